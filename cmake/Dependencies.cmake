@@ -1,0 +1,29 @@
+# Finds the libraries. Nothing is downloaded; a backend whose library is missing is left out, with a line that says so.
+
+find_package(dlpack REQUIRED) # Debian's package states a wrong version, so ask for none.
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+set(OPDIFF_HAVE_CUDA OFF)
+if(OPDIFF_WITH_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+    set(OPDIFF_HAVE_CUDA ON)
+  endif()
+endif()
+
+if(OPDIFF_HAVE_CUDA)
+  if(NOT CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  endif()
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "GPU architectures to build for")
+  endif()
+  enable_language(CUDA)
+else()
+  message(STATUS "opdiff: building without CUDA 12 or later, so the cuda and cudnn backends are left out")
+endif()

@@ -1,0 +1,108 @@
+// What a run produces: one Result for each (case, backend, variant), and the environment that they came from.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opdiff {
+
+enum class Verdict { pass, shape, drift, memory, crash, timeout, error, accepted, flaky, skip };
+
+inline constexpr std::array<std::string_view, 10> kVerdictNames{"pass",    "shape", "drift",    "memory", "crash",
+                                                                "timeout", "error", "accepted", "flaky",  "skip"};
+
+constexpr std::string_view name_of(Verdict verdict) { return kVerdictNames[static_cast<std::size_t>(verdict)]; }
+constexpr bool is_finding(Verdict verdict) { return verdict != Verdict::pass && verdict != Verdict::skip; }
+
+/// How `bound_used` writes infinity, which JSON lacks.
+inline constexpr double kInfiniteShare = 1e30;
+
+struct WrongElement {
+  std::vector<std::int64_t> index;
+  double expected = 0;  ///< This and `actual` may be NaN or infinite.
+  double actual = 0;
+  double bound = 0;
+};
+
+/// Where the errors lie. Columns divide the last axis evenly, and rows all the other axes, flattened.
+struct HeatMap {
+  int rows = 0;
+  int columns = 0;
+  std::vector<std::int64_t> checked;  ///< rows x columns, row by row
+  std::vector<std::int64_t> wrong;
+};
+
+/// The upper edges of the histogram of error over bound. One more bin holds everything past the last.
+inline constexpr std::array<double, 9> kHistogramEdges{0, 0.01, 0.1, 0.5, 1, 2, 10, 100, 1e4};
+
+struct OutputResult {
+  std::string name;
+  std::int64_t elements = 0;
+  std::int64_t checked = 0;
+  std::int64_t undecidable = 0;  ///< Evaluated but not checked, because right kernels differ there.
+  std::int64_t wrong = 0;
+  double bound_used = 0;
+  bool weak = false;  ///< The bounds are so wide that a pass proves little.
+
+  // Only where `wrong` is not 0.
+  std::vector<std::int64_t> first_wrong;
+  std::vector<WrongElement> worst;
+  std::vector<std::int64_t> histogram;
+  HeatMap heat_map;
+
+  // Only for a `shape` verdict, as in "f32 [2, 3]" or "absent".
+  std::string expected_shape;
+  std::string actual_shape;
+};
+
+struct Result {
+  std::string case_name;
+  std::string op;
+  std::string dtype;
+  std::string case_hash;  ///< Of all that decides the outcome, so not of the name, tags or note.
+  std::string backend;
+  std::string variant;
+  std::string algorithm;
+  Verdict verdict = Verdict::skip;
+  std::string message;  ///< One sentence: the diagnosis of a finding, or the reason for a skip.
+  std::string cause;    ///< The kind of a finding, free of sizes and indices. Findings are grouped by it.
+  std::vector<std::string> allowed;
+  std::vector<std::string> needs;
+  std::string reproduce;
+  std::string source;
+  double seconds = 0;
+  std::vector<OutputResult> outputs;
+
+  std::string signal;     ///< What ended the worker, as in "SIGSEGV".
+  std::string log;        ///< The end of what the backend printed. Any bytes.
+  std::string backtrace;  ///< A frame a line.
+};
+
+struct BackendInfo {
+  std::string device;
+  std::map<std::string, std::string> libraries;
+  std::string unavailable;  ///< Why it cannot run here; empty if it can.
+};
+
+struct Environment {
+  std::string opdiff;
+  std::string cpu;
+  std::map<std::string, std::string> variables;  ///< Those set that change results, such as OMP_NUM_THREADS.
+  std::map<std::string, BackendInfo> backends;
+};
+
+struct Report {
+  Environment environment;
+  std::string command;
+  std::string started;  ///< UTC, in ISO 8601.
+  double seconds = 0;
+  /// The (case, backend) pairs that were planned and have no result, as after Ctrl-C.
+  std::int64_t not_run = 0;
+  std::vector<Result> results;
+};
+
+}  // namespace opdiff
