@@ -1,0 +1,13 @@
+find_package(Catch2 REQUIRED)
+
+add_library(opdiff_catch STATIC support/catch_main.cpp)
+target_include_directories(opdiff_catch PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(opdiff_catch PUBLIC Catch2::Catch2)
+target_compile_definitions(opdiff_catch PUBLIC OPDIFF_CATCH_VERSION=${Catch2_VERSION_MAJOR})
+# Tests spend their time in the libraries, and Catch2 is slow to optimize.
+target_compile_options(opdiff_catch PUBLIC -O0)
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(opdiff_tests ${sources})
+target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference)
+add_test(NAME unit COMMAND opdiff_tests)
