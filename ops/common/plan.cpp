@@ -1,0 +1,58 @@
+#include "ops/common/plan.hpp"
+
+namespace opdiff::common {
+
+Operand Operand::unsqueezed(std::size_t axis) const {
+  Operand view = *this;
+  view.shape.insert(view.shape.begin() + axis, 1);
+  view.strides.insert(view.strides.begin() + axis, axis < shape.size() ? shape[axis] * strides[axis] : 1);
+  return view;
+}
+
+Operand Plan::input(const std::string& name) const {
+  const DLTensor& tensor = call_.input(name);
+  if (!plugin::same(tensor.dtype, call_.dtype())) throw plugin::Invalid(name + " must have the case's dtype");
+  return {name, plugin::shape_of(tensor), plugin::strides_of(tensor), call_.alignment(name),
+          [call = call_, name] { return call.input(name).data; }};
+}
+
+Operand Plan::output(const std::string& name, const Sizes& shape, const Sizes& strides) const {
+  return {.name = name, .shape = shape, .strides = strides, .address = [call = call_, name, shape, strides] {
+            return call.output(name, call.dtype(), shape, strides).data;
+          }};
+}
+
+Operand Plan::workspace(const std::string& purpose, std::uint64_t bytes) {
+  // The host gives the same memory for the same name.
+  const auto earlier = std::count(workspaces_.begin(), workspaces_.end(), purpose);
+  workspaces_.push_back(purpose);
+  const std::string name = earlier == 0 ? purpose : purpose + " " + std::to_string(earlier + 1);
+  call_.estimate_workspace(bytes);
+  return {.name = name,
+          .address = [call = call_, name, bytes] { return bytes == 0 ? nullptr : call.workspace(name, bytes); }};
+}
+
+Operand Plan::temporary(const std::string& purpose, const Sizes& shape) {
+  Operand tensor = workspace(purpose, plugin::element_count(shape) * (call_.dtype().bits / 8));
+  tensor.shape = shape;
+  tensor.strides = contiguous(shape);
+  return tensor;
+}
+
+bool Plan::begin_backward() {
+  pass_ = kBackward;
+  return call_.backward();
+}
+
+void Plan::prepare() {
+  for (const Pass pass : {kForward, kBackward}) {
+    steps_[pass].clear();
+    for (const Binder& bind : binders_[pass]) steps_[pass].push_back(bind());
+  }
+}
+
+void Plan::run(Pass pass) const {
+  for (const Step& step : steps_[pass]) step();
+}
+
+}  // namespace opdiff::common

@@ -1,0 +1,69 @@
+// A case as a list of library calls. It is built during `query`, from shapes alone, so a library's own refusal becomes
+// a decline before anything is allocated.
+#pragma once
+
+#include <functional>
+#include <opdiff/plugin.hpp>
+
+#include "ops/common/strides.hpp"
+
+namespace opdiff::common {
+
+using plugin::Call;
+
+/// A view of memory that the host will lend. Changing `shape` and `strides` changes only the view.
+struct Operand {
+  std::string name;
+  Sizes shape;
+  Sizes strides;
+  int alignment = 256;
+  /// The first element. Not for `query`.
+  std::function<void*()> address;
+
+  bool empty() const { return plugin::element_count(shape) == 0; }
+  bool has_layout(Sizes (*layout)(const Sizes&)) const { return same_layout(shape, strides, layout(shape)); }
+  /// The same elements, with an axis of size 1 before `axis`.
+  Operand unsqueezed(std::size_t axis) const;
+};
+
+class Plan {
+ public:
+  /// One call of the library, with everything in place.
+  using Step = std::function<void()>;
+  /// Makes a step during `prepare`, when the operands have addresses.
+  using Binder = std::function<Step()>;
+
+  explicit Plan(const Call& call) : call_(call) {}
+
+  const Call& call() const { return call_; }
+
+  /// An input of the case's dtype.
+  Operand input(const std::string& name) const;
+  Operand output(const std::string& name, const Sizes& shape, const Sizes& strides) const;
+  Operand output(const std::string& name, const Sizes& shape) const { return output(name, shape, contiguous(shape)); }
+  /// Exactly `bytes` of guarded memory that nothing else uses, so that the least overrun shows. Null if 0.
+  Operand workspace(const std::string& purpose, std::uint64_t bytes);
+  /// A contiguous tensor of the case's dtype, in workspace.
+  Operand temporary(const std::string& purpose, const Sizes& shape);
+
+  void add(Binder binder) { binders_[pass_].push_back(std::move(binder)); }
+  /// Steps added from now on belong to the backward pass. False if the case has none.
+  bool begin_backward();
+
+  void prepare();
+  void run_forward() const { run(kForward); }
+  void run_backward() const { run(kBackward); }
+
+ private:
+  enum Pass : std::uint8_t { kForward, kBackward };
+
+  void run(Pass pass) const;
+
+  Call call_;
+  Pass pass_ = kForward;
+  std::vector<Binder> binders_[2];
+  std::vector<Step> steps_[2];
+  std::vector<std::string> workspaces_;
+};
+
+}  // namespace opdiff::common

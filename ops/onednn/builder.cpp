@@ -1,0 +1,89 @@
+#include "ops/onednn/builder.hpp"
+
+namespace opdiff::onednn {
+namespace {
+
+Type type_of(DLDataType dtype) {
+  if (plugin::same(dtype, plugin::kF32)) return Type::f32;
+  if (plugin::same(dtype, plugin::kF16)) return Type::f16;
+  if (plugin::same(dtype, plugin::kBF16)) return Type::bf16;
+  throw plugin::Unsupported("on a CPU, oneDNN's floating-point types are f32, f16 and bf16");
+}
+
+bool is_empty(const Builder::Arguments::value_type& argument) { return argument.second.memory.empty(); }
+
+}  // namespace
+
+Builder::Builder(Plan& plan, const Library& library)
+    : plan_(plan), library_(library), type_(type_of(plan.call().dtype())) {}
+
+bool Builder::offer(std::initializer_list<const char*> variants) const {
+  if (variant_is("")) {
+    for (const char* name : variants) plan_.call().offer_variant(name);
+    return true;
+  }
+  plugin::supported_if(std::ranges::any_of(variants, [&](const char* name) { return variant_is(name); }),
+                       "the op has no such variant");
+  return false;
+}
+
+Sizes Builder::dense(const Sizes& shape) const {
+  return variant_is(kChannelsLast) ? common::channels_last(shape) : common::contiguous(shape);
+}
+
+Tensor Builder::activation(const std::string& name, const Sizes& shape) const {
+  return tensor(plan_.output(name, shape, dense(shape)));
+}
+
+Tensor Builder::temporary(const std::string& purpose, const Desc& desc) {
+  // Not the element count: a blocked layout pads its channels.
+  return {plan_.workspace(purpose, desc.get_size()), desc};
+}
+
+void Builder::add(const std::string& result, const dnnl::primitive_desc_base& primitive, const Arguments& reads,
+                  const Arguments& writes) {
+  plugin::supported_if(std::ranges::none_of(reads, is_empty) || std::ranges::all_of(writes, is_empty),
+                       "oneDNN does not define a result that sums over an empty axis");
+  plan_.call().algorithm(result + " " + primitive.impl_info_str());
+
+  Arguments arguments;
+  // Returns whether the primitive needs a copy of the tensor in another layout.
+  const auto bind = [&](int role, const Tensor& tensor) {
+    const Desc wanted = primitive.query_md(dnnl::query::exec_arg_md, role);
+    const bool differs = wanted != tensor.desc;
+    arguments[role] = differs ? temporary("reordered " + tensor.memory.name, wanted) : tensor;
+    return differs;
+  };
+  for (const auto& [role, tensor] : reads) {
+    if (bind(role, tensor)) reorder(tensor, arguments[role]);
+  }
+  std::vector<int> copied_out;
+  for (const auto& [role, tensor] : writes) {
+    if (bind(role, tensor)) copied_out.push_back(role);
+  }
+  execute(result, primitive, arguments);
+  for (const int role : copied_out) reorder(arguments[role], writes.at(role));
+}
+
+void Builder::reorder(const Tensor& from, const Tensor& to) {
+  execute("the reorder to " + to.memory.name, library_.reorder(from.desc, to.desc),
+          {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
+}
+
+void Builder::execute(const std::string& purpose, const dnnl::primitive_desc_base& primitive, Arguments arguments) {
+  if (primitive.scratchpad_desc().get_size() > 0) {
+    arguments[DNNL_ARG_SCRATCHPAD] = temporary("scratchpad for " + purpose, primitive.scratchpad_desc());
+  }
+  plan_.add([&library = library_, primitive, arguments = std::move(arguments)] {
+    std::unordered_map<int, dnnl::memory> memories;
+    for (const auto& [role, tensor] : arguments) {
+      memories.emplace(role, dnnl::memory(tensor.desc, library.engine(), tensor.memory.address()));
+    }
+    return [kernel = dnnl::primitive(primitive.get()), stream = library.stream(), memories]() mutable {
+      kernel.execute(stream, memories);
+      stream.wait();
+    };
+  });
+}
+
+}  // namespace opdiff::onednn

@@ -1,0 +1,59 @@
+// Adds oneDNN primitives to a plan, with the reorders between the host's tensors and the layouts that they want.
+#pragma once
+
+#include "ops/onednn/library.hpp"
+
+namespace opdiff::onednn {
+
+using common::Operand;
+using common::Plan;
+using common::Sizes;
+using Format = dnnl::memory::format_tag;
+using Type = dnnl::memory::data_type;
+
+/// The variants. The layout that a primitive is given chooses its code.
+inline constexpr const char* kPlain = "plain";
+inline constexpr const char* kChannelsLast = "channels_last";
+inline constexpr const char* kTransposed = "transposed";
+inline constexpr const char* kBlocked = "blocked";
+
+struct Tensor {
+  Operand memory;
+  Desc desc;
+};
+
+class Builder {
+ public:
+  /// By DNNL_ARG_ constant.
+  using Arguments = std::map<int, Tensor>;
+
+  Builder(Plan& plan, const Library& library);
+
+  /// Offers the variants and returns true if the host has yet to name one: there is then nothing to plan.
+  bool offer(std::initializer_list<const char*> variants) const;
+  bool variant_is(const char* name) const { return plan_.call().variant() == name; }
+
+  /// The dense strides of a tensor with a batch and channels, in this variant.
+  Sizes dense(const Sizes& shape) const;
+  /// An output of that kind. Unless the variant is blocked, the primitive writes straight into it.
+  Tensor activation(const std::string& name, const Sizes& shape) const;
+
+  Desc desc(const Sizes& shape, const Sizes& strides) const { return {shape, type_, strides}; }
+  Desc desc(const Sizes& shape, Format format) const { return {shape, type_, format}; }
+  Tensor tensor(const Operand& operand) const { return {operand, desc(operand.shape, operand.strides)}; }
+  Tensor temporary(const std::string& purpose, const Desc& desc);
+
+  /// Adds a primitive, which the report names by `result` and its implementation.
+  void add(const std::string& result, const dnnl::primitive_desc_base& primitive, const Arguments& reads,
+           const Arguments& writes);
+
+ private:
+  void reorder(const Tensor& from, const Tensor& to);
+  void execute(const std::string& purpose, const dnnl::primitive_desc_base& primitive, Arguments arguments);
+
+  Plan& plan_;
+  const Library& library_;
+  Type type_;
+};
+
+}  // namespace opdiff::onednn

@@ -1,0 +1,25 @@
+#include "ops/onednn/library.hpp"
+
+#include <omp.h>
+#include <oneapi/dnnl/dnnl_debug.h>
+
+namespace opdiff::onednn {
+
+Library::Library(opdiff_session& session) {
+  plugin::supported_if(*session.option == '\0', "onednn takes no option");
+  // The scratchpad then comes from the host, between guards.
+  attributes_.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  attributes_.set_fpmath_mode(dnnl::fpmath_mode::strict);
+
+  const dnnl::version_t& loaded = *dnnl::version();
+  const std::string version =
+      std::to_string(loaded.major) + "." + std::to_string(loaded.minor) + "." + std::to_string(loaded.patch);
+  session.describe(&session, "onednn", version.c_str());
+  // Both choose the code under test.
+  session.describe(&session, "onednn_isa", dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa()));
+  session.describe(&session, "onednn_threads", std::to_string(omp_get_max_threads()).c_str());
+}
+
+}  // namespace opdiff::onednn
+
+const opdiff_backend* opdiff_entry() { return opdiff::common::Backend<opdiff::onednn::Library>::table(kDLCPU); }

@@ -1,0 +1,90 @@
+// matmul. oneDNN has no backward primitive for it, so each gradient is another product.
+#include "ops/onednn/builder.hpp"
+
+namespace opdiff::onednn {
+namespace {
+
+/// A view as a batch of matrices with `rank` axes. A vector becomes a matrix with its new axis at `vector_axis`.
+Operand as_matrices(Operand operand, std::size_t rank, std::size_t vector_axis) {
+  if (operand.shape.size() == 1) operand = operand.unsqueezed(vector_axis);
+  while (operand.shape.size() < rank) operand = operand.unsqueezed(0);
+  return operand;
+}
+
+Operand transpose(Operand matrices) {
+  std::swap(matrices.shape.end()[-1], matrices.shape.end()[-2]);
+  std::swap(matrices.strides.end()[-1], matrices.strides.end()[-2]);
+  return matrices;
+}
+
+Sizes product_shape(const Sizes& left, const Sizes& right) {
+  plugin::require(left.end()[-1] == right.end()[-2], "input's last axis does not match other's rows");
+  Sizes shape = left;
+  shape.back() = right.back();
+  for (std::size_t axis = 0; axis + 2 < shape.size(); ++axis) {
+    plugin::require(left[axis] == right[axis] || left[axis] == 1 || right[axis] == 1,
+                    "the batch axes do not broadcast");
+    if (left[axis] == 1) shape[axis] = right[axis];
+  }
+  return shape;
+}
+
+/// result = left x right, summed over the batch axes where `result` has size 1.
+void multiply(Builder& builder, const Library& library, const Operand& left, const Operand& right,
+              const Operand& result) {
+  const auto factor = [&](const Sizes& shape) {
+    return builder.desc(shape, builder.variant_is(kTransposed) ? common::transposed(shape) : common::contiguous(shape));
+  };
+  const auto in_f32 = [](const Sizes& shape) { return Desc(shape, Type::f32, common::contiguous(shape)); };
+  const Sizes shape = product_shape(left.shape, right.shape);
+  const bool summed = shape != result.shape;
+  plugin::supported_if(!summed || plugin::element_count(shape) > 0, "oneDNN does not reduce an empty tensor");
+
+  const Tensor product = summed ? builder.temporary("terms of " + result.name, in_f32(shape)) : builder.tensor(result);
+  const Desc weights = builder.variant_is(kBlocked) ? builder.desc(right.shape, Format::any) : factor(right.shape);
+  const Desc destination = summed ? product.desc : builder.desc(shape, common::contiguous(shape));
+  builder.add(result.name, library.forward<dnnl::matmul>(factor(left.shape), weights, destination),
+              {{DNNL_ARG_SRC, builder.tensor(left)}, {DNNL_ARG_WEIGHTS, builder.tensor(right)}},
+              {{DNNL_ARG_DST, product}});
+  if (!summed) return;
+  builder.add(
+      result.name + " sum",
+      library.forward<dnnl::reduction>(dnnl::algorithm::reduction_sum, product.desc, in_f32(result.shape), 0.F, 0.F),
+      {{DNNL_ARG_SRC, product}}, {{DNNL_ARG_DST, builder.tensor(result)}});
+}
+
+void plan_matmul(Plan& plan, const Library& library) {
+  const Operand input = plan.input("input");
+  const Operand other = plan.input("other");
+  plugin::require(!input.shape.empty() && !other.shape.empty(), "input and other each need at least one axis");
+  const std::size_t rank = std::max({input.shape.size(), other.shape.size(), std::size_t{2}});
+  const Operand left = as_matrices(input, rank, 0);
+  const Operand right = as_matrices(other, rank, 1);
+
+  // The output lacks the axis that a vector was given.
+  Sizes shape = product_shape(left.shape, right.shape);
+  if (input.shape.size() == 1) shape.erase(shape.end() - 2);
+  if (other.shape.size() == 1) shape.pop_back();
+  const auto as_product = [&](Operand output) {
+    if (other.shape.size() == 1) output = output.unsqueezed(output.shape.size());
+    return input.shape.size() == 1 ? output.unsqueezed(output.shape.size() - 1) : output;
+  };
+
+  Builder builder(plan, library);
+  if (builder.offer({kPlain, kTransposed, kBlocked})) return;
+  multiply(builder, library, left, right, as_product(plan.output("output", shape)));
+
+  if (!plan.begin_backward()) return;
+  const Operand grad = as_product(plan.input("grad_output"));
+  if (plan.call().wants_grad("input")) {
+    multiply(builder, library, grad, transpose(right), as_matrices(plan.output("grad_input", input.shape), rank, 0));
+  }
+  if (plan.call().wants_grad("other")) {
+    multiply(builder, library, transpose(left), grad, as_matrices(plan.output("grad_other", other.shape), rank, 1));
+  }
+}
+
+const Offer matmul("matmul", plan_matmul);
+
+}  // namespace
+}  // namespace opdiff::onednn
