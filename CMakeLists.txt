@@ -9,6 +9,7 @@ add_library(opdiff::plugin ALIAS opdiff_plugin)
 target_include_directories(opdiff_plugin INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(opdiff_plugin INTERFACE $<BUILD_INTERFACE:dlpack::dlpack>)
 
+add_subdirectory(reports)
 add_subdirectory(harness)
 add_subdirectory(reference)
 add_subdirectory(ops)

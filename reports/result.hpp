@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -95,6 +96,44 @@ struct Environment {
   std::map<std::string, BackendInfo> backends;
 };
 
+/// How a result differs from the baseline's, the gravest first.
+enum class ChangeKind { newly_failing, lost_coverage, still_failing, fixed, bound_grew, note };
+
+inline constexpr std::array<std::string_view, 6> kChangeNames{"newly_failing", "lost_coverage", "still_failing",
+                                                              "fixed",         "bound_grew",    "note"};
+
+constexpr std::string_view name_of(ChangeKind kind) { return kChangeNames[static_cast<std::size_t>(kind)]; }
+constexpr bool is_regression(ChangeKind kind) {
+  return kind == ChangeKind::newly_failing || kind == ChangeKind::lost_coverage;
+}
+
+struct Change {
+  ChangeKind kind = ChangeKind::note;
+  std::string case_name;
+  std::string backend;
+  std::string variant;
+  std::string message;       ///< As in "was pass, now drift".
+  std::int64_t result = -1;  ///< Its place in Report::results; -1 if it vanished.
+};
+
+struct EnvironmentChange {
+  std::string name;  ///< As in "onednn: library onednn".
+  std::string was;
+  std::string now;
+};
+
+struct Comparison {
+  std::string baseline;         ///< Its path.
+  std::vector<Change> changes;  ///< Sorted by kind. A result has at most one.
+  std::vector<EnvironmentChange> environment;
+  std::int64_t left_out = 0;  ///< The baseline's results that a filter or the shard kept out of this run.
+};
+
+struct Shard {
+  int index = 1;  ///< From 1.
+  int count = 1;
+};
+
 struct Report {
   Environment environment;
   std::string command;
@@ -103,6 +142,11 @@ struct Report {
   /// The (case, backend) pairs that were planned and have no result, as after Ctrl-C.
   std::int64_t not_run = 0;
   std::vector<Result> results;
+
+  std::string selection;  ///< The filters and tags that chose the cases; empty if all were taken.
+  std::string suite;      ///< A hash of all the work that was planned, before it was split into shards.
+  Shard shard;
+  std::optional<Comparison> comparison;
 };
 
 }  // namespace opdiff

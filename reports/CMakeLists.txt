@@ -1,0 +1,18 @@
+# The page's sources become string constants, so that the program needs no file beside it to write a report.
+set(PAGE_SCRIPTS main.js)
+list(TRANSFORM PAGE_SCRIPTS PREPEND page/)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/index.html page/style.css ${PAGE_SCRIPTS})
+file(READ page/style.css PAGE_STYLE)
+set(PAGE_SCRIPT "")
+foreach(script IN LISTS PAGE_SCRIPTS)
+  file(READ ${script} text)
+  string(APPEND PAGE_SCRIPT "${text}")
+endforeach()
+file(READ page/index.html PAGE)
+string(CONFIGURE "${PAGE}" PAGE @ONLY)
+file(CONFIGURE OUTPUT page.inc CONTENT "R\"opdiff_page(@PAGE@)opdiff_page\"\n" @ONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(opdiff_reports STATIC ${sources})
+target_include_directories(opdiff_reports PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(opdiff_reports PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)

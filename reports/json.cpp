@@ -1,0 +1,155 @@
+#include "reports/json.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "reports/outcome.hpp"
+
+namespace opdiff {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string text_of(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Values that JSON lacks are written as in case files.
+Json number_json(double value) {
+  if (std::isnan(value)) return "nan";
+  if (std::isinf(value)) return value > 0 ? "inf" : "-inf";
+  return value;
+}
+
+void add_unless_empty(Json& json, const char* key, const std::string& text) {
+  if (!text.empty()) json[key] = text;
+}
+
+void add_evidence(Json& json, const OutputResult& output) {
+  for (const WrongElement& element : output.worst) {
+    Json& entry = json["worst"].emplace_back();
+    entry["index"] = element.index;
+    entry["expected"] = number_json(element.expected);
+    entry["actual"] = number_json(element.actual);
+    entry["bound"] = number_json(element.bound);
+  }
+  if (!output.histogram.empty()) json["histogram"] = output.histogram;
+  if (output.heat_map.checked.empty()) return;
+  Json& map = json["heat_map"];
+  map["rows"] = output.heat_map.rows;
+  map["columns"] = output.heat_map.columns;
+  map["checked"] = output.heat_map.checked;
+  map["wrong"] = output.heat_map.wrong;
+}
+
+Json output_json(const OutputResult& output, bool evidence) {
+  Json json;
+  json["name"] = output.name;
+  json["elements"] = output.elements;
+  json["checked"] = output.checked;
+  json["wrong"] = output.wrong;
+  json["bound_used"] = output.bound_used <= kInfiniteShare ? output.bound_used : kInfiniteShare;
+  if (output.undecidable != 0) json["undecidable"] = output.undecidable;
+  if (output.weak) json["weak"] = true;
+  if (output.wrong != 0) json["first_wrong"] = output.first_wrong;
+  add_unless_empty(json, "expected_shape", output.expected_shape);
+  add_unless_empty(json, "actual_shape", output.actual_shape);
+  if (evidence) add_evidence(json, output);
+  return json;
+}
+
+Json environment_json(const Environment& environment) {
+  Json json;
+  json["opdiff"] = environment.opdiff;
+  json["cpu"] = environment.cpu;
+  json["variables"] = environment.variables;
+  json["backends"] = Json::object();
+  for (const auto& [name, backend] : environment.backends) {
+    Json& entry = json["backends"][name];
+    entry["device"] = backend.device;
+    entry["libraries"] = backend.libraries;
+    add_unless_empty(entry, "unavailable", backend.unavailable);
+  }
+  return json;
+}
+
+Json comparison_json(const Comparison& comparison) {
+  Json json;
+  json["baseline"] = comparison.baseline;
+  json["left_out"] = comparison.left_out;
+  json["environment"] = Json::array();
+  for (const EnvironmentChange& change : comparison.environment) {
+    json["environment"].push_back({{"name", change.name}, {"was", change.was}, {"now", change.now}});
+  }
+  for (const std::string_view kind : kChangeNames) json[std::string(kind)] = Json::array();
+  for (const Change& change : comparison.changes) {
+    Json& entry = json[std::string(name_of(change.kind))].emplace_back();
+    entry["case"] = change.case_name;
+    entry["backend"] = change.backend;
+    entry["variant"] = change.variant;
+    entry["message"] = change.message;
+    if (change.result >= 0) entry["result"] = change.result;
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string valid_utf8(std::string_view text) { return Json::parse(text_of(std::string(text))).get<std::string>(); }
+
+std::string result_json(const Result& result, bool evidence) {
+  Json json;
+  json["case"] = result.case_name;
+  json["op"] = result.op;
+  json["dtype"] = result.dtype;
+  json["case_hash"] = result.case_hash;
+  json["backend"] = result.backend;
+  json["variant"] = result.variant;
+  json["algorithm"] = result.algorithm;
+  json["verdict"] = std::string(name_of(result.verdict));
+  json["message"] = result.message;
+  add_unless_empty(json, "cause", result.cause);
+  json["allowed"] = result.allowed;
+  json["needs"] = result.needs;
+  json["reproduce"] = result.reproduce;
+  add_unless_empty(json, "source", result.source);
+  json["seconds"] = std::round(result.seconds * 1e6) / 1e6;
+  json["outputs"] = Json::array();
+  for (const OutputResult& output : result.outputs) json["outputs"].push_back(output_json(output, evidence));
+  add_unless_empty(json, "signal", result.signal);
+  if (evidence) {
+    add_unless_empty(json, "log", result.log);
+    add_unless_empty(json, "backtrace", result.backtrace);
+  } else {
+    json["abridged"] = true;
+  }
+  return text_of(json);
+}
+
+std::string report_json_head(const Report& report) {
+  const Outcome outcome = outcome_of(report);
+  Json json;
+  json["version"] = 1;
+  json["outcome"] = {{"status", outcome.status}, {"headline", outcome.headline}};
+  json["summary"] = Json::object();
+  for (std::size_t verdict = 0; verdict < kVerdictNames.size(); ++verdict) {
+    if (outcome.verdicts[verdict] != 0)
+      json["summary"][std::string(kVerdictNames[verdict])] = outcome.verdicts[verdict];
+  }
+  json["not_run"] = report.not_run;
+  json["command"] = report.command;
+  json["started"] = report.started;
+  json["seconds"] = report.seconds;
+  json["selection"] = report.selection;
+  json["suite"] = report.suite;
+  json["shard"] = {{"index", report.shard.index}, {"count", report.shard.count}};
+  json["environment"] = environment_json(report.environment);
+  json["histogram_edges"] = kHistogramEdges;
+  if (report.comparison) json["comparison"] = comparison_json(*report.comparison);
+  json["results"] = Json::array();
+  std::string text = text_of(json, 1);
+  text.erase(text.rfind(']'));
+  return text;
+}
+
+}  // namespace opdiff

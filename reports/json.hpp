@@ -1,0 +1,20 @@
+// Reports and results as JSON, in the form that schemas/report.schema.json describes.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "reports/result.hpp"
+
+namespace opdiff {
+
+/// `text` as it will read back from JSON: with U+FFFD for each invalid sequence.
+std::string valid_utf8(std::string_view text);
+
+/// One line. Without `evidence` it leaves out the bulky parts: plots, worst elements, the log and the backtrace.
+std::string result_json(const Result& result, bool evidence = true);
+
+/// The start of a report's object: every member but the results, ending with the `[` that opens them.
+std::string report_json_head(const Report& report);
+
+}  // namespace opdiff

@@ -1,0 +1,33 @@
+// What a report adds up to. The exit status and every format take it from here, so they cannot disagree.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "reports/result.hpp"
+
+namespace opdiff {
+
+struct Outcome {
+  /// 1 for findings (with a baseline, for regressions only); else 3 if work is missing or nothing was checked; else 0.
+  int status = 0;
+  std::string headline;  ///< As in "FAILED: 2 findings in 40 results".
+  /// Why the run proves less than was asked of it; empty if all ran and something was checked.
+  std::string shortfall;
+  std::array<std::int64_t, kVerdictNames.size()> verdicts{};
+  std::array<std::int64_t, kChangeNames.size()> changes{};
+  std::int64_t findings = 0;
+  std::int64_t weak_passes = 0;
+
+  std::int64_t count(Verdict verdict) const { return verdicts[static_cast<std::size_t>(verdict)]; }
+  std::int64_t count(ChangeKind kind) const { return changes[static_cast<std::size_t>(kind)]; }
+};
+
+Outcome outcome_of(const Report& report);
+
+/// For each result, its change against the baseline, or null.
+std::vector<const Change*> changes_by_result(const Report& report);
+
+}  // namespace opdiff

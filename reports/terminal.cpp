@@ -1,0 +1,134 @@
+#include "reports/terminal.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "reports/outcome.hpp"
+#include "reports/printable.hpp"
+#include "reports/wording.hpp"
+
+namespace opdiff {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+constexpr std::string_view kRed = "1;31";
+constexpr std::string_view kGreen = "1;32";
+constexpr std::string_view kDim = "2";
+constexpr std::int64_t kShortList = 20;
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string more_line(std::int64_t count, std::int64_t limit) {
+  return count > limit ? fmt::format("  and {} more; --verbose and the report list them all\n", count - limit) : "";
+}
+
+std::string skip_lines(const Report& report, std::int64_t limit) {
+  const std::vector<Group> groups = group_skips(report);
+  std::string text = groups.empty() ? "" : "Skipped:\n";
+  for (std::int64_t i = 0; i < std::min(limit, std::ssize(groups)); ++i) {
+    text += fmt::format("  {} on {}: {}\n", groups[i].count, printable(groups[i].first->backend), groups[i].cause);
+  }
+  return text + more_line(std::ssize(groups), limit);
+}
+
+std::string comparison_lines(const Comparison& comparison, const Outcome& outcome, std::int64_t limit) {
+  std::string text = fmt::format("Against {}:\n", printable(comparison.baseline));
+  for (const EnvironmentChange& change : comparison.environment) {
+    text += printable(fmt::format("  {} was {}, now {}", change.name, change.was, change.now)) + '\n';
+  }
+  if (comparison.changes.empty()) text += "  no result changed\n";
+  for (auto first = comparison.changes.begin(); first != comparison.changes.end();) {
+    const std::int64_t count = outcome.count(first->kind);
+    text += fmt::format("{} ({}):\n", label_of(first->kind), count);
+    for (auto change = first; change != first + std::min(count, limit); ++change) {
+      text += fmt::format("  {}: {}\n", title_of(*change), printable(change->message));
+    }
+    text += more_line(count, limit);
+    first += count;
+  }
+  if (comparison.left_out > 0) text += left_out_line(comparison) + '\n';
+  return text;
+}
+
+}  // namespace
+
+Terminal::Terminal(std::int64_t planned_pairs, bool verbose)
+    : planned_(planned_pairs),
+      verbose_(verbose),
+      live_(isatty(STDOUT_FILENO) != 0 && variable("TERM") != "dumb"),
+      coloured_(live_ && variable("NO_COLOR").empty()) {
+  print("");
+}
+
+Terminal::~Terminal() {
+  finished_ = true;
+  print("");
+}
+
+void Terminal::note(std::string_view line) {
+  const std::lock_guard lock(mutex_);
+  print(printable(line) + '\n');
+}
+
+void Terminal::result(const Result& result) {
+  const bool finding = is_finding(result.verdict);
+  if (!finding && !verbose_) return;
+  const std::string_view style = finding ? kRed : result.verdict == Verdict::pass ? kGreen : kDim;
+  std::string text =
+      fmt::format("{} {}", styled(fmt::format("{:8}", name_of(result.verdict)), style), title_of(result));
+  if (finding) {
+    for (const std::string& line : finding_lines(result)) text += fmt::format("\n{:8} {}", "", line);
+  } else if (!result.message.empty()) {
+    text += ": " + printable(result.message);
+  }
+  const std::lock_guard lock(mutex_);
+  findings_ += finding;
+  print(text + '\n');
+}
+
+void Terminal::pair_done() {
+  const std::lock_guard lock(mutex_);
+  ++done_;
+  // A pipe gets a line now and then too, since CI systems end a job that stays silent.
+  if (Clock::now() - progress_shown_ < (live_ ? 100ms : 30s)) return;
+  progress_shown_ = Clock::now();
+  print(live_ ? "" : progress() + '\n');
+}
+
+void Terminal::summary(const Report& report) {
+  const Outcome outcome = outcome_of(report);
+  const std::int64_t limit = verbose_ ? INT64_MAX : kShortList;
+  std::string text = skip_lines(report, limit);
+  if (report.comparison) text += comparison_lines(*report.comparison, outcome, limit);
+  text += fmt::format("{} in {:.1f} s\n", tally_of(outcome), report.seconds);
+  text += styled(outcome.headline, outcome.status == 0 ? kGreen : kRed) + '\n';
+  const std::lock_guard lock(mutex_);
+  finished_ = true;
+  print(text);
+}
+
+void Terminal::print(std::string_view lines) {
+  std::string text(lines);
+  if (live_) text = fmt::format("{}{}{}", kEraseLine, lines, finished_ || planned_ == 0 ? "" : progress());
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
+std::string Terminal::progress() const {
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - started_).count();
+  return fmt::format("[{}/{}] {}, {} s", done_, planned_, amount(findings_, "finding"), seconds);
+}
+
+std::string Terminal::styled(std::string_view text, std::string_view style) const {
+  return coloured_ ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+}
+
+}  // namespace opdiff

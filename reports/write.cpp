@@ -1,0 +1,64 @@
+#include "reports/write.hpp"
+
+#include <filesystem>
+#include <list>
+#include <system_error>
+
+#include "reports/formats.hpp"
+#include "reports/json.hpp"
+
+namespace opdiff {
+namespace {
+
+void write_json(const Report& report, StagedFile& file) {
+  file.write(report_json_head(report));
+  for (const Result& result : report.results) {
+    file.write(&result == report.results.data() ? "\n" : ",\n");
+    file.write(result_json(result));
+  }
+  file.write("\n]}\n");
+}
+
+struct Format {
+  const char* file_name;
+  void (*write)(const Report&, StagedFile&);
+};
+
+// report.json moves last: whoever finds it new finds the others new too.
+constexpr std::array<Format, 4> kFormats{{{"/index.html", write_html},
+                                          {"/junit.xml", write_junit},
+                                          {"/summary.md", write_markdown},
+                                          {"/report.json", write_json}}};
+
+void make_folder(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw std::system_error(error, "cannot make the report folder " + folder);
+}
+
+}  // namespace
+
+void prepare_report_folder(const std::string& folder) {
+  make_folder(folder);
+  for (const Format& format : kFormats) {
+    const std::string path = folder + format.file_name;
+    if (std::filesystem::is_directory(path)) {
+      throw std::system_error(std::make_error_code(std::errc::is_a_directory), "cannot write " + path);
+    }
+  }
+  StagedFile probe(folder + kFormats.back().file_name);
+  probe.write("\n");
+  probe.finish();
+}
+
+void write_reports(const Report& report, const std::string& folder) {
+  make_folder(folder);
+  std::list<StagedFile> files;
+  for (const Format& format : kFormats) {
+    format.write(report, files.emplace_back(folder + format.file_name));
+    files.back().finish();
+  }
+  for (StagedFile& file : files) file.commit();
+}
+
+}  // namespace opdiff

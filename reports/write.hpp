@@ -1,0 +1,16 @@
+// The report folder: report.json, index.html, junit.xml and summary.md.
+#pragma once
+
+#include <string>
+
+#include "reports/result.hpp"
+
+namespace opdiff {
+
+/// Makes the folder and proves that it can be written, before a run spends hours. Throws std::system_error.
+void prepare_report_folder(const std::string& folder);
+
+/// Replaces the four files, each atomically, and none unless all could be written. Throws std::system_error.
+void write_reports(const Report& report, const std::string& folder);
+
+}  // namespace opdiff
