@@ -1,0 +1,39 @@
+// The part of a plug-in that cpu and cuda share: it finds an op's drivers and runs them.
+#pragma once
+
+#include "ops/kernels/core/context.hpp"
+#include "ops/kernels/core/gemm.hpp"
+
+namespace opdiff::kernels {
+
+struct Limits {
+  Index staging;   ///< The elements in one packing or staging buffer. Drivers cut larger work into tiles.
+  bool half_gemm;  ///< Whether `gemm` takes 16-bit operands.
+};
+
+class Backend {
+ public:
+  explicit Backend(Limits limits) : limits_(limits), ops_(registered_ops()) {}
+  virtual ~Backend() = default;
+
+  void query(const plugin::Call& call) const;
+  void run(const plugin::Call& call) const;
+  void backward(const plugin::Call& call) const;
+
+  const Limits& limits() const { return limits_; }
+  /// Also called while planning, when it may declare allowances but must not compute.
+  virtual void gemm(const Context& context, const Gemm& product) const = 0;
+
+ protected:
+  /// For a backend that is this one but for some op.
+  void replace(const Op& op);
+
+ private:
+  const Op& find(std::string_view name) const;
+  Driver backward_of(std::string_view name) const;
+
+  Limits limits_;
+  std::vector<Op> ops_;
+};
+
+}  // namespace opdiff::kernels

@@ -1,0 +1,57 @@
+// How a driver starts parallel work.
+//
+// To add an op, add one .cpp file to ops/kernels. Both backends compile it, as C++ and as CUDA, and no list names it.
+//  1. Write its kernel bodies as structs of pointers and numbers with an `OPDIFF_HD ... operator() const`. (nvcc allows
+//     no device lambda inside `visit_float`.) Load a T into an Acc<T>, compute, and round once with `T(result)`.
+//  2. Write `forward(const Context&)` and `backward(const Context&)`: `require` what must hold, ask for outputs and
+//     scratch, and launch. They are also rehearsed without memory (context.hpp), so they never touch an element.
+//  3. Define `const Registration kName("name", forward, backward);`.
+//
+// local_response_norm.cpp is an example. The other building blocks are in this folder: reduce.hpp for sums and row
+// statistics, basics.hpp to copy, fill, sum and scatter, and contract.hpp for matrix products. Each pair of a body and
+// a dtype is one more kernel to compile, so pass an op's options as members, not as template arguments.
+#pragma once
+
+#include <utility>
+
+#include "ops/kernels/core/context.hpp"
+#include "ops/kernels/core/walk.hpp"
+
+// Each gives `launch_steps` and `launch_teams`, and the constants that say when to split a row.
+#ifdef __CUDACC__
+#include "ops/cuda/executor.hpp"
+#else
+#include "ops/cpu/executor.hpp"
+#endif
+
+namespace opdiff::kernels {
+
+/// Calls `body(const Offsets<N>&)` for every step of the walk, in parallel. Launches take effect in order.
+template <std::size_t N, class Body>
+void for_each(const Context& context, const Walk<N>& steps, const Body& body, Work work = {}) {
+  if (!context.planning() && steps.count() > 0) executor::launch_steps(context, steps, body, work);
+}
+
+template <class Out, class In, class Function, std::size_t... Input>
+struct MapBody {
+  Function function;
+  Out* output;
+  const In* inputs[sizeof...(Input)];
+
+  OPDIFF_HD void operator()(const Offsets<sizeof...(Input) + 1>& at) const {
+    output[at[0]] = Out(function(static_cast<Acc<In>>(inputs[Input][at[Input + 1]])...));
+  }
+};
+
+/// output = function(inputs...), element by element in Acc<In>, with the inputs broadcast to the output's shape.
+template <class Out, class In = Out, class Function, class... Inputs>
+void map(const Context& context, const Function& function, const Tensor& output, const Inputs&... inputs) {
+  [&]<std::size_t... Input>(std::index_sequence<Input...>) {
+    const MapBody<Out, In, Function, Input...> body{function, output.data<Out>(), {inputs.template data<In>()...}};
+    const Sizes strides[] = {output.strides, inputs.expand(output.shape).strides...};
+    for_each(context, walk(output.shape, strides, Order::kMemory), body);
+  }
+  (std::index_sequence_for<Inputs...>{});
+}
+
+}  // namespace opdiff::kernels

@@ -1,0 +1,147 @@
+// output = x * scale^-beta, where scale = k + alpha * (the mean of x^2 over `size` neighbouring channels).
+#include "ops/kernels/core/backend.hpp"
+#include "ops/kernels/core/launch.hpp"
+
+namespace opdiff::kernels {
+namespace {
+
+constexpr Index kPowCost = 8;
+
+template <class T>
+struct Neighbourhood {
+  using A = Acc<T>;
+  const T* input;
+  Index channels, channel_stride;
+  Index before, after;  ///< An even size reaches one channel further back than forward.
+  A alpha_per_channel, beta, k;
+
+  OPDIFF_HD A scale(Index offset, Index channel) const {
+    A squares = 0;
+    const Index last = lesser(after, channels - 1 - channel);
+    for (Index step = -lesser(before, channel); step <= last; ++step) {
+      const A x = input[offset + step * channel_stride];
+      squares += x * x;
+    }
+    return k + alpha_per_channel * squares;
+  }
+};
+
+template <class T>
+struct Normalize {
+  Neighbourhood<T> near;
+  T* output;
+
+  OPDIFF_HD void operator()(const Offsets<3>& at) const {
+    const auto [to, from, channel] = at;
+    output[to] = T(near.input[from] / std::pow(near.scale(from, channel), near.beta));
+  }
+};
+
+/// What an element of the output passes back: to its own input, and, through its scale, to each of its neighbours.
+template <class A>
+struct Shares {
+  A own, neighbours;
+};
+
+template <class T>
+struct ShareOut {
+  Neighbourhood<T> near;
+  const T* upstream;
+  Shares<Acc<T>>* shares;
+  Index first_channel;
+
+  OPDIFF_HD void operator()(const Offsets<4>& at) const {
+    const auto [to, from, gradient, channel] = at;
+    const Acc<T> scale = near.scale(from, first_channel + channel);
+    const Acc<T> own = upstream[gradient] / std::pow(scale, near.beta);
+    shares[to] = {own, own * (near.input[from] / scale)};
+  }
+};
+
+template <class T>
+struct Collect {
+  Neighbourhood<T> near;
+  const Shares<Acc<T>>* shares;
+  Index share_stride;
+  T* grad_input;
+  Index first_channel;
+
+  OPDIFF_HD void operator()(const Offsets<4>& at) const {
+    const auto [to, from, share, channel] = at;
+    Acc<T> sum = 0;
+    const Index last = lesser(near.before, near.channels - 1 - (first_channel + channel));
+    for (Index step = -lesser(near.after, first_channel + channel); step <= last; ++step) {
+      sum += shares[share + step * share_stride].neighbours;
+    }
+    grad_input[to] = T(shares[share].own - 2 * near.alpha_per_channel * near.beta * near.input[from] * sum);
+  }
+};
+
+Tensor checked_input(const Context& context) {
+  Tensor input = context.input("input");
+  require(input.rank() >= 3, "input needs a batch axis, a channel axis and at least one more");
+  require(context.integer("size") > 0, "size must be positive");
+  return input;
+}
+
+/// Reads the input from the start of `box`.
+template <class T>
+Neighbourhood<T> neighbourhood(const Context& context, const Tensor& input, const Box& box) {
+  using A = Acc<T>;
+  const Index size = context.integer("size");
+  return {input.slice(box).data<T>(),
+          input.shape[1],
+          input.strides[1],
+          size / 2,
+          (size - 1) / 2,
+          static_cast<A>(context.real("alpha") / static_cast<double>(size)),
+          static_cast<A>(context.real("beta")),
+          static_cast<A>(context.real("k"))};
+}
+
+void forward(const Context& context) {
+  const Tensor input = checked_input(context);
+  const Tensor output = context.output("output", input.shape);
+  visit_float(input.dtype, [&]<class T>() {
+    for_each(context, walk(input.shape, {output.strides, input.strides, coordinate(input.rank(), 1)}),
+             Normalize<T>{neighbourhood<T>(context, input, whole(input.shape)), output.data<T>()}, {kPowCost});
+  });
+}
+
+template <class T>
+void backward_tile(const Context& context, const Tensor& input, const Tensor& upstream, const Tensor& grad_input,
+                   const Box& tile) {
+  using Share = Shares<Acc<T>>;
+  const Neighbourhood<T> near = neighbourhood<T>(context, input, tile);
+  Box halo = tile;
+  halo.start[1] = greater(tile.start[1] - near.after, 0);
+  halo.size[1] = lesser(tile.start[1] + tile.size[1] + near.before, near.channels) - halo.start[1];
+
+  auto* shares = static_cast<Share*>(context.scratch("shares", element_count(halo.size) * Index{sizeof(Share)}));
+  if (context.planning()) return;
+  const Sizes strides = contiguous_strides(halo.size);
+  const Sizes channel = coordinate(input.rank(), 1);
+  for_each(context, walk(halo.size, {strides, input.strides, upstream.strides, channel}),
+           ShareOut<T>{neighbourhood<T>(context, input, halo), upstream.slice(halo).data<T>(), shares, halo.start[1]},
+           {kPowCost});
+  for_each(context, walk(tile.size, {grad_input.strides, input.strides, strides, channel}),
+           Collect<T>{near, shares + (tile.start[1] - halo.start[1]) * strides[1], strides[1],
+                      grad_input.slice(tile).data<T>(), tile.start[1]},
+           {kPowCost});
+}
+
+void backward(const Context& context) {
+  const Tensor input = checked_input(context);
+  const Tensor upstream = context.grad_output(input.shape);
+  const Tensor grad_input = context.gradient("input");
+  // Channels are cut last, since a cut through them costs a halo.
+  const Sizes order = join(join({0}, axis_range(2, input.rank())), {1});
+  for (const Box& tile : tiles(whole(input.shape), order, context.backend().limits().staging)) {
+    visit_float(input.dtype, [&]<class T>() { backward_tile<T>(context, input, upstream, grad_input, tile); });
+  }
+}
+
+const Registration kLocalResponseNorm("local_response_norm", forward, backward);
+
+}  // namespace
+}  // namespace opdiff::kernels
