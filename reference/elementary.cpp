@@ -1,0 +1,46 @@
+// The elementary functions: exp, log, sqrt, rsqrt, tanh and erf.
+#include <numbers>
+
+#include "reference/elementwise.hpp"
+
+namespace opdiff::elementwise {
+namespace {
+
+const Fill kPositive = Fill::uniform(0.01, 10);
+
+const Registered exp_op(unary_op(
+    "exp", "e to the power of each element.", [](const Num& x) { return exp(x); },
+    [](const Num& x, const Num& grad) { return grad * stored(exp(x)); }));
+
+const Registered log_op(unary_op(
+    "log", "The natural logarithm of each element.", [](const Num& x) { return log(x); },
+    [](const Num& x, const Num& grad) { return grad / x; }, kPositive));
+
+// The root of zero is exactly zero, so the gradient there is infinite, not undecidable.
+const Registered sqrt_op(unary_op(
+    "sqrt", "The square root of each element.", [](const Num& x) { return sqrt(x); },
+    [](const Num& x, const Num& grad) { return x.value == 0 ? grad / x : grad / (2 * stored(sqrt(x))); }, kPositive));
+
+const Registered rsqrt_op(unary_op(
+    "rsqrt", "1 / sqrt(x) for each element.", [](const Num& x) { return rsqrt(x); },
+    [](const Num& x, const Num& grad) {
+      const Num y = stored(rsqrt(x));
+      return -0.5 * grad * (y * y * y);
+    },
+    kPositive));
+
+const Registered tanh_op(unary_op(
+    "tanh", "The hyperbolic tangent of each element.", [](const Num& x) { return tanh(x); },
+    [](const Num& x, const Num& grad) {
+      const Num y = stored(tanh(x));
+      return grad * (1 - y * y);
+    }));
+
+const Registered erf_op(unary_op(
+    "erf", "The error function of each element.", [](const Num& x) { return erf(x); },
+    [](const Num& x, const Num& grad) {
+      return grad * (2 * std::numbers::inv_sqrtpi_v<long double> * exp(-(x * x)));
+    }));
+
+}  // namespace
+}  // namespace opdiff::elementwise
