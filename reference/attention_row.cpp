@@ -1,0 +1,88 @@
+#include "reference/attention_row.hpp"
+
+#include "reference/softmax.hpp"
+
+namespace opdiff {
+
+Num Attention::scale() const {
+  if (given_scale) return *given_scale;
+  return depth() == 0 ? Num(1) : rsqrt(depth());  // Without features every product is 0, whatever its scale.
+}
+
+Dims Attention::batch_of(const Tensor& operand, const Dims& row) const {
+  Dims batch = operand.shape().part(0, operand.rank() - 2);
+  for (int axis = -batch.rank(); axis < 0; ++axis) batch[axis] = row[axis - 1] / (rows[axis - 1] / batch[axis]);
+  return batch;
+}
+
+AttentionRow::AttentionRow(const Attention& attention, const Dims& row)
+    : attention_(attention),
+      row_(row),
+      query_batch_(attention.batch_of(attention.query, row)),
+      key_batch_(attention.batch_of(attention.key, row)),
+      value_batch_(attention.batch_of(attention.value, row)),
+      hidden_(attention.keys()) {
+  const Num scale = attention.scale();
+  probabilities_.reserve(attention.keys());
+  for (std::int64_t j = 0; j < attention.keys(); ++j) probabilities_.push_back(score(j, scale));
+  const Softmax softmax([&](auto visit) { std::ranges::for_each(probabilities_, visit); });
+  if (softmax.top().value == -HUGE_VAL) {
+    // As in PyTorch, a row that sees no key gives 0. Kernels differ on one whose products are all infinite.
+    const bool blind = std::find(hidden_.begin(), hidden_.end(), false) == hidden_.end();
+    std::ranges::fill(probabilities_, blind ? Num() : Num::undecidable());
+    return;
+  }
+  for (Num& score : probabilities_) score = staged(softmax.probability(score));
+}
+
+// Also notes whether the key is hidden.
+Num AttentionRow::score(std::int64_t j, const Num& scale) {
+  Sum products;
+  for (std::int64_t e = 0; e < attention_.depth(); ++e) products.add_product(query(e), key(j, e));
+  const Num scaled = staged(products.total() * scale);
+
+  const Tensor& mask = attention_.mask;
+  const bool additive = mask && mask.dtype() != DType::boolean;
+  const Num entry = mask ? mask.broadcast(concat(row_, j)) : Num::exact(1);
+  hidden_[j] = entry.value == (additive ? -HUGE_VAL : 0) || (attention_.causal && j > row_[-1]);
+  // Kernels either replace a hidden score or add minus infinity to it, which differ unless it is finite.
+  if (hidden_[j])
+    return (scaled + Num::exact(-HUGE_VAL)).value == -HUGE_VAL ? Num::exact(-HUGE_VAL) : Num::undecidable();
+  return additive ? scaled + entry : scaled;
+}
+
+void AttentionRow::add_term(Sum& sum, std::int64_t j, const Num& weight, const Num& factor) const {
+  if (!hidden_[j]) return sum.add_product(weight, factor);
+  sum.add_zero_times(weight);
+  sum.add_zero_times(factor);
+}
+
+Num AttentionRow::output(std::int64_t e) const {
+  Sum sum;
+  double magnitudes = 0;
+  for (std::int64_t j = 0; j < attention_.keys(); ++j) {
+    const Num factor = value(j, e);
+    add_term(sum, j, probability(j), factor);
+    if (std::isfinite(factor.value)) magnitudes += std::abs(factor.value);
+  }
+  // Fused kernels divide by the softmax's total last, so they sum the values with weights of up to 1.
+  const Num total = sum.total();
+  return magnitudes < current_arithmetic.largest || total.is_nan() ? total : Num::undecidable();
+}
+
+AttentionRow::ScoreGradients AttentionRow::score_gradients(const Tensor& grad) const {
+  Sum along_output;
+  for (std::int64_t e = 0; e < attention_.width(); ++e) along_output.add(grad(row_, e) * stored(output(e)));
+  const Num shared = unless_infinite(along_output.total());
+
+  ScoreGradients gradients{.shared_bound = shared.is_finite() ? shared.bound : 0};
+  gradients.about_shared.reserve(attention_.keys());
+  for (std::int64_t j = 0; j < attention_.keys(); ++j) {
+    Sum along_value;
+    for (std::int64_t e = 0; e < attention_.width(); ++e) along_value.add_product(grad(row_, e), value(j, e));
+    gradients.about_shared.push_back(staged(probability(j) * (staged(along_value.total()) - without_bound(shared))));
+  }
+  return gradients;
+}
+
+}  // namespace opdiff

@@ -1,0 +1,137 @@
+// With g the upstream gradient, z the standardized input and h = g * weight, the norms' gradients are
+//   grad_input = (h - mean of h - z * mean of h * z) / sqrt(variance + eps), with means over the group,
+//   grad_weight = sum of g * z, and grad_bias = sum of g, over the elements that share the parameter.
+#include "reference/normalization.hpp"
+
+namespace opdiff {
+namespace {
+
+Standardizer saved_standardizer(const Normalization& norm, const Dims& first) {
+  const Standardizer group = norm.standardizer(first);
+  return {norm.given_mean ? group.mean : stored(group.mean), stored(group.scale)};
+}
+
+// The sums of some factors, and of each times its standardized input, over part of one group.
+struct Projection {
+  Num plain;
+  Num standardized;
+};
+
+template <class Factor>
+Projection project(const Normalization& norm, const Standardizer& group, const Dims& first, const Dims& extent,
+                   Factor factor_at) {
+  const Num center = without_bound(group.mean);
+  Sum factors;
+  Sum products;
+  for_each_in_box(first, extent, [&](const Dims& at) {
+    const Num factor = unless_infinite(factor_at(at));
+    factors.add(factor);
+    products.add(factor * norm.deviation(at, center));
+  });
+  // All terms have the same error in the mean, and the same in the scale.
+  const Num plain = factors.total();
+  const double off_center = norm.centered ? group.mean.bound * (std::abs(plain.value) + plain.bound) : 0;
+  return {plain, unless_infinite(products.total().widened(off_center) * group.scale)};
+}
+
+Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
+  const auto h = [=](const Dims& at) { return norm.weighted(at, grad(at)); };
+  if (norm.given_mean) {
+    return by_element(2 * kGroupElementCost,
+                      [=](const Dims& at) { return grad(at) * norm.weighted(at, saved_standardizer(norm, at).scale); });
+  }
+  const auto summarize = [=](const Dims& first) {
+    const Standardizer group = saved_standardizer(norm, first);
+    const Projection sums = project(norm, group, first, norm.groups.extent, h);
+    return std::pair(group, Projection{sums.plain / norm.groups.size(), sums.standardized / norm.groups.size()});
+  };
+  return norm.groups.map(summarize, [=](const Dims& at, const std::pair<Standardizer, Projection>& summary) {
+    const auto& [group, means] = summary;
+    const Num z = norm.deviation(at, group.mean) * group.scale;
+    return ((norm.centered ? h(at) - means.plain : h(at)) - z * means.standardized) * group.scale;
+  });
+}
+
+// The input's elements that share a parameter: a box of this extent, from `first_sharing` on.
+Dims sharing_extent(const Normalization& norm) {
+  const Dims& shape = norm.input.shape();
+  return concat(shape.part(0, norm.parameters_from), Dims::filled(norm.parameters_to - norm.parameters_from, 1),
+                shape.from(norm.parameters_to));
+}
+
+Dims first_sharing(const Normalization& norm, const Dims& parameter) {
+  return concat(Dims::filled(norm.parameters_from, 0), parameter,
+                Dims::filled(norm.input.rank() - norm.parameters_to, 0));
+}
+
+// The elements that share a parameter fall into `count` pieces of one extent, each in a group of its own.
+struct Pieces {
+  Dims count;
+  Dims extent;
+};
+
+Pieces pieces_of(const Normalization& norm) {
+  Pieces pieces{sharing_extent(norm), sharing_extent(norm)};
+  for (int axis = 0; axis < norm.input.rank(); ++axis) {
+    (norm.groups.extent[axis] == 1 ? pieces.extent : pieces.count)[axis] = 1;
+  }
+  return pieces;
+}
+
+// Adds one piece's share to the sum of each parameter in a box. `corner` is the piece's first index for the first one.
+void add_pieces(const Normalization& norm, const Tensor& grad, const Dims& corner, const Dims& box, const Dims& piece,
+                std::vector<Sum>& sums) {
+  const bool single = element_count(piece) == 1;
+  std::optional<Dims> first;
+  Standardizer group;
+  auto sum = sums.begin();
+  for_each_in_box(corner, box, [&](const Dims& at) {
+    if (const Dims own = norm.groups.first(at); own != first) {
+      first = own;
+      group = saved_standardizer(norm, own);
+    }
+    (sum++)->add(single ? unless_infinite(grad(at)) * unless_infinite(norm.deviation(at, group.mean) * group.scale)
+                        : project(norm, group, at, piece, grad).standardized);
+  });
+}
+
+Slicing weight_gradient(const Normalization& norm, const Tensor& grad) {
+  const Pieces pieces = pieces_of(norm);
+  const Dims group_parameters = norm.groups.extent.part(norm.parameters_from, norm.parameters_to);
+  const double cost_of_one = element_count(pieces.count) * (norm.groups.cost() + 1);
+  const double cost_of_all = kGroupElementCost * element_count(norm.input.shape());
+  // Parameters of one group share its statistics, so a slice takes them all, unless other groups make that costly.
+  constexpr double kCheap = 1 << 26;
+  SliceBox box(norm.parameter_shape(), kMostSums);
+  const bool together = element_count(group_parameters) > 1 && cost_of_all <= std::max(cost_of_one, kCheap);
+  if (together) box.cover_from(0);
+  const Dims box_in_input = concat(Dims::filled(norm.parameters_from, 1), box.extent(),
+                                   Dims::filled(norm.input.rank() - norm.parameters_to, 1));
+
+  return by_slice(box.axes(), together ? cost_of_all + box.size() : cost_of_one, [=](const Dims& start, Slice& slice) {
+    std::vector<Sum> sums(box.size());
+    if (element_count(norm.input.shape()) > 0) {
+      for_each_in_box(first_sharing(norm, start), pieces.count,
+                      [&](const Dims& corner) { add_pieces(norm, grad, corner, box_in_input, pieces.extent, sums); });
+    }
+    auto sum = sums.begin();
+    for_each_in_box(start, box.extent(), [&](const Dims& at) { slice.put(at, (sum++)->total()); });
+  });
+}
+
+}  // namespace
+
+void define_norm_gradients(Problem& problem, const Normalization& norm) {
+  const Tensor grad = problem.upstream();
+  const Dims sharing = sharing_extent(norm);
+  problem.gradient(norm.input, input_gradient(norm, grad));
+  problem.gradient(norm.weight, weight_gradient(norm, grad));
+  problem.gradient(norm.bias, by_element(element_count(sharing), [=](const Dims& parameter) {
+                     Sum sum;
+                     for_each_in_box(first_sharing(norm, parameter), sharing,
+                                     [&](const Dims& at) { sum.add(grad(at)); });
+                     return sum;
+                   }));
+}
+
+}  // namespace opdiff
