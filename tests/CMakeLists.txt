@@ -11,3 +11,7 @@ file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(opdiff_tests ${sources})
 target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference)
 add_test(NAME unit COMMAND opdiff_tests)
+
+if(TARGET opdiff_cudnn)
+  add_subdirectory(cudnn)
+endif()

@@ -1,0 +1,31 @@
+// The engines that cuDNN has for an operation graph, and the numeric shortcuts that each takes.
+#pragma once
+
+#include "ops/cudnn/library.hpp"
+
+namespace opdiff::cudnn {
+
+using Notes = std::vector<cudnnBackendNumericalNote_t>;
+
+/// The opdiff_allowance bits that an engine's numerical notes imply for data of this type.
+std::uint32_t allowances_for(const Notes& notes, cudnnDataType_t type);
+
+/// An engine with its knobs set, which is one choice of kernels.
+struct Engine {
+  explicit Engine(Descriptor configuration);
+
+  bool has(cudnnBackendNumericalNote_t note) const { return std::ranges::count(notes, note) > 0; }
+
+  Descriptor configuration;
+  /// As in "eng38_k2=1_k14=3": cuDNN's numbers for the engine and its knobs, whatever their place in a ranking.
+  std::string name;
+  Notes notes;
+};
+
+/// Those that the heuristics offer, best first, and then the fallbacks.
+std::vector<Engine> suggested_engines(const Library& library, const Descriptor& graph);
+
+/// Those, and then each other engine that accepts the graph with its default knobs, which a user's autotuner may pick.
+std::vector<Engine> all_engines(const Library& library, const Descriptor& graph);
+
+}  // namespace opdiff::cudnn

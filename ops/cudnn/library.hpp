@@ -1,0 +1,38 @@
+// cuDNN's handle on the worker's GPU.
+#pragma once
+
+#include "ops/common/backend.hpp"
+#include "ops/cudnn/descriptor.hpp"
+
+namespace opdiff::cudnn {
+
+using common::Operand;
+using common::Plan;
+using common::Sizes;
+
+class Library {
+ public:
+  /// Tells a descriptor which GPU it is for, if it is of a type that asks.
+  using Target = std::function<void(Descriptor&)>;
+
+  explicit Library(opdiff_session& session);
+  /// Plans for a GPU that need not be here, and runs nothing.
+  Library(Target target, bool every_engine) : target_(std::move(target)), every_engine_(every_engine) {}
+
+  void enter(const common::Call& call) const;
+
+  cudnnHandle_t handle() const { return handle_.get(); }
+  /// The option `all`.
+  bool every_engine() const { return every_engine_; }
+  /// A new descriptor, aimed at the GPU.
+  Descriptor descriptor(cudnnBackendDescriptorType_t type) const;
+
+ private:
+  std::unique_ptr<cudnnContext, decltype(&cudnnDestroy)> handle_{nullptr, cudnnDestroy};
+  Target target_;
+  bool every_engine_;
+};
+
+using Offer = common::Offer<Library>;
+
+}  // namespace opdiff::cudnn

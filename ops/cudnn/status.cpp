@@ -1,0 +1,39 @@
+#include "ops/cudnn/status.hpp"
+
+#include <array>
+
+namespace opdiff::cudnn {
+namespace {
+
+template <int Value>
+const void* factor(cudnnDataType_t type) {
+  static constexpr double kDouble = Value;
+  static constexpr float kFloat = Value;
+  return type == CUDNN_DATA_DOUBLE ? static_cast<const void*>(&kDouble) : &kFloat;
+}
+
+}  // namespace
+
+void check(cudnnStatus_t status, const char* what) {
+  if (status == CUDNN_STATUS_SUCCESS) return;
+  std::array<char, 300> reason{};
+  cudnnGetLastErrorString(reason.data(), reason.size() - 1);
+  std::string message = std::string(what) + ": " + cudnnGetErrorString(status);
+  if (reason[0] != '\0') message += std::string(": ") + reason.data();
+  std::ranges::replace(message, '\n', ' ');
+  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) throw plugin::Unsupported(message);
+  throw std::runtime_error(message);
+}
+
+cudnnDataType_t data_type(DLDataType dtype) {
+  if (plugin::same(dtype, plugin::kF64)) return CUDNN_DATA_DOUBLE;
+  if (plugin::same(dtype, plugin::kF32)) return CUDNN_DATA_FLOAT;
+  if (plugin::same(dtype, plugin::kF16)) return CUDNN_DATA_HALF;
+  if (plugin::same(dtype, plugin::kBF16)) return CUDNN_DATA_BFLOAT16;
+  throw plugin::Unsupported("cuDNN's floating-point types are f64, f32, f16 and bf16");
+}
+
+const void* one(cudnnDataType_t type) { return factor<1>(type); }
+const void* zero(cudnnDataType_t type) { return factor<0>(type); }
+
+}  // namespace opdiff::cudnn

@@ -1,0 +1,11 @@
+# cuDNN can plan for a GPU that it is only told about, so these run against the real library on any machine.
+file(STRINGS ${CUDNN_INCLUDE_DIR}/cudnn_graph.h can_describe_gpu REGEX CUDNN_ATTR_ENGINE_DEVICEPROP)
+if(NOT can_describe_gpu)
+  message(STATUS "opdiff: this cuDNN is too old to plan without a GPU, so its tests are left out")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(opdiff_cudnn_tests ${sources})
+target_link_libraries(opdiff_cudnn_tests PRIVATE opdiff_catch opdiff_cudnn_objects)
+add_test(NAME cudnn COMMAND opdiff_cudnn_tests)

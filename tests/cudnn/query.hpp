@@ -1,0 +1,38 @@
+// Puts a case to the cudnn backend's `query`, as the host would, for an H100 that need not be here.
+#pragma once
+
+#include <map>
+
+#include "ops/cudnn/library.hpp"
+
+namespace opdiff::cudnn::test {
+
+struct Input {
+  Sizes shape;
+  Sizes strides;  ///< Contiguous if empty.
+  int alignment = 256;
+};
+
+struct Case {
+  std::string op;
+  std::map<std::string, Input> inputs;
+  std::map<std::string, std::vector<double>> numbers;
+  std::map<std::string, std::string> texts;
+  DLDataType dtype = plugin::kF32;
+  std::uint32_t allowed = 0;
+  bool every_engine = false;
+  std::string variant;
+};
+
+struct Answer {
+  opdiff_status status = OPDIFF_OK;
+  std::string message;
+  std::vector<std::string> algorithms;
+  std::vector<std::string> variants;
+  std::uint32_t declared = 0;
+};
+
+/// A case with a "grad_output" wants every gradient.
+Answer query(const Case& asked);
+
+}  // namespace opdiff::cudnn::test
