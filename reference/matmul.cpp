@@ -35,13 +35,12 @@ void for_each_use(const Dims& own, const Dims& own_shape, const Dims& batch_shap
 }
 
 // Adds the products of two lines of elements, each given by its first index and the axis that it runs along.
-void add_products(Sum& sum, std::int64_t length, const Tensor& a, Dims a_index, int a_axis, const Tensor& b,
-                  Dims b_index, int b_axis) {
+void add_products(Sum& sum, std::int64_t length, const Tensor& a, const Dims& a_index, int a_axis, const Tensor& b,
+                  const Dims& b_index, int b_axis) {
   if (length == 1) return sum.add_product(a.broadcast(a_index), b.broadcast(b_index));  // A vector may lack the axis.
-  for (std::int64_t k = 0; k < length; ++k) {
-    a_index[a_axis] = b_index[b_axis] = k;
-    sum.add_product(a.broadcast(a_index), b.broadcast(b_index));
-  }
+  const auto a_line = a.along(a_axis, a_index);
+  const auto b_line = b.along(b_axis, b_index);
+  for (std::int64_t k = 0; k < length; ++k) sum.add_product(a_line(k), b_line(k));
 }
 
 void define(Problem& problem) {

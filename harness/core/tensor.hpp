@@ -36,12 +36,13 @@ class Tensor {
   }
 
   /// The element that stretches to `index` of a larger shape.
-  Num broadcast(const Dims& index) const {
-    std::int64_t position = 0;
-    for (int axis = -rank(); axis < 0; ++axis) {
-      if (size(axis) != 1) position += index[axis] * operand_->value_strides[axis];
-    }
-    return at_position(position);
+  Num broadcast(const Dims& index) const { return at_position(broadcast_position(index)); }
+
+  /// For an inner loop: `line(k)` is the element that lies k places past `start` along `axis`. It broadcasts.
+  auto along(int axis, const Dims& start) const {
+    const std::int64_t stride = size(axis) == 1 ? 0 : operand_->value_strides[axis];
+    return
+        [*this, first = broadcast_position(start), stride](std::int64_t k) { return at_position(first + k * stride); };
   }
 
   /// The element at a position in row-major order.
@@ -53,6 +54,14 @@ class Tensor {
   }
   static void step(std::int64_t& position, const std::int64_t*& stride, const Dims& indices) {
     for (const std::int64_t index : indices) position += index * *stride++;
+  }
+
+  std::int64_t broadcast_position(const Dims& index) const {
+    std::int64_t position = 0;
+    for (int axis = -rank(); axis < 0; ++axis) {
+      if (size(axis) != 1) position += index[axis] * operand_->value_strides[axis];
+    }
+    return position;
   }
 
   Num at_position(std::int64_t position) const {
