@@ -13,7 +13,8 @@ void Operand::set_layout(const Dims& new_shape, const Dims& new_strides) {
 
 double Operand::generate(std::int64_t position) const {
   if (current_read_observer != nullptr) current_read_observer->read(*this, position);
-  return round_to(dtype, fill_value(fill.value(), dtype, key, position));
+  if (read_file) return round_to(dtype, read_file(position));
+  return fill ? round_to(dtype, fill_value(*fill, dtype, key, position)) : 0;
 }
 
 std::int64_t span_of(const Dims& shape, const Dims& strides) {

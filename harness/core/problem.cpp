@@ -63,8 +63,9 @@ void Problem::require_indices(const Tensor& input, std::int64_t low, std::int64_
             input.name(), index, low, high);
   };
   const Operand& operand = *find_operand(input.name());
-  if (operand.table) {
-    std::ranges::for_each(*operand.table, check);
+  if (operand.table || operand.read_file) {
+    const std::int64_t count = element_count(operand.shape);
+    for (std::int64_t position = 0; position < count; ++position) check(operand.value_at(position));
     return;
   }
   const Fill fill = *operand.fill;
