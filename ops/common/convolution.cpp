@@ -13,6 +13,7 @@ Convolution::Convolution(const Plan& plan)
       groups(plan.call().integer("groups")) {
   require(input.shape.size() >= 3 && input.shape.size() <= 5, "input needs a batch, channels and 1 to 3 spatial axes");
   require(weight.shape.size() == input.shape.size(), "weight must have the input's rank");
+  require(!weight.empty(), "weight must not be empty");
   read_window(plan.call());
 
   output_shape = {input.shape[0], output_channels()};
@@ -43,8 +44,7 @@ void Convolution::read_window(const Call& call) {
 
 std::int64_t Convolution::output_channels() const {
   require(groups > 0, "groups must be positive");
-  require(weight.shape[0] >= groups && weight.shape[0] % groups == 0,
-          "weight's first axis must be a positive multiple of groups");
+  require(weight.shape[0] % groups == 0, "weight's first axis must be a multiple of groups");
   require(input.shape[1] == (transposed ? weight.shape[0] : weight.shape[1] * groups),
           "input's channels do not match weight's");
   return transposed ? weight.shape[1] * groups : weight.shape[0];
@@ -53,8 +53,7 @@ std::int64_t Convolution::output_channels() const {
 std::int64_t Convolution::output_size(std::size_t axis) const {
   const std::int64_t size = input.shape[axis + 2];
   const std::int64_t taps = weight.shape[axis + 2];
-  require(taps > 0, "the kernel must not be empty");
-  require(size > 0 || input.shape[0] == 0 || input.shape[1] == 0, "only the batch or the channels may be empty");
+  require(size > 0, "input's spatial axes must not be empty");
   const std::int64_t reach = dilation[axis] * (taps - 1) + 1;
   if (!transposed) {
     require(size + 2 * padding[axis] >= reach, "the kernel is larger than the padded input");

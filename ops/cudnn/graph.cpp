@@ -33,8 +33,8 @@ Choice strict_engine(const Library& library, const Descriptor& graph, const comm
   std::string reason =
       engines.empty() ? kNoEngine : "each of cuDNN's engines takes a shortcut that the case does not allow";
   // A result that repeats is one that a baseline can follow.
-  std::ranges::stable_partition(
-      engines, [](const Engine& engine) { return !engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC); });
+  std::stable_partition(engines.begin(), engines.end(),
+                        [](const Engine& engine) { return !engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC); });
   for (const Engine& engine : engines) {
     if ((allowances_for(engine.notes, data_type(call.dtype())) & ~call.raw().allowed) != 0) continue;
     try {

@@ -12,10 +12,6 @@ void check_alignment_and_rank(const common::Call& call, std::size_t rank) {
   supported_if(call.flag("align_corners"), "cuDNN's spatial transformer always aligns the corners");
 }
 
-void require_pixels(const Operand& input) {
-  require(std::count(input.shape.begin() + 2, input.shape.end(), 0) == 0, "input's spatial axes must not be empty");
-}
-
 void plan_affine_grid(Plan& plan, const Library& library) {
   const Operand theta = plan.input("theta");
   Sizes size = plan.call().integers("size");
@@ -39,7 +35,7 @@ void plan_grid_sample(Plan& plan, const Library& library) {
   require(rank == 4 || rank == 5, "input needs a batch, channels and 2 or 3 spatial axes");
   require(grid.shape.size() == rank && grid.shape[0] == input.shape[0], "grid must have the input's rank and batch");
   require(grid.shape.back() == std::ssize(input.shape) - 2, "grid needs a coordinate for each spatial axis");
-  require_pixels(input);
+  require(std::count(input.shape.begin() + 2, input.shape.end(), 0) == 0, "input's spatial axes must not be empty");
   const std::string_view mode = plan.call().text("mode");
   const std::string_view padding = plan.call().text("padding_mode");
   require(mode == "bilinear" || mode == "nearest" || (mode == "bicubic" && rank == 4), "no such mode");
@@ -58,8 +54,7 @@ void plan_grid_sample(Plan& plan, const Library& library) {
 void plan_spatial_transformer(Plan& plan, const Library& library) {
   const Operand input = plan.input("input");
   const Operand theta = plan.input("theta");
-  require(input.shape.size() == 4, "input needs a batch, channels and 2 spatial axes");
-  require_pixels(input);
+  require(input.shape.size() == 4 && !input.empty(), "input needs a batch, channels and 2 spatial axes, none empty");
   const std::int64_t batch = input.shape[0];
   require(theta.shape == Sizes{batch, 2, 3} || theta.shape == Sizes{batch, 6},
           "theta must be [batch, 2, 3] or [batch, 6]");
