@@ -1,5 +1,6 @@
 #include "reports/json.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -93,9 +94,26 @@ Json comparison_json(const Comparison& comparison) {
   return json;
 }
 
+/// Tenths for a share within its bound, and the next power of ten for one past it. That is enough to see a share grow,
+/// and it keeps most of a baseline's lines the same from run to run.
+double coarse_share(double share) {
+  if (share <= 1) return std::round(share * 10) / 10;
+  return share < kInfiniteShare ? std::pow(10, std::ceil(std::log10(share))) : kInfiniteShare;
+}
+
+std::string opening_results(Json& head) {
+  head["results"] = Json::array();
+  std::string text = text_of(head, 1);
+  text.erase(text.rfind(']'));
+  return text;
+}
+
 }  // namespace
 
-std::string valid_utf8(std::string_view text) { return Json::parse(text_of(std::string(text))).get<std::string>(); }
+std::string valid_utf8(std::string_view text) {
+  if (std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; })) return std::string(text);
+  return Json::parse(text_of(std::string(text))).get<std::string>();
+}
 
 std::string result_json(const Result& result, bool evidence) {
   Json json;
@@ -130,7 +148,7 @@ std::string report_json_head(const Report& report) {
   const Outcome outcome = outcome_of(report);
   Json json;
   json["version"] = 1;
-  json["outcome"] = {{"status", outcome.status}, {"headline", outcome.headline}};
+  json["outcome"] = {{"status", outcome.status}, {"headline", outcome.headline}, {"shortfall", outcome.shortfall}};
   json["summary"] = Json::object();
   for (std::size_t verdict = 0; verdict < kVerdictNames.size(); ++verdict) {
     if (outcome.verdicts[verdict] != 0)
@@ -146,10 +164,32 @@ std::string report_json_head(const Report& report) {
   json["environment"] = environment_json(report.environment);
   json["histogram_edges"] = kHistogramEdges;
   if (report.comparison) json["comparison"] = comparison_json(*report.comparison);
-  json["results"] = Json::array();
-  std::string text = text_of(json, 1);
-  text.erase(text.rfind(']'));
-  return text;
+  return opening_results(json);
+}
+
+std::string baseline_result_json(const Result& result) {
+  Json json;
+  json["case"] = result.case_name;
+  json["backend"] = result.backend;
+  add_unless_empty(json, "variant", result.variant);
+  json["verdict"] = std::string(name_of(result.verdict));
+  json["case_hash"] = result.case_hash;
+  if (!result.allowed.empty()) json["allowed"] = result.allowed;
+  if (result.verdict != Verdict::pass) add_unless_empty(json, "cause", result.cause);
+  for (const OutputResult& output : result.outputs) {
+    Json& entry = json["outputs"].emplace_back();
+    entry["name"] = output.name;
+    entry["bound_used"] = coarse_share(output.bound_used);
+  }
+  return text_of(json);
+}
+
+std::string baseline_json_head(const Report& report) {
+  Json json;
+  json["version"] = 1;
+  json["selection"] = report.selection;
+  json["environment"] = environment_json(report.environment);
+  return opening_results(json);
 }
 
 }  // namespace opdiff

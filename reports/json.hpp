@@ -17,4 +17,8 @@ std::string result_json(const Result& result, bool evidence = true);
 /// The start of a report's object: every member but the results, ending with the `[` that opens them.
 std::string report_json_head(const Report& report);
 
+/// The same two for a baseline, which keeps only what a comparison needs.
+std::string baseline_result_json(const Result& result);
+std::string baseline_json_head(const Report& report);
+
 }  // namespace opdiff

@@ -11,8 +11,7 @@ namespace {
 
 std::string shortfall_of(const Report& report, const Outcome& outcome) {
   if (report.not_run > 0) return amount(report.not_run, "planned (case, backend) pair") + " did not run";
-  // One shard of a small suite may rightly hold nothing to check. The merged report answers for the whole.
-  if (outcome.findings + outcome.count(Verdict::pass) > 0 || report.shard.count > 1) return "";
+  if (outcome.findings + outcome.count(Verdict::pass) > 0) return "";
   return report.results.empty() ? "nothing ran" : "nothing was checked, as every case was skipped";
 }
 

@@ -31,7 +31,6 @@ char32_t code_point(std::string_view character) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
   const std::string valid = valid_utf8(text);
   std::string shown;
   for (std::string_view rest = valid; !rest.empty();) {

@@ -11,7 +11,7 @@ namespace opdiff {
 // The staged name is fixed, so that what a killed run left behind is overwritten by the next.
 StagedFile::StagedFile(std::string path)
     : path_(std::move(path)), staged_(path_ + ".new"), file_(std::fopen(staged_.c_str(), "we")) {
-  check(file_ != nullptr);
+  check_write(file_ != nullptr, path_);
 }
 
 StagedFile::~StagedFile() {
@@ -19,23 +19,25 @@ StagedFile::~StagedFile() {
   if (!committed_) std::remove(staged_.c_str());
 }
 
-void StagedFile::write(std::string_view text) { check(std::fwrite(text.data(), 1, text.size(), file_) == text.size()); }
+void StagedFile::write(std::string_view text) {
+  check_write(std::fwrite(text.data(), 1, text.size(), file_) == text.size(), path_);
+}
 
 void StagedFile::finish() {
-  check(std::fflush(file_) == 0 && fsync(fileno(file_)) == 0);
-  check(std::fclose(std::exchange(file_, nullptr)) == 0);
+  check_write(std::fflush(file_) == 0 && fsync(fileno(file_)) == 0, path_);
+  check_write(std::fclose(std::exchange(file_, nullptr)) == 0, path_);
 }
 
 void StagedFile::commit() {
   if (file_ != nullptr) finish();
-  check(std::rename(staged_.c_str(), path_.c_str()) == 0);
+  check_write(std::rename(staged_.c_str(), path_.c_str()) == 0, path_);
   committed_ = true;
 }
 
-void StagedFile::check(bool succeeded) const {
+void check_write(bool succeeded, const std::string& path) {
   if (succeeded) return;
   const int error = errno;
-  throw std::system_error(error, std::generic_category(), "cannot write " + path_);
+  throw std::system_error(error, std::generic_category(), "cannot write " + path);
 }
 
 }  // namespace opdiff

@@ -7,6 +7,9 @@
 
 namespace opdiff {
 
+/// Throws std::system_error for `errno` unless the step succeeded.
+void check_write(bool succeeded, const std::string& path);
+
 /// Every step throws std::system_error, naming the file. Without `commit`, the old file stays as it was.
 class StagedFile {
  public:
@@ -21,8 +24,6 @@ class StagedFile {
   void commit();
 
  private:
-  void check(bool succeeded) const;
-
   std::string path_;
   std::string staged_;
   std::FILE* file_;

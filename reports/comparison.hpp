@@ -1,0 +1,21 @@
+// What changed between a baseline and a report.
+#pragma once
+
+#include <set>
+#include <string>
+#include <utility>
+
+#include "reports/result.hpp"
+
+namespace opdiff {
+
+/// Work that the case files hold but that a run was told to leave. Anything else that the report lacks has vanished.
+struct LeftOut {
+  std::set<std::string> by_selection;                      ///< Cases.
+  std::set<std::pair<std::string, std::string>> by_shard;  ///< (case, backend) pairs.
+};
+
+Comparison compare_reports(const Report& baseline, const std::string& baseline_name, const Report& report,
+                           const LeftOut& left_out = {});
+
+}  // namespace opdiff
