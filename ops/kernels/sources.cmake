@@ -1,3 +1,5 @@
-# The sources that ops/cpu and ops/cuda both compile. Those in core/ launch no kernel themselves, so are always C++.
+# The sources that ops/cpu and ops/cuda both compile. Those in the subfolders launch no kernel of their own, so they are
+# always C++, which compiles several times faster than CUDA.
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
-file(GLOB kernel_core_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/core/*.cpp)
+file(GLOB kernel_core_sources CONFIGURE_DEPENDS
+  ${CMAKE_CURRENT_LIST_DIR}/core/*.cpp ${CMAKE_CURRENT_LIST_DIR}/composed/*.cpp)

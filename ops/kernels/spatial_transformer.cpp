@@ -35,7 +35,7 @@ struct AffinePoints : Sums<double, 6> {
 struct SpatialTransformer {
   explicit SpatialTransformer(const Context& context) : input(context.input("input")), theta(context.input("theta")) {
     require(input.rank() == 4, "input must be [N, C, H, W]");
-    require(input.shape[2] > 0 && input.shape[3] > 0, "a spatial axis of the input is empty");
+    require(input.count() > 0, "the input must not be empty");
     if (theta.shape == Sizes{input.shape[0], 6}) theta = theta.split(1, {2, 3});
     require(theta.shape == Sizes{input.shape[0], 2, 3}, "theta must be [N, 2, 3] or [N, 6]");
     output_shape = join({input.shape[0], input.shape[1]}, context.per_axis("output_size", 2));

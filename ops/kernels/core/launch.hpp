@@ -6,6 +6,7 @@
 //  2. Write `forward(const Context&)` and `backward(const Context&)`: `require` what must hold, ask for outputs and
 //     scratch, and launch. They are also rehearsed without memory (context.hpp), so they never touch an element.
 //  3. Define `const Registration kName("name", forward, backward);`.
+// An op that only calls kernels that exist, as matmul does, goes in ops/kernels/composed, which nvcc never reads.
 //
 // local_response_norm.cpp is an example. The other building blocks are in this folder: reduce.hpp for sums and row
 // statistics, basics.hpp to copy, fill, sum and scatter, and contract.hpp for matrix products. Each pair of a body and

@@ -1,5 +1,5 @@
 // conv and conv_transpose. The transpose is a conv's gradient: its input is the response, and its output the image.
-#include "ops/kernels/convolution.hpp"
+#include "ops/kernels/composed/convolution.hpp"
 #include "ops/kernels/core/basics.hpp"
 
 namespace opdiff::kernels {
@@ -15,9 +15,9 @@ struct Layer {
     require(is_float(input.dtype), "a convolution needs a floating-point dtype");
     require(input.rank() == weight.rank(), "input and weight must have the same rank");
     require(products.groups > 0, "groups must be positive");
-    require(weight.shape[0] > 0, "the weight's first axis must not be empty");
+    require(weight.count() > 0, "the weight must not be empty");
     require(weight.shape[0] % products.groups == 0, "groups must divide the weight's first axis");
-    require(input.shape[0] == 0 || input.shape[1] == 0 || input.count() > 0, "a spatial axis of the input is empty");
+    require(element_count(spatial_sizes(input)) > 0, "a spatial axis of the input is empty");
   }
 
   void set_output(Index channels, const Sizes& spatial) {

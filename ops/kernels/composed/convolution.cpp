@@ -1,4 +1,4 @@
-#include "ops/kernels/convolution.hpp"
+#include "ops/kernels/composed/convolution.hpp"
 
 #include "ops/kernels/core/basics.hpp"
 #include "ops/kernels/core/contract.hpp"
