@@ -56,8 +56,10 @@ void define_var(Problem& problem) {
   reduction.gradient(problem, [=](const Group& group, const Num& grad) -> ElementGradient {
     // With no freedom left, PyTorch's infinities ignore the sign of the deviation, and the formula's do not.
     if (freedom == 0) return [=](const Num&) { return zero_over_zero ? Num(NAN) : Num::undecidable(); };
-    return
-        [mean = staged(mean_of(group)), factor = 2 / Num(freedom) * grad](const Num& x) { return factor * (x - mean); };
+    const Num mean = staged(mean_of(group));
+    // An infinite element makes a summed mean infinite, and a running one NaN.
+    if (std::isinf(mean.value)) return [](const Num&) { return Num::undecidable(); };
+    return [=, factor = 2 / Num(freedom) * grad](const Num& x) { return factor * (x - mean); };
   });
 }
 
