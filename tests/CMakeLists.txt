@@ -9,7 +9,7 @@ target_compile_options(opdiff_catch PUBLIC -O0)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(opdiff_tests ${sources})
-target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference)
+target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference opdiff::plugin)
 add_test(NAME unit COMMAND opdiff_tests)
 
 if(TARGET opdiff_cudnn)
