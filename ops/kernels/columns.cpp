@@ -53,8 +53,14 @@ struct SumCopies {
 
   OPDIFF_HD void operator()(const Offsets<5>& at) const {
     const auto [to, from, z, y, x] = at;
-    const Index z_end = depth.end(z), y_begin = height.begin(y), y_end = height.end(y);
+    const Acc<T> sum = total(from, z, y, x);
+    image[to] = T(adds ? image[to] + sum : sum);
+  }
+
+  OPDIFF_HD Acc<T> total(Index from, Index z, Index y, Index x) const {
     const Index x_begin = width.begin(x), x_end = width.end(x);
+    if (x_begin >= x_end) return 0;  // As for most pixels, where the stride is longer than the window.
+    const Index y_begin = height.begin(y), y_end = height.end(y), z_end = depth.end(z);
     Acc<T> sum = 0;
     for (Index i = depth.begin(z); i < z_end; ++i) {
       const Index plane = depth.offset(z, i);
@@ -66,7 +72,7 @@ struct SumCopies {
         }
       }
     }
-    image[to] = T(adds ? image[to] + sum : sum);
+    return sum;
   }
 };
 
