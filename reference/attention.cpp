@@ -42,6 +42,8 @@ void define(Problem& problem) {
   const Dims score_batch = broadcast_shape(query_batch, batch(attention.key));
   const std::int64_t queries = attention.query.size(-2);
   attention.rows = concat(broadcast_shape(score_batch, batch(attention.value)), queries);
+  require(!problem.flag("enable_gqa") || attention.key.size(-3) == attention.value.size(-3),
+          "with \"enable_gqa\", \"key\" and \"value\" need the same number of heads");
   require(attention.key.size(-1) == attention.depth(), "queries have {} features, but keys have {}", attention.depth(),
           attention.key.size(-1));
   require(attention.value.size(-2) == attention.keys(), "there are {} keys, but {} values", attention.keys(),

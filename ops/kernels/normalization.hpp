@@ -1,0 +1,41 @@
+// The passes that all four norms are made of.
+#pragma once
+
+#include "ops/kernels/core/context.hpp"
+
+namespace opdiff::kernels {
+
+template <class A>
+struct GroupStatistics {
+  A mean, variance;
+  A scale;  ///< 1 / sqrt(variance + eps).
+};
+
+/// A norm, seen in a shape whose axes each lie either inside a group or across groups.
+struct Norm {
+  Sizes shape;
+  Sizes group_axes;
+  Index parameters_from, parameters_to;  ///< The parameters run along these axes, the last one excluded.
+  Sizes parameter_shape;                 ///< As the case gives it.
+  double eps;
+  bool centered = true;
+  bool measures = true;  ///< If not, the statistics are given, and so do not depend on the input.
+
+  /// The input, or a tensor of its shape, in `shape`. They differ at most in that axis 1 is split.
+  Tensor view(const Tensor& tensor) const;
+  /// A tensor of `parameter_shape`, with size 1 on the other axes. Throws Invalid for another shape.
+  Tensor parameter_view(const Tensor& tensor) const;
+  /// The input of that name, expanded to `shape`. If it is absent, the address is null.
+  Tensor parameter(const Context& context, const char* name) const;
+  /// Scratch memory with one record for each group, expanded to `shape`.
+  Tensor per_group(const Context& context, const char* name, Index record_bytes) const;
+  /// The GroupStatistics that the forward pass leaves for the backward pass.
+  Tensor statistics(const Context& context) const;
+};
+
+/// Fills `norm.statistics` from the input.
+void measure_groups(const Context& context, const Norm& norm);
+void normalize(const Context& context, const Norm& norm);
+void normalize_backward(const Context& context, const Norm& norm);
+
+}  // namespace opdiff::kernels
