@@ -37,7 +37,9 @@ struct Loss {
 
   Num total() const {
     Sum sum;
-    for (const Dims& sample : Indices(target.shape())) sum.add(of(sample));
+    for (const Dims& sample : Indices(target.shape())) {
+      if (target.integer(sample) != ignored) sum.add(of(sample));
+    }
     return sum.total();
   }
 
