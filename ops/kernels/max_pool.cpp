@@ -1,0 +1,115 @@
+// The backward pass finds the maxima again, a tile at a time: to save their places would take 8 bytes an output.
+#include "ops/kernels/pool.hpp"
+
+namespace opdiff::kernels {
+namespace {
+
+constexpr Index kNowhere = -1;
+
+template <class T>
+struct Largest {
+  struct State {
+    PoolWindow window;
+    Acc<T> value;
+    Index tap;  // Counted as the input's pixels are, in row-major order. The first of equal values wins.
+  };
+  PoolWindows windows;
+  std::array<Index, kVolumeAxes> pixel_strides;
+  const T* input;
+  T* output;      // Null in the backward pass,
+  Index* pixels;  // and this in the forward one.
+
+  OPDIFF_HD State start(const PoolStep& row) const { return {windows.at(row), -INFINITY, kNowhere}; }
+  OPDIFF_HD void add(State& state, const PoolStep& at) const {
+    if (!state.window.holds(at)) return;
+    Index tap = 0;
+    OPDIFF_UNROLL
+    for (int axis = 0; axis < kVolumeAxes; ++axis) {
+      tap += at[5 + axis] * windows.axes[axis].dilation.value() * pixel_strides[axis];
+    }
+    offer(state, static_cast<Acc<T>>(input[at[0] + state.window.shift]), tap);
+  }
+  OPDIFF_HD void merge(State& state, const State& more) const {
+    if (more.tap != kNowhere) offer(state, more.value, more.tap);
+  }
+  static OPDIFF_HD void offer(State& state, Acc<T> value, Index tap) {
+    const bool is_nan = value != value;
+    const bool had_nan = state.value != state.value;
+    const bool ties = value == state.value || (is_nan && had_nan);
+    const bool wins = ties ? !within(state.tap, tap) : is_nan || value > state.value;
+    state.value = wins ? value : state.value;
+    state.tap = wins ? tap : state.tap;
+  }
+  OPDIFF_HD void finish(State& state, const PoolStep& row) const {
+    if (output != nullptr) {
+      output[row[1]] = T(state.value);
+      return;
+    }
+    Index pixel = state.tap;
+    OPDIFF_UNROLL
+    for (int axis = 0; axis < kVolumeAxes; ++axis) {
+      pixel += windows.axes[axis].window(windows.origin[axis] + row[2 + axis]).first * pixel_strides[axis];
+    }
+    pixels[row[1]] = state.tap == kNowhere ? kNowhere : pixel;
+  }
+};
+
+template <class T>
+struct Route {
+  const Index* pixels;
+  const T* upstream;
+  Scatter<Acc<T>> sums;
+  Index first_volume;
+
+  OPDIFF_HD void operator()(const Offsets<3>& at) const {
+    const Index pixel = pixels[at[0]];
+    if (pixel != kNowhere) sums.add(first_volume + at[2] + pixel, static_cast<Acc<T>>(upstream[at[1]]));
+  }
+};
+
+// Writes the maxima of a box of the output to `to`, or if that is i64, their pixels.
+void find_maxima(const Context& context, const Pool& pool, const Tensor& to, const Box& box) {
+  const Sizes strides = contiguous_strides(pool.input.shape);
+  const bool values = is_float(to.dtype);
+  visit_float(pool.input.dtype, [&]<class T>() {
+    pool.reduce_windows(context, to, box, [&](const PoolWindows& windows, const Tensor& input) {
+      return Largest<T>{windows,
+                        {strides[2], strides[3], strides[4]},
+                        input.data<T>(),
+                        values ? to.data<T>() : nullptr,
+                        values ? nullptr : to.data<Index>()};
+    });
+  });
+}
+
+void forward(const Context& context) {
+  const Pool pool(context);
+  const Tensor output = pool.volumes(context.output("output", pool.output_shape));
+  find_maxima(context, pool, output, whole(output.shape));
+}
+
+void backward(const Context& context) {
+  const Pool pool(context);
+  const Tensor upstream = pool.volumes(context.grad_output(pool.output_shape));
+  const Tensor gradient = pool.volumes(context.gradient("input"));
+  const Sizes by_volume{gradient.strides[0], gradient.strides[1], 0, 0, 0};
+  accumulate(context, gradient, volume_of(gradient.shape), [&](const Tensor& sums, const Box& tile) {
+    fill(context, sums, 0);
+    for (const Box& box :
+         tiles(volumes_of(tile, upstream.shape), axis_range(0, 5), context.backend().limits().staging)) {
+      const Tensor pixels = context.scratch("pixels", plugin::kI64, box.size);
+      find_maxima(context, pool, pixels, box);
+      const Tensor part = upstream.slice(box);
+      visit_float(gradient.dtype, [&]<class T>() {
+        const Route<T> body{pixels.data<Index>(), part.data<T>(), {gradient, sums, tile}, dot(box.start, by_volume)};
+        for_each(context, walk(box.size, {pixels.strides, part.strides, by_volume}), body, {2, volume_of(box.size)});
+      });
+    }
+  });
+}
+
+const Registration kMaxPool("max_pool", forward, backward);
+const Registration kAdaptiveMaxPool("adaptive_max_pool", forward, backward);
+
+}  // namespace
+}  // namespace opdiff::kernels
