@@ -10,3 +10,43 @@ target_include_directories(opdiff_core PUBLIC ${PROJECT_SOURCE_DIR})
 # A fused multiply-add would change the bits of generated inputs. The TLS model keeps the ambient arithmetic cheap.
 target_compile_options(opdiff_core PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-semantic-interposition;-ftls-model=initial-exec>")
+target_link_libraries(opdiff_core PUBLIC Threads::Threads)
+
+opdiff_add_part(inputs opdiff_core)
+opdiff_add_part(cases opdiff_inputs nlohmann_json::nlohmann_json)
+opdiff_add_part(device opdiff_core ${CMAKE_DL_LIBS})
+set_source_files_properties(device/host_device.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+if(OPDIFF_HAVE_CUDA)
+  opdiff_add_module(cuda_device device/cuda/cuda_device.cu)
+  target_compile_options(opdiff_cuda_device PRIVATE --fmad=false) # Inputs must have the same bits as on the host.
+endif()
+
+opdiff_add_part(compare opdiff_core)
+opdiff_add_part(worker opdiff_device opdiff_inputs opdiff::plugin nlohmann_json::nlohmann_json)
+opdiff_add_part(runner opdiff_cases opdiff_compare opdiff_worker opdiff_reports)
+set_source_files_properties(runner/environment.cpp PROPERTIES COMPILE_DEFINITIONS OPDIFF_VERSION="${PROJECT_VERSION}")
+opdiff_add_part(fuzz opdiff_runner)
+
+add_executable(opdiff-worker worker/main/main.cpp)
+target_link_libraries(opdiff-worker PRIVATE opdiff_worker)
+set_target_properties(opdiff-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPDIFF_PRIVATE_DIR})
+
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(opdiff_program ${commands})
+target_link_libraries(opdiff_program PRIVATE opdiff_fuzz opdiff_reference CLI11::CLI11)
+set_target_properties(opdiff_program PROPERTIES OUTPUT_NAME opdiff RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(opdiff_program opdiff-worker)
+file(CREATE_LINK bin/opdiff ${PROJECT_BINARY_DIR}/opdiff SYMBOLIC)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/opdiff)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/cases ${PROJECT_BINARY_DIR}/share/opdiff/cases SYMBOLIC)
+
+# Code that runs once a case or less, and that JSON and flag templates make slow to optimize.
+foreach(target opdiff_cases opdiff_worker opdiff_runner opdiff_fuzz)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+target_compile_options(opdiff_program PRIVATE -O0)
+
+install(TARGETS opdiff_program RUNTIME DESTINATION bin)
+install(TARGETS opdiff-worker RUNTIME DESTINATION ${OPDIFF_PRIVATE_DIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/cases DESTINATION share/opdiff)

@@ -1,0 +1,142 @@
+// From a case's JSON to a Case.
+#include "harness/cases/read_arguments.hpp"
+#include "harness/cases/read_input.hpp"
+#include "harness/core/text.hpp"
+#include "harness/inputs/npy.hpp"
+
+namespace opdiff {
+namespace {
+
+void read_settings(const Field& root, Case& test) {
+  test.name = root.at("name").text();
+  const Field op = root.at("op");
+  test.op = &op_named(op.text());
+  if (const auto dtype = root.find("dtype")) test.problem.dtype = dtype->dtype();
+  if (const auto seed = root.find("seed")) test.seed = seed->size();
+  if (const auto source = root.find("source")) test.source = source->text();
+  if (const auto bound = root.find("bound")) test.worst_case = bound->choice({"statistical", "worst_case"}, "bound");
+  if (const auto tags = root.find("tags")) {
+    for (const Field& tag : tags->one_or_more()) test.tags.push_back(tag.text());
+  }
+  if (const auto allow = root.find("allow")) {
+    for (const Field& name : allow->one_or_more()) test.allowed |= allowance_named(name.text());
+  }
+  if (const auto timeout = root.find("timeout_s")) {
+    test.timeout = timeout->real();
+    if (!(timeout->real() > 0)) timeout->fail_expecting("a number of seconds above 0");
+  }
+}
+
+void define_or_reject(const Field& root, Case& test) {
+  const auto expect = root.find("expect");
+  if (!expect || expect->choice({"pass", "reject"}, "expectation") == 0) return define_problem(test);
+  try {
+    define_problem(test);
+  } catch (const Invalid& error) {
+    test.rejection = error.what();
+    test.problem.outputs.clear();
+  }
+  if (!test.must_be_rejected()) expect->fail(R"(it is "reject", but the arguments are valid)");
+}
+
+// Keeps the gradients that the case asks for.
+void choose_gradients(const std::optional<Field>& backward, Case& test) {
+  Problem& problem = test.problem;
+  std::vector<std::string> differentiable;
+  const auto input_of = [](const Output& output) { return output.name.substr(std::string_view("grad_").size()); };
+  for (const Output& output : problem.outputs) {
+    if (output.kind == Output::Kind::gradient) differentiable.push_back(input_of(output));
+  }
+  std::vector<std::string> wanted;
+  if (backward && (backward->is_list() || backward->is_text())) {
+    for (const Field& item : backward->one_or_more()) {
+      wanted.push_back(differentiable[item.choice(differentiable, "input with a gradient")]);
+    }
+  } else if (backward && backward->flag()) {
+    if (differentiable.empty()) backward->fail(fmt::format("{} has no gradient here", test.op->name));
+    wanted = differentiable;
+  }
+  for (const std::string& name : wanted) problem.find_operand(name)->wants_grad = true;
+  std::erase_if(problem.outputs, [&](const Output& output) {
+    return output.kind == Output::Kind::gradient && !problem.find_operand(input_of(output))->wants_grad;
+  });
+  test.backward = !wanted.empty();
+}
+
+void read_upstream(const Field& inputs, Case& test) {
+  const std::string name(kUpstreamName);
+  if (!test.backward) {
+    if (test.problem.input(name)) test.problem.operands.pop_back();
+    return;
+  }
+  Operand& upstream = *test.problem.find_operand(test.problem.upstream().name());
+  const auto field = inputs.find(name);
+  if (!field) return;
+  Operand given = read_input(*field, name, upstream.dtype, test.file, upstream.shape);
+  if (given.shape != upstream.shape || given.dtype != upstream.dtype) {
+    field->fail(fmt::format("it is {} {}, but the output is {} {}", name_of(given.dtype), to_string(given.shape),
+                            name_of(upstream.dtype), to_string(upstream.shape)));
+  }
+  if (!given.fill) given.fill = upstream.fill;
+  upstream = std::move(given);  // In place, since the formulas point at it.
+}
+
+void read_recorded(const Field& recorded, Case& test) {
+  std::vector<std::string> outputs;
+  for (const Output& output : test.problem.outputs) outputs.push_back(output.name);
+  recorded.allow_only(outputs, "output");
+  for (const std::string& name : recorded.keys()) {
+    const Field path = recorded.at(name);
+    test.recorded[name] = path_beside(test.file, path.text());
+    path.explained([&] { open_npy(test.recorded[name]); });
+  }
+}
+
+Fill plain_fill(const Case& test, DType dtype) {
+  if (is_float(dtype)) return {};
+  if (dtype == DType::boolean) return Fill::integers(0, 1);
+  // An op that refused its arguments has not said which indices are in range.
+  return test.must_be_rejected() ? Fill::constant(0) : Fill::integers(-100, 100);
+}
+
+void settle_values(Case& test) {
+  for (Operand& operand : test.problem.operands) {
+    operand.key = stream_key(test.seed, operand.name);
+    if (operand.table || operand.read_file) {
+      operand.fill.reset();
+    } else if (!operand.fill || (!is_float(operand.dtype) && operand.fill->kind != Fill::Kind::integers &&
+                                 operand.fill->kind != Fill::Kind::constant)) {
+      operand.fill = plain_fill(test, operand.dtype);
+    }
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Case> build_case(const Json& json, const std::string& file, std::optional<std::uint64_t> seed) {
+  Sizes sizes;
+  const Field root(json, sizes);
+  root.allow_only({"name", "op", "inputs", "dtype", "attrs", "backward", "sizes", "sweep", "expect", "allow", "bound",
+                   "recorded", "seed", "tags", "timeout_s", "source", "note"});
+  if (const auto named = root.find("sizes")) {
+    Sizes values;  // Apart from `sizes`, so that one size cannot depend on another by the order of their names.
+    for (const std::string& name : named->keys()) {
+      if (const auto value = named->find(name)) values[name] = value->integer();
+    }
+    sizes = std::move(values);
+  }
+
+  auto test = std::make_unique<Case>();
+  test->file = file;
+  read_settings(root, *test);
+  if (seed) test->seed = *seed;
+  read_arguments(root, *test);
+  define_or_reject(root, *test);
+  if (!test->must_be_rejected()) choose_gradients(root.find("backward"), *test);
+  read_upstream(root.at("inputs"), *test);
+  if (const auto recorded = root.find("recorded")) read_recorded(*recorded, *test);
+  settle_values(*test);
+  return test;
+}
+
+}  // namespace opdiff

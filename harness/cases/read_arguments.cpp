@@ -1,0 +1,103 @@
+#include "harness/cases/read_arguments.hpp"
+
+#include "harness/cases/read_input.hpp"
+#include "harness/core/text.hpp"
+
+namespace opdiff {
+namespace {
+
+using Role = InputSpec::Role;
+
+DType default_dtype(Role role, DType of_case) {
+  if (role == Role::index) return DType::i64;
+  return role == Role::mask ? DType::boolean : of_case;
+}
+
+void read_inputs(const Field& inputs, Case& test) {
+  std::vector<std::string> known{std::string(kUpstreamName)};
+  std::vector<std::pair<std::string, const InputSpec*>> named;
+  for (const InputSpec& spec : test.op->inputs) {
+    for (int number = 0;; ++number) {
+      known.push_back(spec.numbered ? fmt::format("{}_{}", spec.name, number) : spec.name);
+      const bool given = inputs.find(known.back()).has_value();
+      if (given || (spec.required && number == 0)) named.emplace_back(known.back(), &spec);
+      if (!given || !spec.numbered) break;
+    }
+  }
+  inputs.allow_only(known, "input");
+  for (const auto& [name, spec] : named) {
+    test.problem.operands.push_back(
+        read_input(inputs.at(name), name, default_dtype(spec->role, test.problem.dtype), test.file));
+  }
+}
+
+Attr read_attr(const Field& field, const AttrSpec& spec) {
+  if (spec.kind == Attr::Kind::text) {
+    const std::string lower = lower_case(field.text());
+    return std::ranges::find(spec.choices, lower) == spec.choices.end() ? field.text() : lower;
+  }
+  if (spec.kind == Attr::Kind::flag) return field.flag();
+  Attr attr;
+  attr.kind = spec.kind;
+  attr.is_list = spec.takes_list && field.is_list();
+  for (const Field& item : attr.is_list ? field.items() : std::vector{field}) {
+    if (spec.kind == Attr::Kind::real) {
+      attr.reals.push_back(item.real());
+    } else {
+      attr.integers.push_back(item.integer());
+    }
+  }
+  return attr;
+}
+
+void read_attrs(const Field& root, Case& test) {
+  const std::optional<Field> attrs = root.find("attrs");
+  std::vector<std::string> known;
+  for (const AttrSpec& spec : test.op->attrs) known.push_back(spec.name);
+  if (attrs) attrs->allow_only(known, "attr");
+  for (const AttrSpec& spec : test.op->attrs) {
+    if (const auto field = attrs ? attrs->find(spec.name) : std::nullopt) {
+      test.problem.attrs[spec.name] = read_attr(*field, spec);
+    } else if (spec.fallback) {
+      test.problem.attrs[spec.name] = *spec.fallback;
+    } else {
+      require(!spec.required, "{} needs the attr {}", test.op->name, in_quotes(spec.name));
+    }
+  }
+}
+
+void check_dtype(const Operand& operand, Role role, DType of_case) {
+  const DType usual = default_dtype(role, of_case);
+  const bool fits = role == Role::any || operand.dtype == usual || (role == Role::index && operand.dtype == DType::i32);
+  require(fits, "the input \"{}\" has the dtype {}, but must have {}", operand.name, name_of(operand.dtype),
+          name_of(usual));
+}
+
+}  // namespace
+
+void read_arguments(const Field& root, Case& test) {
+  read_inputs(root.at("inputs"), test);
+  read_attrs(root, test);
+}
+
+void define_problem(Case& test) {
+  Problem& problem = test.problem;
+  require(is_float(problem.dtype) || test.op->takes_integers, "{} needs a float dtype, not \"{}\"", test.op->name,
+          name_of(problem.dtype));
+  for (const InputSpec& spec : test.op->inputs) {
+    for (const Operand& operand : problem.operands) {
+      if (spec.numbered ? operand.name.starts_with(spec.name + "_") : operand.name == spec.name) {
+        check_dtype(operand, spec.role, problem.dtype);
+      }
+    }
+  }
+  for (const AttrSpec& spec : test.op->attrs) {
+    if (spec.choices.empty() || !problem.has(spec.name)) continue;
+    if (std::ranges::find(spec.choices, problem.text(spec.name)) == spec.choices.end()) {
+      throw Invalid(unknown_name(spec.name, problem.text(spec.name), spec.choices));
+    }
+  }
+  test.op->define(problem);
+}
+
+}  // namespace opdiff

@@ -1,0 +1,175 @@
+#include "harness/cases/read_input.hpp"
+
+#include <filesystem>
+
+#include "harness/inputs/values.hpp"
+
+namespace opdiff {
+namespace {
+
+// Values pass through double, which holds integers up to here.
+constexpr double kLargestInteger = 0x1p53;
+
+bool holds(DType dtype, double value) {
+  if (is_float(dtype)) return true;
+  if (dtype == DType::boolean) return value == 0 || value == 1;
+  if (dtype == DType::i32 && (value < -0x1p31 || value >= 0x1p31)) return false;
+  return value == std::trunc(value) && std::abs(value) <= kLargestInteger;
+}
+
+void check_held(const Field& field, DType dtype, double value) {
+  if (!holds(dtype, value)) field.fail(fmt::format("an input of dtype {} cannot hold {}", name_of(dtype), value));
+}
+
+Fill read_fill(const Field& field, DType dtype) {
+  std::vector<std::string> kinds;
+  for (const FillKeys& entry : fill_keys()) kinds.push_back(entry.kind);
+  const std::size_t kind = (field.is_text() ? field : field.at("kind")).choice(kinds, "fill");
+  std::vector<std::string> keys = fill_keys()[kind].keys;
+  Fill fill{static_cast<Fill::Kind>(kind)};
+  if (fill.kind == Fill::Kind::integers && dtype != DType::boolean) fill = Fill::integers(-4, 4);
+  if (fill.kind == Fill::Kind::constant) field.at("value");
+  if (field.is_object()) {
+    const std::array targets{&fill.first, &fill.second, &fill.rate};
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (const auto number = field.find(keys[i])) *targets.at(i) = number->real();
+    }
+    keys.emplace_back("kind");
+    field.allow_only(keys);
+  }
+
+  const bool ranged = fill.kind == Fill::Kind::uniform || fill.kind == Fill::Kind::integers;
+  if (fill.kind != Fill::Kind::constant && !(std::isfinite(fill.first) && std::isfinite(fill.second))) {
+    field.fail_expecting("finite numbers");
+  }
+  if (ranged && fill.first > fill.second) field.fail(fmt::format("low is {}, above high, {}", fill.first, fill.second));
+  if (!ranged && fill.second < 0) field.fail_expecting("a std that is not negative");
+  if (!(fill.rate >= 0 && fill.rate <= 1)) field.fail_expecting("a rate from 0 to 1");
+  if (fill.kind == Fill::Kind::integers) {
+    for (const double end : {fill.first, fill.second}) check_held(field, is_float(dtype) ? DType::i64 : dtype, end);
+  } else if (fill.kind == Fill::Kind::constant) {
+    check_held(field, dtype, fill.first);
+  } else if (!is_float(dtype)) {
+    field.fail_expecting(fmt::format(R"("integers" or "constant" for dtype {})", name_of(dtype)));
+  }
+  return fill;
+}
+
+void flatten(const Field& field, const Dims& shape, int axis, DType dtype, std::vector<double>& values) {
+  if (axis == shape.rank()) {
+    check_held(field, dtype, field.real());
+    return values.push_back(round_to(dtype, field.real()));
+  }
+  const std::vector<Field> items = field.items();
+  if (std::ssize(items) != shape[axis]) field.fail_expecting(fmt::format("a list of {}, like the first", shape[axis]));
+  for (const Field& item : items) flatten(item, shape, axis + 1, dtype, values);
+}
+
+// Returns the shape of their nesting.
+Dims read_values(const Field& field, Operand& operand) {
+  Dims shape;
+  for (std::vector<Field> level{field}; !level.empty() && level[0].is_list();) {
+    level = level[0].items();
+    field.explained([&] { shape.push_back(std::ssize(level)); });
+  }
+  auto values = std::make_shared<std::vector<double>>();
+  flatten(field, shape, 0, operand.dtype, *values);
+  operand.table = std::move(values);
+  return shape;
+}
+
+Dims read_file(const Field& field, Operand& operand, const std::string& case_file) {
+  operand.file = path_beside(case_file, field.text());
+  const auto array = field.explained([&] { return attach_file(operand); });
+  for (std::int64_t position = 0; !is_float(operand.dtype) && position < element_count(array->shape()); ++position) {
+    check_held(field, operand.dtype, array->value(position));
+  }
+  return array->shape();
+}
+
+Dims strides_for(const Field& layout, const Dims& shape) {
+  const std::size_t choice = layout.choice({"contiguous", "channels_last", "transposed"}, "layout");
+  std::vector<int> inner_first;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) inner_first.push_back(axis);
+  // With too few axes for a layout to differ it is contiguous, so that one sweep can cover inputs of any rank.
+  if (choice == 1 && shape.rank() > 2) std::rotate(inner_first.begin(), inner_first.end() - 2, inner_first.end() - 1);
+  if (choice == 2 && shape.rank() > 1) std::swap(inner_first[0], inner_first[1]);
+  Dims strides = shape;
+  std::int64_t step = 1;
+  for (const int axis : inner_first) {
+    strides[axis] = step;
+    step *= std::max<std::int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
+
+void read_layout(const Field& field, const Dims& shape, Operand& operand) {
+  Dims strides = field.explained([&] { return contiguous_strides(shape); });
+  if (field.is_object()) {
+    if (field.find("layout") && field.find("strides")) field.fail(R"(give "layout" or "strides", not both)");
+    if (const auto layout = field.find("layout")) strides = strides_for(*layout, shape);
+    if (const auto offset = field.find("offset")) operand.offset = offset->size();
+    if (const auto given = field.find("strides")) {
+      strides = given->sizes();
+      if (strides.rank() != shape.rank()) given->fail_expecting("one for each axis of " + to_string(shape));
+    }
+  }
+  field.explained([&] {
+    checked_product(std::max(element_count(shape), span_of(shape, strides)), byte_width(operand.dtype));
+    require(is_non_overlapping(shape, strides), "the strides {} overlap for the shape {}; only a stride of 0 may",
+            to_string(strides), to_string(shape));
+  });
+  operand.set_layout(shape, strides);
+}
+
+// Reads where the values come from, and returns the shape.
+Dims read_source(const Field& field, Operand& operand, const std::string& case_file, std::optional<Dims> shape) {
+  const auto fill = field.find("fill");
+  const auto values = field.find("values");
+  const auto file = field.find("file");
+  if (fill.has_value() + values.has_value() + file.has_value() > 1) {
+    field.fail(R"(give only one of "fill", "values" and "file")");
+  }
+  if (const auto given = field.find("shape")) shape = given->sizes();
+  if (fill) operand.fill = read_fill(*fill, operand.dtype);
+  if (!values && !file) return shape ? *shape : field.at("shape").sizes();
+
+  const Dims own = values ? read_values(*values, operand) : read_file(*file, operand, case_file);
+  if (!shape || own == *shape) return own;
+  // A flat list may fill any shape, and nesting cannot show the axes that follow an empty one.
+  const bool reshapes = values && (own.rank() == 1 || element_count(own) == 0);
+  if (reshapes && field.explained([&] { return element_count(*shape); }) == element_count(own)) return *shape;
+  field.fail(fmt::format("the shape is {}, but its {} {}", to_string(*shape), values ? "values have" : "file has",
+                         to_string(own)));
+}
+
+}  // namespace
+
+const std::vector<FillKeys>& fill_keys() {
+  static const std::vector<FillKeys> keys{{"normal", {"mean", "std"}},
+                                          {"uniform", {"low", "high"}},
+                                          {"integers", {"low", "high"}},
+                                          {"constant", {"value"}},
+                                          {"special", {"mean", "std", "rate"}}};
+  return keys;
+}
+
+std::string path_beside(const std::string& case_file, const std::string& path) {
+  return std::filesystem::path(case_file).parent_path() / path;
+}
+
+Operand read_input(const Field& field, const std::string& name, DType default_dtype, const std::string& case_file,
+                   const std::optional<Dims>& shape) {
+  Operand operand{.name = name, .dtype = default_dtype};
+  if (field.is_list()) {
+    read_layout(field, field.sizes(), operand);
+    return operand;
+  }
+  if (!field.is_object()) field.fail_expecting("a shape in brackets, or an object");
+  field.allow_only({"shape", "dtype", "layout", "strides", "offset", "fill", "values", "file"});
+  if (const auto dtype = field.find("dtype")) operand.dtype = dtype->dtype();
+  read_layout(field, read_source(field, operand, case_file, shape), operand);
+  return operand;
+}
+
+}  // namespace opdiff

@@ -1,0 +1,22 @@
+// One entry of a case's "inputs".
+#pragma once
+
+#include "harness/cases/field.hpp"
+#include "harness/core/operand.hpp"
+
+namespace opdiff {
+
+/// `shape` serves an entry that gives none itself, as for the upstream gradient. Paths are relative to `case_file`.
+Operand read_input(const Field& field, const std::string& name, DType default_dtype, const std::string& case_file,
+                   const std::optional<Dims>& shape = {});
+
+std::string path_beside(const std::string& case_file, const std::string& path);
+
+/// By Fill::Kind: its name, and the keys of Fill::first and Fill::second.
+struct FillKeys {
+  std::string kind;
+  std::vector<std::string> keys;
+};
+const std::vector<FillKeys>& fill_keys();
+
+}  // namespace opdiff

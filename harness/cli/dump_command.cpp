@@ -1,0 +1,88 @@
+#include <filesystem>
+#include <mutex>
+
+#include "harness/cli/shared_flags.hpp"
+#include "harness/compare/evaluate.hpp"
+#include "harness/core/text.hpp"
+#include "harness/inputs/values.hpp"
+#include "harness/runner/run.hpp"
+
+namespace opdiff {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A case's name as one folder's: what a path cannot hold becomes %XX, and a long name ends in its hash.
+std::string folder_name(const std::string& name) {
+  constexpr std::size_t kLongest = 230;
+  std::string folder;
+  for (const unsigned char letter : name) {
+    const bool unsafe = letter == '/' || letter == '%' || letter < ' ' || (letter == '.' && folder.empty());
+    folder += unsafe ? fmt::format("%{:02X}", letter) : std::string(1, static_cast<char>(letter));
+  }
+  if (folder.size() <= kLongest) return folder;
+  return fmt::format("{}~{:016x}", folder.substr(0, kLongest), stream_key(0, name));
+}
+
+void dump_input(const Operand& operand, const fs::path& folder) {
+  NpyWriter file(folder / (operand.name + ".npy"), operand.dtype, operand.shape);
+  std::int64_t position = 0;
+  for (const Dims& index : Indices(operand.shape)) {
+    file.write(position++, operand.value_at(dot(index, operand.value_strides)));
+  }
+  file.finish();
+}
+
+void dump_output(const Problem& problem, const Output& output, const fs::path& folder) {
+  const Sample all = choose_sample(problem, output, contiguous_strides(output.shape), 0, true);
+  require(all.count > 0 || element_count(output.shape) == 0, "a slice of {} is too large for the reference",
+          in_quotes(output.name));
+  const bool in_place = output.kind == Output::Kind::updated_input;
+  NpyWriter file(folder / ((in_place ? "updated_" : "") + output.name + ".npy"), DType::f64, output.shape);
+  std::mutex mutex;
+  evaluate({problem, output, all, Arithmetic::of(problem.dtype)}, [&](std::span<const Element> elements) {
+    const std::scoped_lock lock(mutex);
+    for (const Element& element : elements) {
+      file.write(element.position, element.is_checked() ? element.expected.value : std::nan(""));
+    }
+    return true;
+  });
+  file.finish();
+}
+
+void dump_case(Case& test, const fs::path& folder) {
+  fs::create_directories(folder);
+  double bytes = 0;
+  for (const Operand& operand : test.problem.operands) {
+    bytes += static_cast<double>(element_count(operand.shape)) * std::max(byte_width(operand.dtype), 4);
+  }
+  for (const Output& output : test.problem.outputs) bytes += 8 * static_cast<double>(element_count(output.shape));
+  const auto free = static_cast<double>(fs::space(folder).available);
+  require(bytes <= free, "case {} takes {}, and the disk has {}", in_quotes(test.name), bytes_text(bytes),
+          bytes_text(free));
+  tabulate_inputs(test.problem);
+  for (const Operand& operand : test.problem.operands) dump_input(operand, folder);
+  for (const Output& output : test.problem.outputs) dump_output(test.problem, output, folder);
+}
+
+struct Arguments {
+  Selection selection;
+  std::string out;
+};
+
+Action declare(Flags& flags) {
+  const auto arguments = std::make_shared<Arguments>();
+  add_selection_flags(flags, arguments->selection);
+  flags.add({"--out", "DIR", "Gets a folder of .npy files for each case.", true}, arguments->out);
+  return [arguments](const std::vector<std::string>&) {
+    const Suite suite = load_suite(or_smoke_suite(arguments->selection));
+    for (const SuiteEntry& entry : suite) dump_case(*entry.build(), fs::path(arguments->out) / folder_name(entry.name));
+    fmt::print("Wrote {} to {}\n", counted(std::ssize(suite), "case"), arguments->out);
+    return suite.empty() ? kNotRun : kSuccess;
+  };
+}
+
+const Command dump("dump", "Saves each case's inputs, and its reference outputs as float64, in .npy files.", declare);
+
+}  // namespace
+}  // namespace opdiff

@@ -1,0 +1,130 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/cli/shared_flags.hpp"
+#include "harness/core/text.hpp"
+#include "harness/fuzz/write_case.hpp"
+#include "harness/runner/run.hpp"
+#include "reports/printable.hpp"
+
+namespace opdiff {
+namespace {
+
+// An entry of a list, for people and for programs.
+struct Row {
+  std::string name;
+  std::string text;
+  Json json;
+};
+
+Json describe(const Op& op) {
+  Json json{{"summary", op.summary}, {"inputs", Json::array()}, {"attrs", Json::array()}};
+  for (const InputSpec& input : op.inputs) {
+    json["inputs"].push_back({{"name", input.name},
+                              {"role", std::array{"real", "index", "mask", "any"}[static_cast<int>(input.role)]},
+                              {"required", input.required},
+                              {"numbered", input.numbered}});
+  }
+  for (const AttrSpec& attr : op.attrs) {
+    json["attrs"].push_back({{"name", attr.name},
+                             {"kind", std::array{"integer", "real", "flag", "text"}[static_cast<int>(attr.kind)]},
+                             {"list", attr.takes_list},
+                             {"choices", attr.choices},
+                             {"required", attr.required},
+                             {"default", attr.fallback ? attr_json(*attr.fallback) : Json()}});
+  }
+  return json;
+}
+
+std::vector<Row> op_rows() {
+  std::vector<Row> rows;
+  for (const Op* op : all_ops()) rows.push_back({op->name, op->summary, describe(*op)});
+  return rows;
+}
+
+std::vector<Row> backend_rows(std::vector<std::string> names) {
+  if (names.empty()) {
+    names = builtin_backends();
+    std::erase(names, "faulty");
+  }
+  std::vector<Row> rows;
+  for (const std::string& name : names) {
+    Backend backend(resolve_backend(name));
+    const Hello& hello = backend.open();
+    const bool available = hello.unavailable.empty();
+    std::vector<std::string> facts{available ? "ready" : "cannot run here: " + hello.unavailable};
+    if (!hello.device.empty()) facts.push_back(hello.device);
+    for (const auto& [library, version] : hello.libraries) facts.push_back(fmt::format("{} {}", library, version));
+    rows.push_back({name,
+                    fmt::format("{}", fmt::join(facts, ", ")),
+                    {{"available", available},
+                     {"reason", hello.unavailable},
+                     {"device", hello.device},
+                     {"libraries", hello.libraries},
+                     {"ops", hello.ops}}});
+  }
+  return rows;
+}
+
+std::vector<Row> case_rows(const Selection& selection, bool detailed) {
+  std::vector<Row> rows;
+  for (const SuiteEntry& entry : load_suite(or_smoke_suite(selection))) {
+    rows.push_back({entry.name});
+    if (!detailed) continue;
+    const auto test = entry.build();
+    rows.back().json = {{"op", test->op->name},   {"dtype", name_of(test->problem.dtype)},
+                        {"file", test->file},     {"tags", test->tags},
+                        {"bytes", test->bytes()}, {"case_hash", test->hash()}};
+  }
+  return rows;
+}
+
+void print_rows(std::vector<Row> rows, bool as_json) {
+  std::size_t width = 0;
+  for (const Row& row : rows) width = std::max(width, row.name.size());
+  const char* separator = "\n";
+  if (as_json) fmt::print("[");
+  for (Row& row : rows) {
+    if (as_json) {
+      row.json["name"] = row.name;
+      fmt::print("{}{}", std::exchange(separator, ",\n"),
+                 row.json.dump(-1, ' ', false, Json::error_handler_t::replace));
+    } else {
+      fmt::print("{}\n", printable(row.text.empty() ? row.name : fmt::format("{:{}}  {}", row.name, width, row.text)));
+    }
+  }
+  if (as_json) fmt::print("\n]\n");
+}
+
+struct Arguments {
+  std::string what;
+  Selection selection;
+  std::vector<std::string> backends;
+  bool json = false;
+};
+
+Action declare(Flags& flags) {
+  const auto arguments = std::make_shared<Arguments>();
+  flags.add({"what", "ops|backends|cases", "What to list.", true}, arguments->what);
+  add_selection_flags(flags, arguments->selection);
+  flags.add({"--backend", "NAME", "For backends: only this one. May be repeated."}, arguments->backends);
+  flags.add_switch("--json", "Prints a JSON list, with more detail.", arguments->json);
+  return [arguments](const std::vector<std::string>&) {
+    const auto& [what, selection, backends, json] = *arguments;
+    if (what != "ops" && what != "backends" && what != "cases") {
+      throw Invalid(unknown_name("list", what, {"ops", "backends", "cases"}));
+    }
+    print_rows(what == "ops"        ? op_rows()
+               : what == "backends" ? backend_rows(backends)
+                                    : case_rows(selection, json),
+               json);
+    return kSuccess;
+  };
+}
+
+const Command list("list", "Lists the ops, the backends, or the cases of some files.", declare);
+
+}  // namespace
+}  // namespace opdiff

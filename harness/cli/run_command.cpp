@@ -1,0 +1,41 @@
+#include "harness/cli/shared_flags.hpp"
+#include "harness/runner/run.hpp"
+
+namespace opdiff {
+namespace {
+
+struct Arguments {
+  RunOptions options;
+  std::vector<std::string> allow;
+};
+
+Action declare(Flags& flags) {
+  const auto arguments = std::make_shared<Arguments>();
+  RunOptions& options = arguments->options;
+  add_selection_flags(flags, options.selection);
+  flags.add({"--backend", "NAME", "A backend's name or path. May be repeated. The default is all that can run here."},
+            options.backends);
+  flags.add({"--variant", "NAME", "Only this variant of each case."}, options.check.variant);
+  flags.add({"--allow", "SHORTCUT", "Grants a numeric shortcut, such as tf32. May be repeated."}, arguments->allow);
+  flags.add_switch("--strict", "Asks backends to turn off the shortcuts that they take by default.", options.strict);
+  flags.add_switch("--full", "Checks every element, however long that takes.", options.check.full);
+  flags.add({"--repeat", "N", "Runs each case N times; verdicts that differ are `flaky`."}, options.check.repeat);
+  flags.add({"--timeout", "SECONDS", "For each case. The default is 60, and more for large cases."},
+            options.check.timeout);
+  flags.add({"--jobs", "N", "Runs N cases side by side."}, options.jobs);
+  flags.add({"--report", "DIR", "Writes report.json, index.html, junit.xml and summary.md there."}, options.report);
+  flags.add_switch("--verbose", "Prints every result.", options.verbose);
+
+  return [arguments](const std::vector<std::string>& command_line) {
+    RunOptions& options = arguments->options;
+    options.selection = or_smoke_suite(options.selection);
+    options.check.allowed = read_allowances(arguments->allow);
+    options.command = command_line;
+    return run_suite(options);
+  };
+}
+
+const Command run("run", "Runs cases on backends, and judges them against the reference.", declare);
+
+}  // namespace
+}  // namespace opdiff

@@ -1,0 +1,30 @@
+#include "harness/cli/shared_flags.hpp"
+
+#include <sstream>
+
+namespace opdiff {
+
+void add_selection_flags(Flags& flags, Selection& selection) {
+  flags.add({"cases", "FILE|DIR", "Case files, or folders of them. The default is the smoke suite."}, selection.paths);
+  flags.add({"--filter", "GLOB", "Only cases whose name matches; * and ? are special. May be repeated."},
+            selection.filters);
+  flags.add({"--tag", "TAG", "Only cases with this tag. May be repeated."}, selection.tags);
+  flags.add({"--op", "OP", "Only cases of this op. May be repeated."}, selection.ops);
+  flags.add({"--seed", "N", "Replaces every case's seed."}, selection.seed);
+}
+
+Selection or_smoke_suite(Selection selection) {
+  if (selection.paths.empty()) selection.paths.push_back(shipped_suite("smoke"));
+  return selection;
+}
+
+Allowances read_allowances(const std::vector<std::string>& words) {
+  Allowances allowances = 0;
+  for (const std::string& word : words) {
+    std::istringstream names(word);
+    for (std::string name; std::getline(names, name, ',');) allowances |= allowance_named(name);
+  }
+  return allowances;
+}
+
+}  // namespace opdiff

@@ -1,0 +1,17 @@
+// Flags that several commands have.
+#pragma once
+
+#include "harness/cases/suite.hpp"
+#include "harness/cli/command.hpp"
+
+namespace opdiff {
+
+void add_selection_flags(Flags& flags, Selection& selection);
+
+/// With no path, the shipped smoke suite.
+Selection or_smoke_suite(Selection selection);
+
+/// Each word may hold several names, separated by commas.
+Allowances read_allowances(const std::vector<std::string>& words);
+
+}  // namespace opdiff

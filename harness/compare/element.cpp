@@ -1,0 +1,24 @@
+#include "harness/compare/element.hpp"
+
+namespace opdiff {
+namespace {
+
+double all_or_nothing(bool right) { return right ? 0 : HUGE_VAL; }
+
+}  // namespace
+
+double bound_used(const Num& expected, double actual, DType output) {
+  if (expected.is_nan() || std::isnan(actual)) return all_or_nothing(expected.is_nan() && std::isnan(actual));
+  if (std::isinf(expected.value) || !is_float(output)) return all_or_nothing(actual == expected.value);
+  if (expected.bound == 0) return all_or_nothing(actual == round_to(output, expected.value));
+  if (std::isinf(actual)) {
+    // Right if some value within the bound rounds to it.
+    const double nearest = expected.value + std::copysign(expected.bound, actual);
+    return all_or_nothing(round_to(output, nearest) == actual);
+  }
+  const double reach = std::min(std::abs(expected.value) + expected.bound, format_of(output).largest);
+  const double error = std::abs(actual - expected.value - expected.low) - ulp(output, reach) / 2;
+  return error <= 0 ? 0 : error / expected.bound;
+}
+
+}  // namespace opdiff

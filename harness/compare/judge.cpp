@@ -1,0 +1,184 @@
+#include "harness/compare/judge.hpp"
+
+#include <mutex>
+
+#include "harness/compare/diagnosis.hpp"
+#include "harness/compare/reach.hpp"
+#include "harness/core/text.hpp"
+
+namespace opdiff {
+namespace {
+
+// Reads an output as if its last two axes had been written in the other order.
+class TransposedReader : public OutputReader {
+ public:
+  explicit TransposedReader(OutputReader& plain) : plain_(plain) {}
+
+  std::vector<double> read(const Output& output, std::span<const std::int64_t> positions) override {
+    if (output.shape.rank() < 2) return plain_.read(output, positions);
+    const std::int64_t rows = output.shape[-2];
+    const std::int64_t columns = output.shape[-1];
+    std::vector<std::int64_t> swapped;
+    for (const std::int64_t position : positions) {
+      const std::int64_t within = position % (rows * columns);
+      swapped.push_back(position - within + within % columns * rows + within / columns);
+    }
+    return plain_.read(output, swapped);
+  }
+
+ private:
+  OutputReader& plain_;
+};
+
+class Judge {
+ public:
+  Judge(const Problem& problem, OutputReader& reader, const JudgeOptions& options)
+      : problem_(problem), reader_(reader), options_(options) {}
+
+  Judgement run(const std::map<std::string, Dims>& strides) {
+    for (const Output& output : problem_.outputs) {
+      judgement_.outputs.push_back({.name = output.name, .elements = element_count(output.shape)});
+      if (const auto found = strides.find(output.name); found != strides.end()) check(output, found->second);
+    }
+    if (std::ranges::any_of(parts_, &Part::drifts)) {
+      judgement_.verdict = Verdict::drift;
+      if (options_.explain) explain();
+    }
+    return std::move(judgement_);
+  }
+
+ private:
+  struct Part {
+    const Output& output;
+    Dims strides;
+    Sample sample;
+    std::size_t result;
+    bool drifts = false;
+  };
+
+  struct Shortcut {
+    Allowances allowance;
+    double looseness;
+    bool weak;
+  };
+
+  Evaluation evaluation(const Part& part, Allowances more, OutputReader& reader) const {
+    return {problem_, part.output, part.sample,
+            Arithmetic::of(problem_.dtype, options_.allowed | more, options_.worst_case), &reader};
+  }
+
+  static Tally tally(const Evaluation& evaluation, bool stop_at_first_wrong) {
+    const std::int64_t planned = evaluation.sample.count * evaluation.sample.slice_elements;
+    Tally total(planned);
+    std::mutex mutex;
+    evaluate(evaluation, [&](std::span<const Element> elements) {
+      Tally batch(planned);
+      batch.add(elements);
+      const std::scoped_lock lock(mutex);
+      total.merge(batch);
+      return !stop_at_first_wrong || total.wrong == 0;
+    });
+    return total;
+  }
+
+  void check(const Output& output, const Dims& strides) {
+    parts_.push_back({output, strides, choose_sample(problem_, output, strides, options_.seed, options_.full),
+                      judgement_.outputs.size() - 1});
+    const Tally found = tally(evaluation(parts_.back(), 0, reader_), false);
+    parts_.back().drifts = found.wrong > 0;
+    OutputResult& result = judgement_.outputs.back();
+    result.checked = found.checked;
+    result.undecidable = found.undecidable;
+    result.wrong = found.wrong;
+    result.bound_used = std::min(found.most_used, kInfiniteShare);
+    result.weak = found.is_weak();
+    for (std::size_t i = 0; i < kPeerTolerances.size(); ++i) judgement_.allclose_fails[i] |= found.allclose_fails[i];
+
+    if (judgement_.verdict == Verdict::skip) return;
+    if (result.elements > 0 && result.checked == 0) {
+      judgement_.verdict = Verdict::skip;
+      judgement_.message = fmt::format("no value of {} was checked: {}", in_quotes(output.name),
+                                       result.undecidable > 0 ? "right kernels differ on all of them"
+                                                              : "one slice of it is too large for the reference");
+    } else if (result.weak) {
+      judgement_.message =
+          fmt::format("this case proves little: the median bound of {} is over 10% of its RMS", in_quotes(output.name));
+    }
+  }
+
+  std::optional<Shortcut> try_allowance(Allowances allowance) const {
+    Shortcut shortcut{allowance, 0, false};
+    for (const Part& part : parts_) {
+      if (!part.drifts) continue;
+      const Tally found = tally(evaluation(part, allowance, reader_), true);
+      // To leave the wrong elements unchecked is not to explain them.
+      if (found.wrong > 0 || found.checked < judgement_.outputs[part.result].checked) return std::nullopt;
+      shortcut.looseness = std::max(shortcut.looseness, found.looseness());
+      shortcut.weak = shortcut.weak || found.is_weak();
+    }
+    return shortcut;
+  }
+
+  // The allowances under which all is right, tightest first. One that makes the case weak is kept only if it is alone.
+  std::vector<Shortcut> find_shortcuts() const {
+    std::vector<Shortcut> shortcuts;
+    for (Allowances left = allowances_for(problem_.dtype) & ~options_.allowed; left != 0; left &= left - 1) {
+      if (const auto shortcut = try_allowance(left & -left)) shortcuts.push_back(*shortcut);
+    }
+    std::ranges::stable_sort(shortcuts, {}, &Shortcut::looseness);
+    while (shortcuts.size() > 1 && shortcuts.back().weak) shortcuts.pop_back();
+    return shortcuts;
+  }
+
+  Pattern pattern_of(const Part& part) const {
+    Pattern pattern(part.output, part.strides);
+    Evaluation traced = evaluation(part, 0, reader_);
+    traced.trace = !large_inputs(problem_).empty();
+    std::mutex mutex;
+    evaluate(traced, [&](std::span<const Element> elements) {
+      const std::scoped_lock lock(mutex);
+      pattern.add(elements);
+      return true;
+    });
+    return pattern;
+  }
+
+  void explain() {
+    Explanations explanations;
+    for (const Shortcut& shortcut : find_shortcuts()) {
+      if (judgement_.needs.empty()) explanations = {false, shortcut.allowance, shortcut.weak};
+      judgement_.needs.push_back(allowance_names(shortcut.allowance).at(0));
+    }
+    judgement_.message.clear();
+    for (const Part& part : parts_) {
+      if (!part.drifts) continue;
+      const Pattern pattern = pattern_of(part);
+      if (pattern.wrong == 0) continue;  // Threads that the backend left running have changed it since.
+      pattern.describe(judgement_.outputs[part.result]);
+      if (!judgement_.message.empty()) {
+        judgement_.message += fmt::format("; {} is wrong too", in_quotes(part.output.name));
+        continue;
+      }
+      TransposedReader transposed(reader_);
+      explanations.transposed = pattern.wrong > 2 && tally(evaluation(part, 0, transposed), true).wrong == 0;
+      const Diagnosis diagnosis = diagnose(problem_, pattern, explanations);
+      judgement_.message = diagnosis.sentence;
+      judgement_.cause = diagnosis.cause;
+    }
+  }
+
+  const Problem& problem_;
+  OutputReader& reader_;
+  const JudgeOptions& options_;
+  std::vector<Part> parts_;
+  Judgement judgement_;
+};
+
+}  // namespace
+
+Judgement judge(const Problem& problem, const std::map<std::string, Dims>& strides, OutputReader& reader,
+                const JudgeOptions& options) {
+  return Judge(problem, reader, options).run(strides);
+}
+
+}  // namespace opdiff

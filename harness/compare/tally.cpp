@@ -1,0 +1,62 @@
+#include "harness/compare/tally.hpp"
+
+#include <algorithm>
+
+#include "harness/core/fill.hpp"
+
+namespace opdiff {
+namespace {
+
+constexpr std::int64_t kSizesKept = 2048;
+
+// With equal_nan, and against the exact value: the best that a user could give it.
+bool is_close(const Element& element, double tolerance) {
+  const double expected = element.expected.value;
+  if (!std::isfinite(expected)) return std::isnan(expected) ? std::isnan(element.actual) : element.actual == expected;
+  return std::abs(element.actual - expected) <= tolerance * (1 + std::abs(expected));
+}
+
+}  // namespace
+
+Tally::Tally(std::int64_t planned) : kept_below_(UINT64_MAX / std::max<std::int64_t>(planned / kSizesKept, 1)) {}
+
+void Tally::add(std::span<const Element> elements) {
+  for (const Element& element : elements) {
+    if (!element.is_checked()) {
+      ++undecidable;
+      continue;
+    }
+    ++checked;
+    wrong += element.is_wrong() ? 1 : 0;
+    most_used = std::max(most_used, element.used);
+    for (std::size_t i = kPeerTolerances.size(); i-- > 0 && !is_close(element, kPeerTolerances[i]);) {
+      allclose_fails[i] = true;
+    }
+    if (element.expected.is_finite() && random_bits(0, element.position) <= kept_below_) {
+      sizes_.push_back({std::abs(element.expected.value), element.expected.bound});
+    }
+  }
+}
+
+void Tally::merge(const Tally& other) {
+  checked += other.checked;
+  undecidable += other.undecidable;
+  wrong += other.wrong;
+  most_used = std::max(most_used, other.most_used);
+  for (std::size_t i = 0; i < allclose_fails.size(); ++i) allclose_fails[i] |= other.allclose_fails[i];
+  sizes_.insert(sizes_.end(), other.sizes_.begin(), other.sizes_.end());
+}
+
+double Tally::looseness() const {
+  if (sizes_.empty()) return 0;
+  std::vector<Size> sizes = sizes_;
+  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+  std::ranges::nth_element(sizes, middle, {}, &Size::bound);
+  long double squares = 0;
+  for (const Size& size : sizes) squares += static_cast<long double>(size.value) * size.value;
+  // An output of zeros still has the bounds that underflow brings.
+  const long double rms = std::max(std::sqrt(squares / sizes.size()), 1e-30L);
+  return static_cast<double>(middle->bound / rms);
+}
+
+}  // namespace opdiff

@@ -1,0 +1,43 @@
+// The counts over an output's elements. They do not depend on the order in which batches arrive.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "harness/compare/element.hpp"
+
+namespace opdiff {
+
+/// The rtol and atol at which selftest sets `allclose` beside the bounds.
+inline constexpr std::array<double, 3> kPeerTolerances{1e-2, 1e-3, 1e-5};
+
+class Tally {
+ public:
+  /// `planned` is the number of elements that the whole output will bring.
+  explicit Tally(std::int64_t planned);
+
+  void add(std::span<const Element> elements);
+  void merge(const Tally& other);
+
+  /// The median bound over the output's RMS.
+  double looseness() const;
+  bool is_weak() const { return looseness() > 0.1; }
+
+  std::int64_t checked = 0;
+  std::int64_t undecidable = 0;
+  std::int64_t wrong = 0;
+  double most_used = 0;
+  std::array<bool, kPeerTolerances.size()> allclose_fails{};
+
+ private:
+  struct Size {
+    double value;
+    double bound;
+  };
+
+  std::uint64_t kept_below_;
+  std::vector<Size> sizes_;  // Of a few thousand finite elements, chosen by their positions.
+};
+
+}  // namespace opdiff

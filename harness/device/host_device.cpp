@@ -1,0 +1,56 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "harness/core/parallel.hpp"
+#include "harness/device/device.hpp"
+#include "harness/device/host_memory.hpp"
+
+namespace opdiff {
+namespace {
+
+class HostDevice : public Device {
+ public:
+  std::int64_t page_size() const override { return page_size_; }
+
+  char* reserve(std::int64_t bytes) override {
+    void* start = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return start == MAP_FAILED ? nullptr : static_cast<char*>(start);
+  }
+  void unreserve(char* start, std::int64_t bytes) noexcept override { munmap(start, bytes); }
+
+  bool map(char* start, std::int64_t bytes) override {
+    if (bytes >= 4 << 20) madvise(start, bytes, MADV_HUGEPAGE);  // Page faults would be most of a large case's time.
+    return mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0;
+  }
+  void unmap(char*, std::int64_t) noexcept override {}
+  double available_bytes() override { return available_host_bytes(); }
+
+  Findings execute(const Job& job) override {
+    constexpr std::int64_t kPart = 1 << 20;
+    Findings all;
+    std::mutex mutex;
+    parallel_tasks((job.count + kPart - 1) / kPart, core_count(), [&](std::int64_t part) {
+      Findings found;
+      run_part(job, part * kPart, std::min(job.count, (part + 1) * kPart), found);
+      const std::scoped_lock lock(mutex);
+      all.merge(found);
+      return true;
+    });
+    return all;
+  }
+
+  void synchronize() override {}
+  void* stream() override { return nullptr; }
+
+ private:
+  std::int64_t page_size_ = sysconf(_SC_PAGESIZE);
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_host_device() { return std::make_unique<HostDevice>(); }
+
+}  // namespace opdiff

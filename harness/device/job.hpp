@@ -1,0 +1,157 @@
+// The passes that the harness makes over a backend's memory. The host and the GPU run this same code.
+#pragma once
+
+#include "harness/core/fill.hpp"
+
+namespace opdiff {
+
+/// A walk over a tensor's elements. Step i has an offset in memory, and a position among the tensor's values.
+struct Walk {
+  int rank = 1;
+  std::int64_t sizes[8] = {0};
+  std::int64_t strides[8] = {1};
+  std::int64_t position_strides[8] = {1};
+};
+
+struct Job {
+  enum class Kind {
+    paint,         ///< Sets each element to `pattern`.
+    find_pattern,  ///< Finds the positions that still hold it.
+    find_strays,   ///< Finds the offsets that do not hold it, and are no element of `tensor`.
+    write_values,  ///< Sets each element to its value, and gives the checksum.
+    checksum,
+    find_changed,  ///< Finds the positions that differ from their values.
+    read           ///< Copies to `dense`.
+  };
+
+  Kind kind;
+  DType dtype;
+  void* data;
+  Walk walk;
+  std::int64_t first = 0;  ///< The job covers `count` steps from here; for find_strays, offsets, which may be negative.
+  std::int64_t count = 0;
+
+  std::uint64_t pattern = 0;
+  Walk tensor;  ///< In memory order.
+  Fill fill;
+  std::uint64_t key = 0;
+  /// One element for each step that is covered. Where it is null, values come from `fill`.
+  void* dense = nullptr;
+  const std::int64_t* steps = nullptr;  ///< For `read`, the `count` steps to take in place of a range.
+};
+
+struct Findings {
+  std::int64_t count = 0;
+  std::int64_t lowest = INT64_MAX;
+  std::int64_t highest = INT64_MIN;
+  std::uint64_t checksum = 0;
+
+  OPDIFF_PORTABLE void note(std::int64_t place) { merge({1, place, place}); }
+  OPDIFF_PORTABLE void merge(const Findings& other) {
+    count += other.count;
+    lowest = other.lowest < lowest ? other.lowest : lowest;
+    highest = other.highest > highest ? other.highest : highest;
+    checksum += other.checksum;
+  }
+};
+
+namespace detail {
+
+OPDIFF_PORTABLE bool is_element(const Walk& tensor, std::int64_t offset) {
+  if (offset < 0) return false;
+  for (int axis = 0; axis < tensor.rank; ++axis) {
+    const std::int64_t index = offset / tensor.strides[axis];
+    if (index >= tensor.sizes[axis]) return false;
+    offset -= index * tensor.strides[axis];
+  }
+  return offset == 0;
+}
+
+// An odd weight for each position, so that no change to one element, and no swap of two, leaves the sum as it was.
+OPDIFF_PORTABLE std::uint64_t checksum_term(std::uint64_t bits, std::int64_t position) {
+  return (bits ^ bits >> 32) * ((2 * static_cast<std::uint64_t>(position) + 1) * 0x9E3779B97F4A7C15U);
+}
+
+// Steps along the walk's last axis. `slot` is the first one's place in `dense`.
+struct Line {
+  std::int64_t offset, stride, position, position_stride, length, slot;
+};
+
+template <class Word>
+OPDIFF_PORTABLE void run_line(const Job& job, const Line line, Findings& findings) {
+  Word* const data = static_cast<Word*>(job.data) + line.offset;
+  Word* const dense = job.dense == nullptr ? nullptr : static_cast<Word*>(job.dense) + line.slot;
+  const auto pattern = static_cast<Word>(job.pattern);
+  const auto position = [&](std::int64_t i) { return line.position + i * line.position_stride; };
+  const auto value = [&, fill = job.fill, dtype = job.dtype, key = job.key](std::int64_t i) {
+    return dense != nullptr ? dense[i] : static_cast<Word>(encode(dtype, fill_value(fill, dtype, key, position(i))));
+  };
+  const auto each = [&](auto visit) {
+    for (std::int64_t i = 0; i < line.length; ++i) visit(i, data[i * line.stride]);
+  };
+  Findings found;
+  switch (job.kind) {
+    case Job::Kind::paint:
+      each([&](std::int64_t, Word& word) { word = pattern; });
+      break;
+    case Job::Kind::find_pattern:
+      each([&](std::int64_t i, Word word) { word == pattern ? found.note(position(i)) : void(); });
+      break;
+    case Job::Kind::find_strays:
+      each([&](std::int64_t i, Word word) {
+        if (word != pattern && !is_element(job.tensor, position(i))) found.note(position(i));
+      });
+      break;
+    case Job::Kind::write_values:
+      each([&](std::int64_t i, Word& word) { found.checksum += checksum_term(word = value(i), position(i)); });
+      break;
+    case Job::Kind::checksum:
+      each([&](std::int64_t i, Word word) { found.checksum += checksum_term(word, position(i)); });
+      break;
+    case Job::Kind::find_changed:
+      each([&](std::int64_t i, Word word) { word != value(i) ? found.note(position(i)) : void(); });
+      break;
+    case Job::Kind::read:
+      each([&](std::int64_t i, Word word) { dense[i] = word; });
+      break;
+  }
+  findings.merge(found);
+}
+
+}  // namespace detail
+
+/// Does the part of a job from `begin` up to `end`, both counted from its first step.
+OPDIFF_PORTABLE void run_part(const Job& job, std::int64_t begin, std::int64_t end, Findings& findings) {
+  const Walk& walk = job.walk;
+  const int last = walk.rank - 1;
+  while (begin < end) {
+    std::int64_t step = job.steps != nullptr ? job.steps[begin] : job.first + begin;
+    detail::Line line{0,    walk.strides[last], 0, walk.position_strides[last], job.steps != nullptr ? 1 : end - begin,
+                      begin};
+    for (int axis = last; axis > 0; --axis) {
+      const std::int64_t index = step % walk.sizes[axis];
+      step /= walk.sizes[axis];
+      line.offset += index * walk.strides[axis];
+      line.position += index * walk.position_strides[axis];
+      if (axis == last && walk.sizes[axis] - index < line.length) line.length = walk.sizes[axis] - index;
+    }
+    line.offset += step * walk.strides[0];
+    line.position += step * walk.position_strides[0];
+    switch (byte_width(job.dtype)) {
+      case 8:
+        detail::run_line<std::uint64_t>(job, line, findings);
+        break;
+      case 4:
+        detail::run_line<std::uint32_t>(job, line, findings);
+        break;
+      case 2:
+        detail::run_line<std::uint16_t>(job, line, findings);
+        break;
+      default:
+        detail::run_line<std::uint8_t>(job, line, findings);
+    }
+    begin += line.length;
+  }
+}
+
+}  // namespace opdiff

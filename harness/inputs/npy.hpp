@@ -1,0 +1,54 @@
+// NumPy's .npy files.
+#pragma once
+
+#include <fstream>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "harness/core/dims.hpp"
+#include "harness/core/dtype.hpp"
+#include "harness/core/system.hpp"
+
+namespace opdiff {
+
+/// The contents of a file, in any version, byte order and element order. It points into `bytes`.
+class NpyArray {
+ public:
+  /// Throws Invalid, with the cause, for anything but a whole array of a supported dtype.
+  explicit NpyArray(std::string_view bytes);
+
+  DType dtype() const { return dtype_; }
+  const Dims& shape() const { return shape_; }
+  /// By position in row-major order.
+  double value(std::int64_t position) const;
+
+ private:
+  DType dtype_;
+  Dims shape_;
+  bool big_endian_;
+  bool fortran_order_;
+  const char* data_;
+};
+
+/// Maps the file, so that its size costs no memory. Throws Invalid, with the path and the cause.
+std::shared_ptr<const NpyArray> open_npy(const std::string& path);
+
+/// Writes a row-major array, in pieces and in any order. NumPy has no bf16, so that is stored as f32.
+class NpyWriter {
+ public:
+  NpyWriter(const std::string& path, DType dtype, const Dims& shape);
+  void write(std::int64_t position, double value);
+  /// Throws if anything could not be written.
+  void finish();
+
+ private:
+  std::string path_;
+  std::ofstream file_;
+  DType dtype_;
+  std::int64_t data_start_;
+  std::int64_t next_position_ = 0;
+};
+
+}  // namespace opdiff

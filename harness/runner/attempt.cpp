@@ -1,0 +1,134 @@
+#include "harness/runner/attempt.hpp"
+
+#include "harness/core/text.hpp"
+#include "harness/inputs/values.hpp"
+#include "harness/runner/postmortem.hpp"
+#include "harness/runner/stopwatch.hpp"
+#include "harness/worker/recorded.hpp"
+
+namespace opdiff {
+namespace {
+
+// From here on a case's memory matters to its neighbours.
+constexpr double kLargeBytes = 256 << 20;
+
+double time_limit(const Case& test, const CheckOptions& options) {
+  // A minute for each 2^30 terms is slower than any scalar code.
+  return options.timeout.value_or(test.timeout.value_or(std::ceil(60 * std::max(1.0, test.work() / 0x1p30))));
+}
+
+Request request_for(const Case& test, const BackendSpec& backend, const std::string& variant, Allowances allowed) {
+  const Problem& problem = test.problem;
+  RunRequest request{test.op->name, problem.dtype, variant, allowed, test.backward, test.must_be_rejected()};
+  for (const Operand& operand : problem.operands) {
+    request.operands.push_back(operand);
+    // The runner's table of what the worker can make itself.
+    if (operand.fill || !operand.file.empty()) request.operands.back().table.reset();
+  }
+  request.attrs = problem.attrs;
+  for (const Output& output : problem.outputs) {
+    request.outputs.push_back({output.name, output.dtype, output.shape, output.kind == Output::Kind::gradient});
+    if (backend.is_recorded() && test.recorded.contains(output.name)) {
+      request.attrs[std::string(kRecordedPrefix) + output.name] = test.recorded.at(output.name);
+      if (output.dtype == DType::bf16) request.attrs[std::string(kWidenedPrefix) + output.name] = true;
+    }
+  }
+  return request;
+}
+
+void take_reply(const Case& test, const RunReply& reply, Result& result) {
+  result.verdict = reply.verdict;
+  result.message = reply.message;
+  result.cause = reply.cause;
+  result.algorithm = reply.algorithm;
+  if (reply.verdict == Verdict::accepted) {
+    result.message = "the backend accepted arguments that it must reject: " + test.rejection;
+    result.cause = "accepted invalid arguments";
+  }
+  if (reply.misshapen_output.empty()) return;
+  const auto expected = std::ranges::find(test.problem.outputs, reply.misshapen_output, &Output::name);
+  const bool is_known = expected != test.problem.outputs.end();
+  OutputResult& output = is_known ? result.outputs[expected - test.problem.outputs.begin()]
+                                  : result.outputs.emplace_back(OutputResult{reply.misshapen_output});
+  output.expected_shape = is_known ? shape_text(expected->dtype, expected->shape) : "absent";
+  output.actual_shape = reply.actual_shape;
+}
+
+// What the worker found comes first: values that were never written are wrong too, but that says less.
+void take_judgement(Judgement judgement, Outcome& outcome) {
+  Result& result = outcome.result;
+  outcome.allclose_fails = judgement.allclose_fails;
+  result.outputs = std::move(judgement.outputs);
+  if (is_finding(result.verdict)) return;
+  if (result.verdict == Verdict::skip && judgement.verdict != Verdict::drift) {
+    result.message = "nothing failed in the forward pass, but " + result.message;
+    return;
+  }
+  result.verdict = judgement.verdict;
+  result.message = std::move(judgement.message);
+  result.cause = std::move(judgement.cause);
+  result.needs = std::move(judgement.needs);
+}
+
+void run_and_judge(Case& test, Backend& backend, const CheckOptions& options, Outcome& outcome) {
+  Result& result = outcome.result;
+  const Allowances granted = test.allowed | options.allowed;
+  const RunReply reply =
+      backend.run(request_for(test, backend.spec(), result.variant, granted), time_limit(test, options));
+  outcome.variants = reply.variants;
+  const Allowances allowed = (granted | reply.declared) & allowances_for(test.problem.dtype);
+  result.allowed = allowance_names(allowed);
+  take_reply(test, reply, result);
+  if (!reply.readable.empty() && reply.misshapen_output.empty()) {
+    tabulate_inputs(test.problem);
+    const JudgeOptions judging{allowed, test.worst_case, options.full, test.seed,
+                               options.explain && !is_finding(reply.verdict)};
+    take_judgement(judge(test.problem, reply.readable, backend, judging), outcome);
+  }
+  std::string log = backend.worker().take_log();
+  if (is_finding(result.verdict)) result.log = std::move(log);
+}
+
+}  // namespace
+
+Outcome attempt(Case& test, Backend& backend, const std::string& variant, const CheckOptions& options) {
+  Outcome outcome{
+      {test.name, test.op->name, std::string(name_of(test.problem.dtype)), "", backend.spec().name, variant}};
+  Result& result = outcome.result;
+  result.source = test.source;
+  for (const Output& output : test.problem.outputs)
+    result.outputs.push_back({output.name, element_count(output.shape)});
+
+  if (const Hello& hello = backend.open(); !hello.unavailable.empty()) {
+    result.verdict = Verdict::crash;
+    result.message = "the worker could not be started again: " + hello.unavailable;
+    result.cause = "no worker";
+    return outcome;
+  }
+  if (!backend.offers(test.op->name)) {
+    result.message = "the backend does not offer " + test.op->name;
+    return outcome;
+  }
+
+  static std::mutex large_case;
+  std::unique_lock turn(large_case, std::defer_lock);
+  if (test.bytes() > kLargeBytes) turn.lock();
+  const Stopwatch stopwatch;
+  try {
+    run_and_judge(test, backend, options, outcome);
+    if (result.verdict == Verdict::crash || result.verdict == Verdict::memory) backend.discard_worker();
+    if (turn) backend.release_memory();
+  } catch (const WorkerLost& loss) {
+    describe_loss(loss, backend.worker(), time_limit(test, options), options.explain, result);
+    backend.discard_worker();
+  } catch (const std::exception& error) {
+    result.verdict = Verdict::error;
+    result.message = std::string("the reference failed, not the backend: ") + error.what();
+    result.cause = "a broken reference";
+    backend.discard_worker();
+  }
+  result.seconds = stopwatch.seconds();
+  return outcome;
+}
+
+}  // namespace opdiff

@@ -1,0 +1,30 @@
+// One run of one variant of a case on one backend, and its verdict.
+#pragma once
+
+#include "harness/cases/case.hpp"
+#include "harness/compare/judge.hpp"
+#include "harness/runner/backend.hpp"
+
+namespace opdiff {
+
+struct CheckOptions {
+  Allowances allowed = 0;
+  bool full = false;
+  std::optional<double> timeout;  ///< Replaces the case's own.
+  std::int64_t repeat = 1;
+  std::string variant;  ///< Only this one.
+  bool explain = true;  ///< Diagnose drift, find `needs`, and name the frames of a backtrace.
+  bool confirm = true;  ///< Run a failure again in a fresh worker.
+};
+
+struct Outcome {
+  Result result;
+  /// Whether `allclose` at each of kPeerTolerances would have failed on the same outputs.
+  std::array<bool, kPeerTolerances.size()> allclose_fails{};
+  std::vector<std::string> variants;  ///< If there are any, nothing ran: the backend offers these instead.
+};
+
+/// After a finding that may have damaged the worker, that is discarded.
+Outcome attempt(Case& test, Backend& backend, const std::string& variant, const CheckOptions& options);
+
+}  // namespace opdiff

@@ -1,0 +1,41 @@
+// A backend as the runner sees it: a long-lived worker that is started again whenever it is lost.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "harness/compare/evaluate.hpp"
+#include "harness/runner/backend_name.hpp"
+#include "harness/runner/worker_process.hpp"
+#include "harness/worker/protocol.hpp"
+
+namespace opdiff {
+
+/// It belongs to one thread, and must not outlive it. Only `read` may be called from others.
+class Backend : public OutputReader {
+ public:
+  explicit Backend(BackendSpec spec) : spec_(std::move(spec)) {}
+  ~Backend() override;
+
+  const BackendSpec& spec() const { return spec_; }
+  /// Starts a worker if there is none, and says what the backend is, or why it cannot run.
+  const Hello& open();
+  bool offers(const std::string& op) const;
+  /// So that the next case gets a fresh worker.
+  void discard_worker() { worker_.reset(); }
+
+  // These need a successful `open`, and throw WorkerLost.
+  WorkerProcess& worker() { return *worker_; }
+  RunReply run(const Request& request, double seconds);
+  std::vector<double> read(const Output& output, std::span<const std::int64_t> positions) override;
+  void release_memory();
+
+ private:
+  BackendSpec spec_;
+  Hello hello_;
+  std::unique_ptr<WorkerProcess> worker_;
+  std::mutex mutex_;
+  std::optional<WorkerLost> loss_;  // So that every reading thread reports the same one.
+};
+
+}  // namespace opdiff

@@ -1,0 +1,40 @@
+#include "harness/runner/backend_name.hpp"
+
+#include <unistd.h>
+
+#include "harness/core/dims.hpp"
+#include "harness/core/system.hpp"
+#include "harness/core/text.hpp"
+
+namespace opdiff {
+
+const std::vector<std::string>& default_backends() {
+  static const std::vector<std::string> names{"cuda", "cudnn", "cpu", "onednn"};
+  return names;
+}
+
+std::vector<std::string> builtin_backends() {
+  std::vector<std::string> names = default_backends();
+  names.insert(names.end(), {"recorded", "faulty"});
+  return names;
+}
+
+BackendSpec resolve_backend(const std::string& name) {
+  // A colon that is part of a file's name starts no option.
+  const std::size_t colon = access(name.c_str(), F_OK) == 0 ? std::string::npos : name.find(':', name.rfind('/') + 1);
+  const std::string base = name.substr(0, colon);
+  BackendSpec spec{.name = name, .option = colon == std::string::npos ? "" : name.substr(colon + 1)};
+  const bool has_folder = base.find('/') != std::string::npos;
+  if (has_folder || base.ends_with(".so")) {
+    spec.library = has_folder ? base : "./" + base;  // Or the loader would search the system's folders.
+    if (access(base.c_str(), F_OK) != 0) spec.missing = "there is no such file";
+    return spec;
+  }
+  const std::vector<std::string> known = builtin_backends();
+  if (std::ranges::find(known, base) == known.end()) throw Invalid(unknown_name("backend", base, known));
+  spec.library = base == "recorded" ? base : installation_prefix() + "/lib/opdiff/" + base + ".so";
+  if (!spec.is_recorded() && access(spec.library.c_str(), F_OK) != 0) spec.missing = "this opdiff was built without it";
+  return spec;
+}
+
+}  // namespace opdiff

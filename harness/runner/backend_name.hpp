@@ -1,0 +1,28 @@
+// From a name on the command line to what a worker must load.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace opdiff {
+
+struct BackendSpec {
+  std::string name;     ///< As it was given, and as results show it.
+  std::string library;  ///< A path, or "recorded".
+  std::string option;   ///< What followed the colon.
+  std::string missing;  ///< If it is known already that it cannot run here, why.
+  bool strict = false;
+  std::vector<std::string> variables;  ///< For its worker's environment, each NAME=VALUE.
+
+  bool is_recorded() const { return library == "recorded"; }
+};
+
+/// Throws Invalid, with the nearest name, for one that is neither built in nor a path.
+BackendSpec resolve_backend(const std::string& name);
+
+/// Those that a run uses when it names none.
+const std::vector<std::string>& default_backends();
+/// Every name that needs no path.
+std::vector<std::string> builtin_backends();
+
+}  // namespace opdiff

@@ -1,0 +1,194 @@
+#include "harness/worker/host_call.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/core/text.hpp"
+#include "harness/worker/dlpack_types.hpp"
+
+namespace opdiff {
+namespace {
+
+// Carries the verdict out of a request that cannot be granted.
+struct Refusal {
+  RunReply reply;
+};
+
+HostCall& host_of(opdiff_call* call) { return *static_cast<HostCall*>(call->host); }
+std::string text_of(const char* text) { return text == nullptr ? "" : text; }
+
+void add_once(std::vector<std::string>& names, const char* name) {
+  if (name != nullptr && *name != '\0' && std::ranges::count(names, name) == 0) names.emplace_back(name);
+}
+
+Refusal wrong_shape(const std::string& name, const std::string& actual, const std::string& message) {
+  return {{.verdict = Verdict::shape,
+           .message = message,
+           .cause = "wrong shape of " + name,
+           .misshapen_output = name,
+           .actual_shape = actual}};
+}
+
+void check_shape(const RunRequest& request, const std::string& name, std::optional<DType> dtype, int rank,
+                 const std::int64_t* sizes) {
+  const bool representable = dtype && rank >= 0 && rank <= kMaxRank && (rank == 0 || sizes != nullptr);
+  const Dims shape = representable ? Dims(std::vector(sizes, sizes + rank)) : Dims();
+  const std::string actual = representable ? shape_text(*dtype, shape)
+                             : dtype       ? fmt::format("of rank {}", rank)
+                                           : "of a dtype that opdiff does not have";
+  if (request.must_be_rejected) {
+    if (representable && std::ranges::all_of(shape, [](std::int64_t size) { return size >= 0; })) return;
+    throw Refusal{{Verdict::accepted}};
+  }
+  const auto spec = std::ranges::find(request.outputs, name, &OutputSpec::name);
+  if (spec == request.outputs.end()) {
+    throw wrong_shape(name, actual,
+                      fmt::format("the backend gave {}, which this case does not ask for", in_quotes(name)));
+  }
+  if (representable && dtype == spec->dtype && shape == spec->shape) return;
+  throw wrong_shape(
+      name, actual,
+      fmt::format("{} is {}, but should be {}", in_quotes(name), actual, shape_text(spec->dtype, spec->shape)));
+}
+
+Dims checked_strides(const std::string& name, const Dims& shape, const std::int64_t* given) {
+  if (given == nullptr) return contiguous_strides(shape);
+  const Dims strides(std::vector(given, given + shape.rank()));
+  bool distinct = true;
+  for (int axis = 0; axis < shape.rank(); ++axis) distinct = distinct && (shape[axis] < 2 || strides[axis] > 0);
+  if (element_count(shape) == 0 || (distinct && is_non_overlapping(shape, strides))) return strides;
+  throw Invalid(fmt::format("the strides {} of {} overlap or are negative", to_string(strides), in_quotes(name)));
+}
+
+}  // namespace
+
+HostCall::HostCall(const RunRequest& request, opdiff_session& session, Device& device)
+    : request_(request), loans_(device, session.device_type), layouts_(request.operands) {
+  call_.struct_size = sizeof call_;
+  call_.host = this;
+  call_.session = &session;
+  call_.op = request.op.c_str();
+  call_.dtype = to_dlpack(request.dtype);
+  call_.variant = request.variant.c_str();
+  call_.allowed = request.allowed;
+  call_.backward = request.backward ? 1 : 0;
+  call_.stream = device.stream();
+  show_inputs();
+  show_attrs();
+  connect_callbacks();
+}
+
+void HostCall::show_inputs() {
+  for (Operand& operand : layouts_) {
+    const DLTensor tensor{nullptr,
+                          {call_.session->device_type, 0},
+                          operand.shape.rank(),
+                          to_dlpack(operand.dtype),
+                          &operand.shape[0],
+                          &operand.strides[0],
+                          0};
+    const std::int64_t shift = (operand.offset % kAlignment * byte_width(operand.dtype)) | kAlignment;
+    inputs_.push_back({sizeof(opdiff_input), operand.name.c_str(), tensor, static_cast<std::int32_t>(shift & -shift),
+                       operand.wants_grad ? 1 : 0, operand.updated ? 1 : 0});
+    input_list_.push_back(&inputs_.back());
+  }
+  call_.input_count = std::ssize(input_list_);
+  call_.inputs = input_list_.data();
+}
+
+void HostCall::show_attrs() {
+  for (const auto& [name, attr] : request_.attrs) {
+    std::vector<double>& reals = attr_reals_.emplace_back(attr.reals);
+    reals.insert(reals.end(), attr.integers.begin(), attr.integers.end());
+    attrs_.push_back({sizeof(opdiff_attr), name.c_str(), static_cast<opdiff_attr_kind>(attr.kind), attr.is_list ? 1 : 0,
+                      std::ssize(reals), attr.integers.data(), reals.data(),
+                      attr.kind == Attr::Kind::text ? attr.text.c_str() : nullptr});
+    attr_list_.push_back(&attrs_.back());
+  }
+  call_.attr_count = std::ssize(attr_list_);
+  call_.attrs = attr_list_.data();
+}
+
+template <class Lend>
+auto HostCall::guarded(Lend lend) -> decltype(lend()) {
+  const std::scoped_lock lock(mutex_);
+  if (refusal) return nullptr;
+  try {
+    if (!lending_) throw Invalid("`query` may not ask for memory");
+    return lend();
+  } catch (const Refusal& refused) {
+    refusal = refused.reply;
+  } catch (const OutOfMemory& error) {
+    refusal = {Verdict::skip, std::string("it needs ") + error.what()};
+  } catch (const std::exception& error) {
+    refusal = {Verdict::error, error.what(), "a bad request for memory"};
+  }
+  return nullptr;
+}
+
+void HostCall::connect_callbacks() {
+  call_.input = [](opdiff_call* call, const char* name) -> const DLTensor* {
+    for (const opdiff_input& input : host_of(call).inputs_) {
+      if (text_of(name) == input.name) return &input.tensor;
+    }
+    return nullptr;
+  };
+  call_.attr = [](opdiff_call* call, const char* name) -> const opdiff_attr* {
+    for (const opdiff_attr& attr : host_of(call).attrs_) {
+      if (text_of(name) == attr.name) return &attr;
+    }
+    return nullptr;
+  };
+  call_.output = [](opdiff_call* call, const char* name, DLDataType dtype, std::int32_t rank, const std::int64_t* shape,
+                    const std::int64_t* strides) {
+    return host_of(call).guarded([&] { return host_of(call).output(text_of(name), dtype, rank, shape, strides); });
+  };
+  call_.workspace = [](opdiff_call* call, const char* name, std::uint64_t bytes) {
+    return host_of(call).guarded([&] { return host_of(call).workspace(text_of(name), bytes); });
+  };
+  call_.message = [](opdiff_call* call, const char* text) {
+    const std::scoped_lock lock(host_of(call).mutex_);
+    host_of(call).message = text_of(text);
+  };
+  call_.algorithm = [](opdiff_call* call, const char* name) {
+    const std::scoped_lock lock(host_of(call).mutex_);
+    add_once(host_of(call).algorithms, name);
+  };
+  call_.offer_variant = [](opdiff_call* call, const char* name) { add_once(host_of(call).variants, name); };
+}
+
+void HostCall::lend_inputs() {
+  auto bytes = static_cast<double>(call_.workspace_estimate);
+  for (const Operand& operand : request_.operands) {
+    bytes += loans_.bytes_for(operand.dtype, operand.shape, operand.strides);
+  }
+  for (const OutputSpec& spec : request_.outputs) {
+    bytes += loans_.bytes_for(spec.dtype, spec.shape, contiguous_strides(spec.shape));
+  }
+  loans_.require_room(bytes);
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    inputs_[i].tensor.data = loans_.lend_input(request_.operands[i]).buffer.data();
+  }
+  lending_ = true;
+}
+
+Loan* HostCall::result(const std::string& name) {
+  const auto operand = std::ranges::find(request_.operands, name, &Operand::name);
+  const bool in_place = operand != request_.operands.end() && operand->updated;
+  return loans_.find(in_place ? Loan::Role::input : Loan::Role::output, name);
+}
+
+const DLTensor* HostCall::output(const std::string& name, DLDataType dtype, int rank, const std::int64_t* shape,
+                                 const std::int64_t* strides) {
+  check_shape(request_, name, from_dlpack(dtype), rank, shape);
+  if (const Loan* lent = result(name)) return &lent->tensor;
+  const Dims sizes(std::vector(shape, shape + rank));
+  return &loans_.lend_output(name, from_dlpack(dtype).value(), sizes, checked_strides(name, sizes, strides)).tensor;
+}
+
+void* HostCall::workspace(const std::string& name, std::uint64_t bytes) {
+  const Loan* lent = loans_.find(Loan::Role::workspace, name);
+  if (lent != nullptr && bytes <= static_cast<std::uint64_t>(lent->buffer.shape()[0])) return lent->buffer.data();
+  return loans_.lend_workspace(name, bytes).buffer.data();
+}
+
+}  // namespace opdiff

@@ -1,0 +1,54 @@
+// The host's side of one opdiff_call: what the backend is shown, and the answers to its requests.
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "harness/worker/loans.hpp"
+#include "harness/worker/protocol.hpp"
+
+namespace opdiff {
+
+class HostCall {
+ public:
+  HostCall(const RunRequest& request, opdiff_session& session, Device& device);
+
+  opdiff_call* raw() { return &call_; }
+  Loans& loans() { return loans_; }
+
+  /// Allocates and fills the inputs, once the backend has accepted the case. Throws OutOfMemory.
+  void lend_inputs();
+  /// Where an output is, which for one updated in place is an input. Null if the backend never asked for it.
+  Loan* result(const std::string& name);
+
+  std::string message;
+  std::vector<std::string> algorithms;
+  std::vector<std::string> variants;
+  /// The first request for memory that was refused. It decides the run, whatever the backend then returns.
+  std::optional<RunReply> refusal;
+
+ private:
+  void show_inputs();
+  void show_attrs();
+  void connect_callbacks();
+  const DLTensor* output(const std::string& name, DLDataType dtype, int rank, const std::int64_t* shape,
+                         const std::int64_t* strides);
+  void* workspace(const std::string& name, std::uint64_t bytes);
+  /// Runs a request for memory, and turns an exception into a refusal.
+  template <class Lend>
+  auto guarded(Lend lend) -> decltype(lend());
+
+  const RunRequest& request_;
+  Loans loans_;
+  bool lending_ = false;
+  std::mutex mutex_;  // Frameworks call back from their own threads.
+  opdiff_call call_{};
+  std::vector<Operand> layouts_;
+  std::deque<opdiff_input> inputs_;
+  std::deque<opdiff_attr> attrs_;
+  std::deque<std::vector<double>> attr_reals_;
+  std::vector<const opdiff_input*> input_list_;
+  std::vector<const opdiff_attr*> attr_list_;
+};
+
+}  // namespace opdiff

@@ -1,0 +1,55 @@
+// The memory that is lent to a backend for one run.
+#pragma once
+
+#include <opdiff/opdiff.h>
+
+#include <list>
+
+#include "harness/device/buffer.hpp"
+
+namespace opdiff {
+
+struct Loan {
+  enum class Role { input, output, workspace };
+
+  Loan(Role loan_role, const Operand& layout, Device& device, DLDeviceType device_type, std::uint64_t guard);
+
+  Role role;
+  std::string name;
+  std::string label;  ///< For messages.
+  Buffer buffer;
+  Dims shape;  ///< The backend gets pointers to these copies, not to the buffer's own.
+  Dims strides;
+  DLTensor tensor;
+};
+
+class Loans {
+ public:
+  Loans(Device& device, DLDeviceType device_type);
+  Loans(const Loans&) = delete;
+  Loans& operator=(const Loans&) = delete;
+  ~Loans();
+
+  /// What a tensor of this layout takes on the device.
+  double bytes_for(DType dtype, const Dims& shape, const Dims& strides) const;
+  /// Throws OutOfMemory, with the total that the case needs, unless this much more fits.
+  void require_room(double bytes) const;
+
+  Loan& lend_input(const Operand& operand);
+  Loan& lend_output(const std::string& name, DType dtype, const Dims& shape, const Dims& strides);
+  Loan& lend_workspace(const std::string& name, std::uint64_t bytes);
+
+  /// The latest of that role and name, or null.
+  Loan* find(Loan::Role role, std::string_view name);
+  const std::list<Loan>& all() const { return loans_; }
+
+ private:
+  Loan& lend(Loan::Role role, const Operand& layout);
+
+  Device& device_;
+  DLDeviceType device_type_;
+  std::list<Loan> loans_;
+  double lent_bytes_ = 0;
+};
+
+}  // namespace opdiff

@@ -1,0 +1,82 @@
+// What the runner and a worker say to each other. Both ends come from one build, so it has no version.
+#pragma once
+
+#include <map>
+#include <variant>
+
+#include "harness/core/allowance.hpp"
+#include "harness/core/attr.hpp"
+#include "harness/core/operand.hpp"
+#include "reports/result.hpp"
+
+namespace opdiff {
+
+/// A worker's first message.
+struct Hello {
+  std::string unavailable;  ///< Why the backend cannot run here; empty if it can.
+  bool misnamed = false;    ///< That is the fault of the name on the command line.
+  bool on_gpu = false;
+  std::string device;
+  std::map<std::string, std::string> libraries;
+  std::vector<std::string> ops;  ///< Empty if the backend does not list them.
+};
+
+struct OutputSpec {
+  std::string name;
+  DType dtype = DType::f32;
+  Dims shape;
+  bool gradient = false;
+};
+
+struct RunRequest {
+  std::string op;
+  DType dtype = DType::f32;
+  std::string variant;
+  Allowances allowed = 0;
+  bool backward = false;
+  bool must_be_rejected = false;
+  std::vector<Operand> operands;
+  Attrs attrs;
+  std::vector<OutputSpec> outputs;
+};
+
+/// What is known of a run before any value is compared. `pass` means that nothing is wrong so far.
+struct RunReply {
+  Verdict verdict = Verdict::pass;
+  std::string message;
+  std::string cause;
+  std::vector<std::string> variants;  ///< If there are any, nothing ran: each is to be asked for.
+  std::string algorithm;
+  Allowances declared = 0;
+  std::map<std::string, Dims> readable;  ///< The outputs of the passes that finished, with their strides.
+  std::string misshapen_output;
+  std::string actual_shape;
+};
+
+/// Asks for elements of the last run's output, through the window.
+struct FetchRequest {
+  std::string output;
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+  bool listed = false;  ///< The positions are in the window, and do not run on from `first`.
+};
+
+/// Frees the last run's memory, as the next run would.
+struct ReleaseRequest {};
+
+using Request = std::variant<RunRequest, FetchRequest, ReleaseRequest>;
+
+/// A fetch or a release is answered with an empty message.
+std::string serialize(const Hello& hello);
+std::string serialize(const Request& request);
+std::string serialize(const RunReply& reply);
+Hello parse_hello(std::string_view bytes);
+Request parse_request(std::string_view bytes);
+RunReply parse_reply(std::string_view bytes);
+
+/// As in "f32 [2, 3]".
+inline std::string shape_text(DType dtype, const Dims& shape) {
+  return std::string(name_of(dtype)) + " " + to_string(shape);
+}
+
+}  // namespace opdiff

@@ -1,0 +1,17 @@
+// The `recorded` backend: its outputs are .npy files that some other program saved.
+#pragma once
+
+#include <opdiff/opdiff.h>
+
+#include <string_view>
+
+namespace opdiff {
+
+/// The path of each output's file reaches it as a text attr of this name, followed by the output's.
+inline constexpr std::string_view kRecordedPrefix = "recorded.";
+/// An attr of this name, followed by an output's, says that the output is bf16, which a .npy file holds as float32.
+inline constexpr std::string_view kWidenedPrefix = "bf16.";
+
+const opdiff_backend* recorded_backend();
+
+}  // namespace opdiff

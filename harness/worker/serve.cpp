@@ -1,0 +1,123 @@
+#include "harness/worker/serve.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "harness/core/system.hpp"
+#include "harness/worker/crash_handler.hpp"
+#include "harness/worker/execution.hpp"
+
+namespace opdiff {
+namespace {
+
+// A copy in which the members that an older backend lacks are null.
+opdiff_backend checked_table(const opdiff_backend* table) {
+  if (table == nullptr) throw Invalid("opdiff_entry returned NULL");
+  if (table->abi_major != OPDIFF_ABI_MAJOR || table->abi_minor > OPDIFF_ABI_MINOR) {
+    throw Invalid(fmt::format("it was built for version {}.{} of the plug-in interface, and this opdiff has {}.{}",
+                              table->abi_major, table->abi_minor, OPDIFF_ABI_MAJOR, OPDIFF_ABI_MINOR));
+  }
+  opdiff_backend backend{};
+  std::memcpy(&backend, table, std::min(table->struct_size, sizeof backend));
+  if (backend.run == nullptr) throw Invalid("its table has no `run`, or does not start with OPDIFF_BACKEND_HEAD");
+  return backend;
+}
+
+class Server {
+ public:
+  explicit Server(Window& window) : window_(window) {}
+
+  const Hello& open(const std::function<const opdiff_backend*()>& load, const ServeOptions& options) {
+    try {
+      backend_ = checked_table(load());
+      open_session(options);
+      hello_.on_gpu = session_.device_type == kDLCUDA;
+      if (!hello_.on_gpu && session_.device_type != kDLCPU) throw Invalid("its device is neither kDLCPU nor kDLCUDA");
+      device_ = hello_.on_gpu ? open_cuda_device(options.library_folder) : open_host_device();
+    } catch (const std::exception& error) {
+      hello_.unavailable = *error.what() == '\0' ? "it gave no reason" : error.what();
+    }
+    return hello_;
+  }
+
+  void close() {
+    execution_.reset();
+    if (backend_.close != nullptr) backend_.close(&session_);
+  }
+
+  std::string operator()(RunRequest& request) {
+    execution_.reset();
+    try {
+      return serialize(execution_.emplace(std::move(request), backend_, session_, *device_).run());
+    } catch (const DeviceFault& fault) {
+      return serialize(RunReply{Verdict::crash, std::string("the device faulted: ") + fault.what(), "a device fault"});
+    }
+  }
+
+  std::string operator()(const FetchRequest& fetch) {
+    execution_.value()
+        .output(fetch.output)
+        .read(fetch.first, fetch.count, fetch.listed ? window_.positions : nullptr, window_.elements);
+    return "";
+  }
+
+  std::string operator()(const ReleaseRequest&) {
+    execution_.reset();
+    return "";
+  }
+
+ private:
+  static Server& of(opdiff_session* session) { return *static_cast<Server*>(session->host); }
+
+  void open_session(const ServeOptions& options) {
+    session_ = {sizeof session_,      this,        options.option.c_str(), options.strict ? 1 : 0,
+                backend_.device_type, backend_.ops};
+    session_.message = [](opdiff_session* session, const char* text) { of(session).message_ = text; };
+    session_.describe = [](opdiff_session* session, const char* key, const char* value) {
+      Hello& hello = of(session).hello_;
+      (std::string_view(key) == "device" ? hello.device : hello.libraries[key]) = value;
+    };
+    note_step("open");
+    const opdiff_status status = backend_.open == nullptr ? OPDIFF_OK : backend_.open(&session_);
+    note_step("");
+    hello_.misnamed = status == OPDIFF_INVALID;
+    std::istringstream ops(session_.ops == nullptr ? "" : session_.ops);
+    for (std::string op; ops >> op;) hello_.ops.push_back(op);
+    if (status != OPDIFF_OK) throw std::runtime_error(message_);
+  }
+
+  Window& window_;
+  Hello hello_;
+  std::string message_;
+  opdiff_backend backend_{};
+  opdiff_session session_{};
+  std::unique_ptr<Device> device_;
+  std::optional<Execution> execution_;
+};
+
+}  // namespace
+
+void serve(const std::function<const opdiff_backend*()>& load, const ServeOptions& options) {
+  // A program that the backend starts must not keep the runner's socket open.
+  for (const int descriptor : {kSocketDescriptor, kWindowDescriptor}) {
+    checked_call(fcntl(descriptor, F_SETFD, FD_CLOEXEC), "a worker is started by opdiff alone");
+  }
+  setvbuf(stdout, nullptr, _IONBF, 0);  // What is still in a buffer at a crash is lost.
+  static const Mapping shared(kWindowDescriptor, sizeof(Window), true);  // A signal may come at any time until exit.
+  Window& window = *reinterpret_cast<Window*>(shared.data());
+  install_crash_handler(window.note);
+
+  Server server(window);
+  const Hello& hello = server.open(load, options);
+  if (!send_message(kSocketDescriptor, serialize(hello)) || !hello.unavailable.empty()) return;
+  while (const std::optional<std::string> message = receive_message(kSocketDescriptor)) {
+    Request request = parse_request(*message);
+    if (!send_message(kSocketDescriptor, std::visit(server, request))) break;
+  }
+  server.close();
+}
+
+}  // namespace opdiff

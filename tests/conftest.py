@@ -1,0 +1,74 @@
+"""The `opdiff` fixture, which drives the built program in a test's own folder."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = Path(os.environ.get("OPDIFF_PROGRAM", ROOT / "build" / "opdiff"))
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    report: dict | None
+
+    @property
+    def results(self):
+        return self.report["results"]
+
+    @property
+    def result(self):
+        (only,) = self.results
+        return only
+
+    @property
+    def verdicts(self):
+        return {result["case"]: result["verdict"] for result in self.results}
+
+
+class Opdiff:
+    root = ROOT
+    program = PROGRAM
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, env=None):
+        """Runs any command."""
+        done = subprocess.run(
+            [PROGRAM, *map(str, arguments)],
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        return Run(done.returncode, done.stdout, done.stderr, None)
+
+    def write(self, cases, name="cases.json"):
+        path = self.folder / name
+        path.write_text(json.dumps({"version": 1, "cases": cases}, indent=1))
+        return path
+
+    def run(self, cases, *arguments, env=None):
+        """`opdiff run` on a path, a case or a list of cases, with its report parsed."""
+        if not isinstance(cases, (str, Path)):
+            cases = self.write(cases if isinstance(cases, list) else [cases])
+        report = self.folder / "report" / "report.json"
+        report.unlink(missing_ok=True)
+        run = self("run", cases, "--report", report.parent, *arguments, env=env)
+        run.report = json.loads(report.read_text()) if report.exists() else None
+        return run
+
+
+@pytest.fixture
+def opdiff(tmp_path):
+    return Opdiff(tmp_path)
