@@ -9,14 +9,15 @@ constexpr Index kStretch = 16;
 // A step gets its line's offset, and its stretch's place in the line.
 struct SortStretch {
   SortEntry* entries;
-  Index length;
+  Index length, kept;
 
   OPDIFF_HD void operator()(const Offsets<2>& at) const {
     SortEntry* stretch = entries + at[0] + at[1];
     const Index count = lesser(kStretch, length - at[1]);
     for (Index next = 1; next < count; ++next) {
       const SortEntry entry = stretch[next];
-      Index place = next;
+      if (next >= kept && stretch[kept - 1] < entry) continue;
+      Index place = lesser(next, kept - 1);
       for (; place > 0 && entry < stretch[place - 1]; --place) stretch[place] = stretch[place - 1];
       stretch[place] = entry;
     }
@@ -64,7 +65,7 @@ void merge_sort(const Context& context, SortBuffers& buffers, Index length, Inde
   for_each(
       context,
       walk({buffers.lines, ceil_div(length, kStretch)}, {coordinate(2, 0, buffers.pitch), coordinate(2, 1, kStretch)}),
-      SortStretch{buffers.entries, length}, work);
+      SortStretch{buffers.entries, length, kept}, work);
   for (Index width = kStretch; width < length; width *= 2) {
     const Sizes shape{buffers.lines, ceil_div(length, 2 * width), ceil_div(lesser(2 * width, kept), kStretch)};
     for_each(context,
