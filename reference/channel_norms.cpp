@@ -43,7 +43,8 @@ void define_batch_norm(Problem& problem) {
   norm.define(problem, [&] {
     problem.update(mean, moving_average(norm, mean, momentum, [](const Moments& batch) { return batch.mean; }));
     problem.update(variance, moving_average(norm, variance, momentum, [=](const Moments& batch) {
-                     return batch.variance * count / (count - 1);  // The running variance is the unbiased one.
+                     // The running variance is the unbiased one.
+                     return batch.variance.widened(batch.excess) * count / (count - 1);
                    }));
   });
 }

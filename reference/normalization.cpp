@@ -48,12 +48,17 @@ Moments Normalization::moments(const Dims& first) const {
     squares.add(distance * distance);
   });
   // A running mean turns an infinity into NaN, where a sum keeps it.
-  return {unless_infinite(mean), (squares.total() / groups.size()).widened(mean.bound * mean.bound)};
+  return {unless_infinite(mean), squares.total() / groups.size(), mean.bound * mean.bound};
 }
 
 Standardizer Normalization::standardizer(const Dims& first) const {
   const Moments group = moments(first);
-  return {group.mean, rsqrt(staged(group.variance) + eps)};
+  const Num padded = staged(group.variance) + eps;
+  const Num scale = rsqrt(padded);
+  if (group.excess == 0 || scale.is_nan()) return {group.mean, scale};
+  // The excess can only lower the scale, so even one past the variance leaves it decidable.
+  const Num lowest = rsqrt(padded + Num::exact(group.excess));
+  return {group.mean, lowest.is_finite() ? scale.widened(scale.value - lowest.value) : Num::undecidable()};
 }
 
 void Normalization::define(Problem& problem, const std::function<void()>& more_outputs) const {

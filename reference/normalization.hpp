@@ -9,6 +9,7 @@ namespace opdiff {
 struct Moments {
   Num mean;
   Num variance;
+  double excess = 0;  ///< How much the mean's error can add to the variance.
 };
 
 /// A group's mean, and 1 / sqrt(variance + eps).
