@@ -71,17 +71,25 @@ Num AttentionRow::output(std::int64_t e) const {
 }
 
 AttentionRow::ScoreGradients AttentionRow::score_gradients(const Tensor& grad) const {
-  Sum along_output;
-  for (std::int64_t e = 0; e < attention_.width(); ++e) along_output.add(grad(row_, e) * stored(output(e)));
-  const Num shared = unless_infinite(along_output.total());
-
-  ScoreGradients gradients{.shared_bound = shared.is_finite() ? shared.bound : 0};
-  gradients.about_shared.reserve(attention_.keys());
+  ScoreGradients gradients;
+  std::vector<Num>& each = gradients.about_shared;
+  each.reserve(attention_.keys());
   for (std::int64_t j = 0; j < attention_.keys(); ++j) {
     Sum along_value;
     for (std::int64_t e = 0; e < attention_.width(); ++e) along_value.add_product(grad(row_, e), value(j, e));
-    gradients.about_shared.push_back(staged(probability(j) * (staged(along_value.total()) - without_bound(shared))));
+    each.push_back(staged(along_value.total()));
   }
+
+  Sum along_output;
+  for (std::int64_t e = 0; e < attention_.width(); ++e) along_output.add(grad(row_, e) * stored(output(e)));
+  Num shared = along_output.total();
+  // Unfused kernels take it as the weighted mean of the keys' own products, so one overflow there spoils it.
+  if (!shared.is_nan() && !(shared.is_finite() && std::ranges::all_of(each, &Num::is_finite)))
+    shared = Num::undecidable();
+
+  gradients.shared_bound = shared.is_finite() ? shared.bound : 0;
+  for (std::int64_t j = 0; j < attention_.keys(); ++j)
+    each[j] = staged(probability(j) * (each[j] - without_bound(shared)));
   return gradients;
 }
 
