@@ -109,7 +109,9 @@ Clause by_value(const Pattern& pattern, const Explanations& explanations) {
     return plain("short by at most one ulp, as if truncated instead of rounded");
   }
   const auto fits = [&](const Range& range) {
-    return pattern.wrong >= 4 && range.low <= range.high && std::isfinite(range.high - range.low);
+    // Errors that are small beside the rounding fit many a constant, and then leave most elements passing.
+    return pattern.wrong >= 4 && 10 * pattern.wrong >= 9 * (pattern.checked - pattern.expected_zeros) &&
+           range.low <= range.high && std::isfinite(range.high - range.low);
   };
   if (fits(pattern.factor) && (pattern.factor.low > 1 || pattern.factor.high < 1)) {
     return Diagnosis{fmt::format("off by a constant factor of {}", simplest_in(pattern.factor)), "a constant factor"};

@@ -43,6 +43,7 @@ void Pattern::add(std::span<const Element> elements) {
   for (const Element& element : elements) {
     if (!element.is_checked()) continue;
     ++checked;
+    expected_zeros += element.expected.value == 0 ? 1 : 0;
     const Dims index = unravel(element.position, output.shape);
     for (int axis = 0; axis < index.rank(); ++axis) checked_indices[axis].add(static_cast<double>(index[axis]));
     count_beyond(output_beyond, boundaries_crossed(output.dtype, dot(index, strides)), element.is_wrong());
@@ -95,7 +96,7 @@ void Pattern::narrow_explanations(const Element& element) {
     if (element.is_wrong()) factor = offset = Range();
     return;
   }
-  const double rounding = is_float(output.dtype) ? ulp(output.dtype, std::abs(actual)) : 0;
+  const double rounding = is_float(output.dtype) ? ulp(output.dtype, std::abs(actual)) / 2 : 0;
   narrow(offset, actual - expected, element.expected.bound + rounding);
   if (std::abs(expected) > 2 * element.expected.bound) {
     const double ratio = actual / expected;

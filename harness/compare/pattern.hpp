@@ -33,6 +33,7 @@ struct Pattern {
   Dims strides;
   std::int64_t checked = 0;
   std::int64_t wrong = 0;
+  std::int64_t expected_zeros = 0;
   std::int64_t first_wrong = INT64_MAX;
   std::int64_t last_right = -1;
   std::vector<Element> worst;
