@@ -13,6 +13,7 @@ add_subdirectory(reports)
 add_subdirectory(harness)
 add_subdirectory(reference)
 add_subdirectory(ops)
+add_subdirectory(python)
 
 if(OPDIFF_BUILD_TESTS)
   enable_testing()

@@ -5,6 +5,7 @@
 #include "harness/core/dims.hpp"
 #include "harness/core/system.hpp"
 #include "harness/core/text.hpp"
+#include "harness/worker/python.hpp"
 
 namespace opdiff {
 
@@ -25,12 +26,17 @@ BackendSpec resolve_backend(const std::string& name) {
   const std::string base = name.substr(0, colon);
   BackendSpec spec{.name = name, .option = colon == std::string::npos ? "" : name.substr(colon + 1)};
   const bool has_folder = base.find('/') != std::string::npos;
-  if (has_folder || base.ends_with(".so")) {
+  if (has_folder || base.ends_with(".so") || base.ends_with(".py")) {
     spec.library = has_folder ? base : "./" + base;  // Or the loader would search the system's folders.
     if (access(base.c_str(), F_OK) != 0) spec.missing = "there is no such file";
     return spec;
   }
-  const std::vector<std::string> known = builtin_backends();
+  if (is_framework(base)) {
+    spec.library = base;
+    return spec;
+  }
+  std::vector<std::string> known = builtin_backends();
+  known.insert(known.end(), kFrameworks.begin(), kFrameworks.end());
   if (std::ranges::find(known, base) == known.end()) throw Invalid(unknown_name("backend", base, known));
   spec.library = base == "recorded" ? base : installation_prefix() + "/lib/opdiff/" + base + ".so";
   if (!spec.is_recorded() && access(spec.library.c_str(), F_OK) != 0) spec.missing = "this opdiff was built without it";

@@ -8,7 +8,7 @@ namespace opdiff {
 
 struct BackendSpec {
   std::string name;     ///< As it was given, and as results show it.
-  std::string library;  ///< A path, or "recorded".
+  std::string library;  ///< A path, a framework's name, or "recorded".
   std::string option;   ///< What followed the colon.
   std::string missing;  ///< If it is known already that it cannot run here, why.
   bool strict = false;
@@ -22,7 +22,7 @@ BackendSpec resolve_backend(const std::string& name);
 
 /// Those that a run uses when it names none.
 const std::vector<std::string>& default_backends();
-/// Every name that needs no path.
+/// Every name that needs neither a path nor Python.
 std::vector<std::string> builtin_backends();
 
 }  // namespace opdiff

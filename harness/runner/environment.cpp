@@ -28,7 +28,7 @@ Environment describe_environment() {
   Environment environment{OPDIFF_VERSION, processor_name() + ", " + counted(core_count(), "core")};
   for (const char* name : {"NVIDIA_TF32_OVERRIDE", "CUDA_VISIBLE_DEVICES", "CUBLAS_WORKSPACE_CONFIG", "OMP_NUM_THREADS",
                            "OPENBLAS_NUM_THREADS", "OPENBLAS_CORETYPE", "ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA",
-                           "ONEDNN_DEFAULT_FPMATH_MODE", "ATEN_CPU_CAPABILITY", "XLA_FLAGS"}) {
+                           "ONEDNN_DEFAULT_FPMATH_MODE", "ATEN_CPU_CAPABILITY", "XLA_FLAGS", "OPDIFF_PYTHON"}) {
     if (const char* value = std::getenv(name)) environment.variables[name] = value;
   }
   return environment;

@@ -15,6 +15,7 @@ namespace {
 
 CrashNote* crash_note = nullptr;
 std::atomic<const Loans*> watched = nullptr;
+struct sigaction earlier_actions[NSIG];
 
 template <std::size_t Size>
 void copy_text(char (&into)[Size], const char* text) {
@@ -67,7 +68,9 @@ void note_frames() {
   alarm(3);
   if (number == SIGSEGV || number == SIGBUS) note_address(static_cast<char*>(info->si_addr), was_a_write(context));
   note_frames();
-  std::signal(number, SIG_DFL);
+  // An interpreter's handler comes next, and prints its own stack.
+  sigaction(number, &earlier_actions[number], nullptr);
+  if (earlier_actions[number].sa_handler == SIG_IGN) std::signal(number, SIG_DFL);
   std::raise(number);
 }
 
@@ -84,7 +87,7 @@ void install_crash_handler(CrashNote& note) {
   action.sa_sigaction = on_fatal_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   for (const int number : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP, SIGQUIT}) {
-    sigaction(number, &action, nullptr);
+    sigaction(number, &action, &earlier_actions[number]);
   }
 }
 

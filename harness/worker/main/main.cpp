@@ -5,13 +5,19 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <fstream>
 #include <stdexcept>
 #include <vector>
 
 #include "harness/core/system.hpp"
+#include "harness/worker/python.hpp"
 #include "harness/worker/recorded.hpp"
 #include "harness/worker/serve.hpp"
+
+#ifndef OPDIFF_BUILD_PYTHON
+#define OPDIFF_BUILD_PYTHON ""
+#endif
 
 namespace {
 
@@ -24,6 +30,24 @@ const opdiff_backend* load(const std::string& library) {
     throw std::runtime_error(library + " does not export opdiff_entry; define it after including <opdiff/opdiff.h>");
   }
   return reinterpret_cast<decltype(&opdiff_entry)>(entry)();
+}
+
+// The Python that the package was built with may be gone, if opdiff was built on another machine.
+std::string interpreter() {
+  if (const char* chosen = std::getenv("OPDIFF_PYTHON"); chosen != nullptr && *chosen != '\0') return chosen;
+  if (const char* active = std::getenv("VIRTUAL_ENV")) return std::string(active) + "/bin/python";
+  return access(OPDIFF_BUILD_PYTHON, X_OK) == 0 ? OPDIFF_BUILD_PYTHON : "python3";
+}
+
+// Returns only if it fails, with the reason.
+std::string become_python(const std::string& library, const opdiff::ServeOptions& options) {
+  if (*OPDIFF_BUILD_PYTHON == '\0') return "this opdiff was built without its Python package";
+  // The package beside this program takes the place of the current folder, where a file could hide a module.
+  const char* start = "import sys; sys.path[0] = sys.argv[1] + '/python'; import opdiff.worker as w; w.main()";
+  const std::string python = interpreter();
+  execlp(python.c_str(), python.c_str(), "-u", "-c", start, options.library_folder.c_str(), library.c_str(),
+         options.option.c_str(), options.strict ? "strict" : "default", nullptr);
+  return "cannot start " + python + ": " + std::strerror(errno) + "; set OPDIFF_PYTHON to the Python to use";
 }
 
 // These last through exec.
@@ -44,6 +68,8 @@ int main(int argc, char** argv) {
     std::fputs("opdiff-worker is started by opdiff, and has no use alone\n", stderr);
     return 2;
   }
-  opdiff::serve([&] { return load(arguments[1]); },
-                {arguments[2], arguments[3] == "strict", opdiff::installation_prefix() + "/opdiff"});
+  const std::string& library = arguments[1];
+  const opdiff::ServeOptions options{arguments[2], arguments[3] == "strict", opdiff::installation_prefix() + "/opdiff"};
+  const std::string failure = opdiff::needs_python(library) ? become_python(library, options) : "";
+  opdiff::serve([&] { return failure.empty() ? load(library) : throw std::runtime_error(failure); }, options);
 }

@@ -1,0 +1,7 @@
+"""Test a kernel that is written in Python, or called from it, against opdiff's references."""
+
+from .call import Call, current_call, output
+from .errors import Invalid, Unsupported
+from .kernel import implements, per_axis
+
+__all__ = ["Call", "Invalid", "Unsupported", "current_call", "implements", "output", "per_axis"]

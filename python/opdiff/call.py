@@ -1,0 +1,117 @@
+"""One case, as the kernel that runs it sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
+
+from .arrays import Arrays
+from .loan import DTYPE_OF_CODE, TYPE_CODES, UINT16, Loan, dense_strides, dtype_name
+
+if TYPE_CHECKING:
+    from . import _native
+
+# In the order of their bits in opdiff.h.
+ALLOWANCES = ("tf32", "half_intermediates", "half_arithmetic", "half_accumulate", "transform", "fast_math")
+
+
+def allowance_bits(names: Iterable[str]) -> int:
+    bits = 0
+    for name in names:
+        if name not in ALLOWANCES:
+            raise ValueError(f"there is no allowance {name!r}; there are {', '.join(ALLOWANCES)}")
+        bits |= 1 << ALLOWANCES.index(name)
+    return bits
+
+
+class Refused(BaseException):
+    """The worker would not lend memory, and has its verdict already. No kernel should catch this."""
+
+
+class Call:
+    """The arrays that this gives are valid until the case ends. Keep none of them."""
+
+    active: Call | None = None
+
+    def __init__(self, native: _native.Call, arrays: Arrays, on_gpu: bool) -> None:
+        self._native, self._arrays, self._on_gpu = native, arrays, on_gpu
+        self.op = native.op
+        self.dtype = DTYPE_OF_CODE[native.dtype]
+        self.attrs = native.attrs()
+        self.backward = native.backward
+        self.loans: WeakSet[Loan] = WeakSet()
+        self.outputs: dict[str, Any] = {}
+        """The outputs that the kernel asked for, to write into."""
+        self.gradients = [name for name, (_, wanted) in native.inputs().items() if wanted]
+        """The inputs whose gradients the case checks."""
+
+    def allows(self, allowance: str) -> bool:
+        """Whether the case or the command line grants this shortcut."""
+        return bool(self._native.allowed & allowance_bits([allowance]))
+
+    def declare(self, *allowances: str) -> None:
+        """States the shortcuts that the kernel takes in this case."""
+        self._native.declare(allowance_bits(allowances))
+
+    def algorithm(self, name: str) -> None:
+        """Names the code path that was taken, for the report."""
+        self._native.algorithm(name)
+
+    def output(self, shape: Sequence[int], dtype: Any = None, name: str = "output", strides: Sequence[int] = ()) -> Any:
+        """A poisoned array between guards, to write a result into. The dtype defaults to the case's."""
+        if not self._arrays.writable:
+            raise TypeError("JAX arrays cannot be written to; return the result")
+        if name.startswith("grad_") and name.removeprefix("grad_") not in self.gradients:
+            return self.workspace(shape, dtype, name)
+        self.outputs[name] = self._arrays.wrap(self._lend_output(name, dtype or self.dtype, shape, strides))
+        return self.outputs[name]
+
+    def workspace(self, shape: Sequence[int], dtype: Any = None, name: str = "workspace") -> Any:
+        """Poisoned scratch memory between guards. The same name gives the same memory, in `backward` too."""
+        sizes, known = list(shape), dtype_name(dtype or self.dtype)
+        if known is None:
+            raise TypeError(f"opdiff has no dtype {dtype}")
+        size = Loan(name, 0, known, sizes, [], self._on_gpu).dense_bytes
+        address = self._native.workspace(name, size)
+        if not address:
+            raise Refused
+        return self._arrays.wrap(self._loan(name, (address, TYPE_CODES[known], sizes, dense_strides(sizes))))
+
+    def inputs(self) -> dict[str, Loan]:
+        """Where the inputs lie, and how."""
+        return {name: self._loan(name, tensor) for name, (tensor, _) in self._native.inputs().items()}
+
+    def store(self, name: str, value: Any) -> None:
+        """Copies a result to where the judge reads it."""
+        if value is self.outputs.get(name):
+            return
+        if not hasattr(value, "shape"):
+            raise TypeError(f"{name} must be an array, not {type(value).__name__}")
+        self._arrays.store(self._lend_output(name, value.dtype, value.shape, ()), value)
+
+    def _lend_output(self, name: str, dtype: Any, shape: Sequence[int], strides: Sequence[int]) -> Loan:
+        # Any type that opdiff lacks will do for one that it has no name for: the worker reports the mismatch.
+        code = TYPE_CODES.get(dtype_name(dtype) or "", UINT16)
+        tensor = self._native.output(name, code, list(shape), list(strides))
+        if tensor is None:
+            raise Refused
+        return self._loan(name, tensor)
+
+    def _loan(self, name: str, tensor: tuple[int, tuple[int, int], list[int], list[int]]) -> Loan:
+        address, code, shape, strides = tensor
+        loan = Loan(name, address, DTYPE_OF_CODE[code], shape, strides, self._on_gpu)
+        self.loans.add(loan)
+        return loan
+
+
+def current_call() -> Call:
+    """The case that is being run."""
+    if Call.active is None:
+        raise RuntimeError("no case is being run: opdiff must call this kernel, by `opdiff run` or `opdiff.check`")
+    return Call.active
+
+
+def output(shape: Sequence[int], dtype: Any = None, name: str = "output", strides: Sequence[int] = ()) -> Any:
+    """A poisoned array between guards, to write a result of the current case into."""
+    return current_call().output(shape, dtype, name, strides)

@@ -1,0 +1,84 @@
+"""One kernel on one case, step by step."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .arrays import Arrays, Pullback
+from .binding import Binding, grouped
+from .call import Call
+from .errors import Unsupported, supported_if
+from .kernel import Kernel
+from .program import Signature, signatures
+
+UPSTREAM = "grad_output"
+RESULTS = ("output", "values", "indices")
+
+
+def by_name(returned: Any, names: Sequence[str]) -> dict[str, Any]:
+    """What a function returned, where a tuple's items are for `names` in order, and None is no result."""
+    if not isinstance(returned, Mapping):
+        values = returned if isinstance(returned, (tuple, list)) else [returned]
+        if len(values) > len(names):
+            raise TypeError(f"the function returned {len(values)} results; return a dict, to name them")
+        returned = dict(zip(names, values, strict=False))
+    return {name: value for name, value in returned.items() if value is not None}
+
+
+class Execution:
+    def __init__(self, kernel: Kernel, arrays: Arrays, call: Call) -> None:
+        self.kernel, self.arrays, self.call = kernel, arrays, call
+        self.names = [name for name in call.inputs() if name != UPSTREAM]
+        # Of a user's own op, only what this case shows is known.
+        self.signature = signatures().get(call.op) or Signature(tuple(self.names), dict.fromkeys(call.attrs))
+        self.forward = Binding(kernel.function, self.signature)
+        self.inputs: dict[str, Any] = {}
+        self.results: dict[str, Any] = {}
+        self.pullback: Pullback | None = None
+
+    def query(self) -> None:
+        kernel, call = self.kernel, self.call
+        supported_if(not kernel.dtypes or call.dtype in kernel.dtypes, f"it takes only {', '.join(kernel.dtypes)}")
+        if kernel.contiguous and not all(loan.is_contiguous for loan in call.inputs().values()):
+            raise Unsupported("it takes only contiguous inputs")
+        self.forward.require_all(self._values(dict.fromkeys(self.names)))
+        call.declare(*kernel.declares)
+
+    def prepare(self) -> None:
+        self.inputs = {name: self.arrays.wrap(loan) for name, loan in self.call.inputs().items()}
+
+    def run(self) -> None:
+        if self.call.gradients and self.kernel.backward == "auto":
+            wanted = [self.inputs[name] for name in self.call.gradients]
+            self.results, self.pullback = self.arrays.differentiate(self._results, wanted)
+        else:
+            self.results = self._results()
+        for name, value in self.results.items():
+            self.call.store(name, value)
+
+    def backward(self) -> None:
+        if not self.call.gradients:
+            return
+        if self.pullback is not None:
+            gradients = dict(zip(self.call.gradients, self.pullback(self.inputs[UPSTREAM]), strict=True))
+        elif callable(self.kernel.backward):
+            binding = Binding(self.kernel.backward, self.signature, (UPSTREAM, *RESULTS))
+            returned = binding({**self.call.outputs, **self.results, **self._values(self.inputs)})
+            order = self.signature.inputs if set(self.names) <= set(self.signature.inputs) else self.names
+            gradients = {name.removeprefix("grad_"): value for name, value in by_name(returned, order).items()}
+        else:
+            raise Unsupported("the kernel has no backward pass")
+        for name, value in gradients.items():
+            if name in self.call.gradients:
+                self.call.store(f"grad_{name}", value)
+
+    def _values(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        return grouped(inputs, self.signature.inputs) | self.call.attrs
+
+    def _results(self, *leaves: Any) -> dict[str, Any]:
+        inputs = {name: self.inputs[name] for name in self.names} | dict(zip(self.call.gradients, leaves, strict=False))
+        returned = self.forward(self._values(inputs))
+        is_pair = isinstance(returned, (tuple, list)) and len(returned) > 1
+        results = by_name(returned, RESULTS[1:] if is_pair else RESULTS[:1])
+        return dict(
+            sorted(results.items(), key=lambda item: item[0] not in RESULTS[:2])
+        )  # The differentiable one first.

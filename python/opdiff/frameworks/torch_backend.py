@@ -1,0 +1,49 @@
+"""PyTorch as a backend: its switches, the shortcuts that it takes, and what it declines."""
+
+import functools
+import re
+from typing import Any
+
+import torch
+
+from ..call import current_call
+from ..errors import Unsupported, supported_if
+from ..kernel import Backend, Device, Function, Kernel
+from .torch_ops import OPS
+from .torch_shortcuts import shortcuts, turn_off_shortcuts
+
+# How PyTorch says that it has no kernel for a dtype. Its NotImplementedError also stands for bad arguments.
+NO_KERNEL = re.compile(r"not implemented for '\w+'")
+
+
+def adapted(function: Function, device: Device) -> Function:
+    @functools.wraps(function)
+    def call(**arguments: Any) -> Any:
+        case = current_call()
+        case.declare(*shortcuts(case, device))
+        try:
+            return function(**arguments)
+        except torch.OutOfMemoryError as error:
+            raise Unsupported("PyTorch ran out of memory") from error
+        except RuntimeError as error:
+            supported_if(not NO_KERNEL.search(str(error)), str(error))
+            raise
+
+    return call
+
+
+def load(option: str, strict: bool) -> Backend:
+    device: Device = "cuda" if option.startswith("cuda") else "cpu"
+    if option == "cuda-no-cudnn":
+        torch.backends.cudnn.enabled = False
+        torch.backends.cuda.enable_cudnn_sdp(False)
+    if option == "cpu-no-onednn":
+        torch.backends.mkldnn.set_flags(False)
+    if strict:
+        turn_off_shortcuts()
+    facts = {"device": f"CPU ({torch.backends.cpu.get_cpu_capability()})"} if device == "cpu" else {}
+    if device == "cuda" and torch.cuda.is_available():
+        facts["cuda"] = str(torch.version.cuda)
+    if option == "cuda" and torch.cuda.is_available():
+        facts["cudnn"] = str(torch.backends.cudnn.version())
+    return Backend([Kernel(op, adapted(each, device), "torch", device, "auto") for op, each in OPS.items()], facts)

@@ -1,0 +1,107 @@
+"""What the worker's loop calls: it opens a backend, and turns each step's exceptions into a status."""
+
+from __future__ import annotations
+
+import gc
+import platform
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakSet
+
+from .arrays import LIBRARIES, Arrays
+from .call import Call, Refused
+from .errors import Invalid, Unsupported
+from .execution import Execution
+from .kernel import Backend, Kernel
+from .loan import Loan
+
+if TYPE_CHECKING:
+    from . import _native
+
+OK, INVALID, UNSUPPORTED, FAILED = range(4)  # opdiff_status
+Answer = tuple[int, str]
+
+
+def traceback_text(error: BaseException) -> str:
+    """From the first frame that is not opdiff's own, if there is one."""
+    frames = error.__traceback__
+    while frames and Path(frames.tb_frame.f_code.co_filename).parent == Path(__file__).parent:
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames or error.__traceback__))
+
+
+def answer(action: Callable[[], object], explain: Callable[[BaseException], str]) -> Answer:
+    try:
+        action()
+        return OK, ""
+    except Refused:
+        return FAILED, ""
+    except Unsupported as error:
+        status, message = UNSUPPORTED, str(error)
+    except Invalid as error:
+        status, message = INVALID, str(error)
+    except BaseException as error:  # sys.exit, or a failure of pytest's, ends only the case.
+        status, message = FAILED, explain(error)
+    return status, message.encode(errors="backslashreplace").decode()
+
+
+def logged(error: BaseException) -> str:
+    """The traceback goes to the result's log, and its gist is the message."""
+    print(traceback_text(error), end="", file=sys.stderr)
+    return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
+
+
+class Host:
+    def __init__(self, load: Callable[[], Backend]) -> None:
+        self.load = load
+        self.ops = ""
+        self.on_gpu = False
+        self.facts = {"python": platform.python_version()}
+        self.kernels: dict[str, Kernel] = {}
+        self.arrays: dict[str, Arrays] = {}
+        self.execution: Execution | None = None
+        self.kept: WeakSet[Loan] = WeakSet()
+
+    def open(self) -> Answer:
+        return answer(self._open, lambda error: traceback_text(error).rstrip())
+
+    def step(self, name: str, call: _native.Call) -> Answer:
+        if name == "release":
+            return answer(self._release, logged)
+        return answer(lambda: self._begin(call) if name == "query" else getattr(self.execution, name)(), logged)
+
+    def _open(self) -> None:
+        backend = self.load()
+        self.kernels = {kernel.op: kernel for kernel in backend.kernels}
+        self.ops = " ".join(self.kernels)
+        devices = {kernel.device for kernel in backend.kernels}
+        if len(devices) > 1:
+            raise Invalid("its kernels are on different devices; give each device a file of its own")
+        self.on_gpu = "cuda" in devices
+        for name in {kernel.arrays for kernel in backend.kernels}:
+            self.arrays[name] = LIBRARIES[name](self.on_gpu)
+            self.facts |= self.arrays[name].facts
+        self.facts |= backend.facts
+        gc.freeze()  # A collection need not walk a framework's modules.
+
+    def _begin(self, native: _native.Call) -> None:
+        if names := ", ".join(sorted({loan.name for loan in self.kept})):
+            # Holding one does no harm, so this shows only in the log of a finding.
+            print(f"opdiff: an earlier case's {names} is still held, but its memory is gone", file=sys.stderr)
+        kernel = self.kernels[native.op]
+        arrays = self.arrays[kernel.arrays]
+        Call.active = Call(native, arrays, self.on_gpu)
+        self.execution = Execution(kernel, arrays, Call.active)
+        self.execution.query()
+
+    def _release(self) -> None:
+        call, Call.active, self.execution = Call.active, None, None
+        if call is None:
+            return
+        call.outputs.clear()
+        if call.loans:
+            gc.collect()  # A cycle, as through a traceback, would otherwise be undone after the memory is.
+        self.kept |= call.loans

@@ -1,0 +1,65 @@
+"""Memory that the worker lends for the length of one case."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+# DLPack's type code and bits.
+TYPE_CODES = {
+    "f64": (2, 64),
+    "f32": (2, 32),
+    "f16": (2, 16),
+    "bf16": (4, 16),
+    "i64": (0, 64),
+    "i32": (0, 32),
+    "bool": (6, 8),
+}
+LONG_NAMES = {
+    "f64": "float64",
+    "f32": "float32",
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "i64": "int64",
+    "i32": "int32",
+    "bool": "bool",
+}
+DTYPE_OF_CODE = {code: name for name, code in TYPE_CODES.items()}
+UINT16 = (1, 16)
+
+
+def dtype_name(dtype: Any) -> str | None:
+    """opdiff's name for any library's dtype, if it has one."""
+    text = dtype.__name__ if isinstance(dtype, type) else str(dtype).rpartition(".")[2]
+    return next((short for short, long in LONG_NAMES.items() if text in (short, long)), None)
+
+
+def dense_strides(shape: Sequence[int]) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+@dataclass(frozen=True, eq=False)
+class Loan:
+    """Every array over this memory holds a reference to this object, which is how one that was kept shows."""
+
+    name: str
+    address: int
+    dtype: str
+    shape: list[int]
+    strides: list[int]
+    on_gpu: bool
+
+    @property
+    def is_contiguous(self) -> bool:
+        axes = zip(self.shape, self.strides, dense_strides(self.shape), strict=True)
+        return 0 in self.shape or all(size == 1 or stride == dense for size, stride, dense in axes)
+
+    @property
+    def dense_bytes(self) -> int:
+        return math.prod(self.shape) * TYPE_CODES[self.dtype][1] // 8
+
+    def dlpack(self, code: tuple[int, int] | None = None) -> Any:
+        """An object for any `from_dlpack`. `code` shows the same bits as another type."""
+        from . import _native  # Only a worker loads it.
+
+        return _native.view(self, self.address, code or TYPE_CODES[self.dtype], self.shape, self.strides, self.on_gpu)

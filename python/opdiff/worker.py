@@ -1,0 +1,64 @@
+"""The Python side of opdiff-worker, which starts this for a .py file or a framework."""
+
+import faulthandler
+import importlib.util
+import os
+import signal
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from . import frameworks
+from .errors import Invalid, Unsupported
+from .host import Host
+from .kernel import Backend, registered
+
+
+def import_file(file: str) -> ModuleType:
+    """Its folder is searched first, as a script's is. Its name is not __main__, so its own test code stays idle."""
+    path = Path(file).absolute()
+    sys.path.insert(0, str(path.parent))
+    name = path.stem if path.stem not in sys.modules else f"_opdiff_{path.stem}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.argv = [str(path)]
+    try:
+        spec.loader.exec_module(module)
+    except ModuleNotFoundError as error:
+        raise Unsupported(f"{sys.executable} has no module {error.name}; OPDIFF_PYTHON chooses the Python") from error
+    return module
+
+
+def load_file(file: str, option: str) -> Backend:
+    """An option chooses one function, by name."""
+    import_file(file)
+    kernels = [each for each in registered if option in ("", getattr(each.function, "__name__", ""))]
+    if not kernels:
+        raise Invalid(f"it has no function {option + ' ' if option else ''}with @opdiff.implements")
+    ops = [kernel.op for kernel in kernels]
+    if twice := next((op for op in ops if ops.count(op) > 1), None):
+        raise Invalid(f"several of its functions implement {twice}; choose one, as in {file}:FUNCTION")
+    return Backend(kernels)
+
+
+def main() -> None:
+    library_folder, library, option, mode = sys.argv[1:]
+    try:
+        from . import _native
+    except ImportError as error:
+        sys.exit(
+            f"{sys.executable} is not the version of Python that opdiff was built for; set OPDIFF_PYTHON ({error})"
+        )
+
+    # The worker's own handlers come first, and then pass the signal on to these. SIGQUIT ends a case that hangs.
+    faulthandler.enable()
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    faulthandler.register(signal.SIGQUIT, chain=True)
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX would leave no room for the case's buffers.
+
+    def load() -> Backend:
+        strict = mode == "strict"
+        return load_file(library, option) if library.endswith(".py") else frameworks.load(library, option, strict)
+
+    _native.serve(Host(load), library_folder)
