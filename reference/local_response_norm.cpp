@@ -44,7 +44,9 @@ struct ResponseNorm {
       const Num its_scale = scale(at);
       const Num its_divisor = divisor(its_scale);
       direct.push_back(staged(grad(at) / its_divisor));
-      shared.push_back(staged(grad(at) * stored(input(at) / its_divisor) / its_scale));
+      // Kernels read the output or start from the direct part, and the two overflow at different points.
+      const Num from_output = grad(at) * stored(input(at) / its_divisor) / its_scale;
+      shared.push_back(staged(either(from_output, direct.back() * (input(at) / its_scale))));
     }
     for (Dims at = start; at[1] < start[1] + count; ++at[1]) {
       const Channels channels = users(at[1]);
