@@ -30,7 +30,7 @@ void describe(opdiff_session& session) {
 }  // namespace
 
 Library::Library(opdiff_session& session) : every_engine_(session.option == std::string_view("all")) {
-  plugin::supported_if(every_engine_ || *session.option == '\0', "cudnn's only option is all, as in cudnn:all");
+  plugin::require(every_engine_ || *session.option == '\0', "cudnn's only option is all, as in cudnn:all");
   describe(session);
   cudnnHandle_t handle = nullptr;
   check(cudnnCreate(&handle), "cudnnCreate");

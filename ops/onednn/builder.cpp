@@ -10,8 +10,6 @@ Type type_of(DLDataType dtype) {
   throw plugin::Unsupported("on a CPU, oneDNN's floating-point types are f32, f16 and bf16");
 }
 
-bool is_empty(const Builder::Arguments::value_type& argument) { return argument.second.memory.empty(); }
-
 }  // namespace
 
 Builder::Builder(Plan& plan, const Library& library)
@@ -42,16 +40,15 @@ Tensor Builder::temporary(const std::string& purpose, const Desc& desc) {
 
 void Builder::add(const std::string& result, const dnnl::primitive_desc_base& primitive, const Arguments& reads,
                   const Arguments& writes) {
-  plugin::supported_if(std::ranges::none_of(reads, is_empty) || std::ranges::all_of(writes, is_empty),
-                       "oneDNN does not define a result that sums over an empty axis");
   plan_.call().algorithm(result + " " + primitive.impl_info_str());
 
   Arguments arguments;
   // Returns whether the primitive needs a copy of the tensor in another layout.
   const auto bind = [&](int role, const Tensor& tensor) {
     const Desc wanted = primitive.query_md(dnnl::query::exec_arg_md, role);
-    const bool differs = wanted != tensor.desc;
-    arguments[role] = differs ? temporary("reordered " + tensor.memory.name, wanted) : tensor;
+    // An empty tensor is in every layout, and the reorder of 2.6.3 would divide by zero before the op had run.
+    const bool differs = wanted != tensor.desc && tensor.desc.get_size() > 0;
+    arguments[role] = differs ? temporary("reordered " + tensor.memory.name, wanted) : Tensor{tensor.memory, wanted};
     return differs;
   };
   for (const auto& [role, tensor] : reads) {

@@ -6,7 +6,7 @@
 namespace opdiff::onednn {
 
 Library::Library(opdiff_session& session) {
-  plugin::supported_if(*session.option == '\0', "onednn takes no option");
+  plugin::require(*session.option == '\0', "onednn takes no option");
   // The scratchpad then comes from the host, between guards.
   attributes_.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   attributes_.set_fpmath_mode(dnnl::fpmath_mode::strict);

@@ -29,6 +29,16 @@ Sizes product_shape(const Sizes& left, const Sizes& right) {
   return shape;
 }
 
+/// oneDNN documents that a primitive computes nothing from an empty tensor, so it would not write such a sum's zeros.
+void decline_empty_sums(const Operand& left, const Operand& right, const Sizes& shape, bool summed) {
+  plugin::supported_if(plugin::element_count(shape) == 0 ? !summed : left.shape.back() > 0,
+                       "oneDNN does not define a product that sums over an empty axis");
+  for (std::size_t axis = 0; axis + 2 < shape.size(); ++axis) {
+    plugin::supported_if(shape[axis] == std::max(left.shape[axis], right.shape[axis]),
+                         "oneDNN broadcasts to the larger size, so not from 1 to 0");
+  }
+}
+
 /// result = left x right, summed over the batch axes where `result` has size 1.
 void multiply(Builder& builder, const Library& library, const Operand& left, const Operand& right,
               const Operand& result) {
@@ -38,7 +48,7 @@ void multiply(Builder& builder, const Library& library, const Operand& left, con
   const auto in_f32 = [](const Sizes& shape) { return Desc(shape, Type::f32, common::contiguous(shape)); };
   const Sizes shape = product_shape(left.shape, right.shape);
   const bool summed = shape != result.shape;
-  plugin::supported_if(!summed || plugin::element_count(shape) > 0, "oneDNN does not reduce an empty tensor");
+  decline_empty_sums(left, right, shape, summed);
 
   const Tensor product = summed ? builder.temporary("terms of " + result.name, in_f32(shape)) : builder.tensor(result);
   const Desc weights = builder.variant_is(kBlocked) ? builder.desc(right.shape, Format::any) : factor(right.shape);

@@ -1,0 +1,82 @@
+"""The onednn backend, and a real bug in oneDNN that it must report."""
+
+from pathlib import Path
+
+import pytest
+
+ONE_THREAD_AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "OMP_NUM_THREADS": "1"}
+CONV = {
+    "name": "conv",
+    "op": "conv",
+    "inputs": {"input": [2, 6, 7, 5], "weight": [10, 3, 3, 2], "bias": [10]},
+    "attrs": {"groups": 2, "stride": [2, 1], "padding": 1, "dilation": [1, 2]},
+}
+CONV_TRANSPOSE = {
+    "name": "conv_transpose",
+    "op": "conv_transpose",
+    "inputs": {"input": [2, 6, 7], "weight": [6, 5, 3], "bias": [10]},
+    "attrs": {"groups": 2, "stride": 3, "padding": 1, "output_padding": 2},
+}
+MATMUL = {"name": "matmul", "op": "matmul", "inputs": {"input": [2, 1, 4, 5], "other": [3, 5, 6]}}
+LRN = {"name": "lrn", "op": "local_response_norm", "inputs": {"input": [2, 11, 3, 4]}, "attrs": {"size": 5, "alpha": 1}}
+
+
+def on_onednn(opdiff, cases, *arguments):
+    return opdiff.run(cases, "--backend", "onednn", *arguments, env=ONE_THREAD_AVX2)
+
+
+@pytest.mark.parametrize(
+    ("case", "variants"),
+    [
+        (CONV, {"plain", "channels_last", "blocked"}),
+        (CONV_TRANSPOSE, {"plain", "channels_last", "blocked"}),
+        (MATMUL, {"plain", "transposed", "blocked"}),
+        (LRN, {"plain", "channels_last", "blocked"}),
+    ],
+)
+def test_each_op_passes_in_each_layout(opdiff, case, variants):
+    run = on_onednn(opdiff, case | {"backward": True})
+    assert {result["variant"]: result["verdict"] for result in run.results} == dict.fromkeys(variants, "pass")
+    assert all("grad_input" in result["algorithm"] for result in run.results)
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [
+        (CONV | {"dtype": "f64"}, "f32, f16 and bf16"),
+        (CONV | {"dtype": "bf16"}, "no implementation"),
+        (LRN | {"attrs": {"size": 4}}, "even size"),
+        (MATMUL | {"inputs": {"input": [2, 0], "other": [0, 3]}}, "empty axis"),
+    ],
+)
+def test_a_limit_is_a_skip_with_its_reason(opdiff, case, reason):
+    results = on_onednn(opdiff, case).results
+    assert {result["verdict"] for result in results} == {"skip"}
+    assert all(reason in result["message"] for result in results)
+
+
+def test_invalid_arguments_are_rejected(opdiff):
+    run = on_onednn(opdiff, CONV | {"attrs": {"groups": 4}, "expect": "reject"})
+    assert run.result["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("backend", ["onednn:all", "onednn:blocked"])
+def test_an_option_is_a_usage_error(opdiff, backend):
+    run = opdiff.run(CONV, "--backend", backend)
+    assert run.status == 2
+    assert "no option" in run.stderr
+
+
+@pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="the bug is in oneDNN's AVX2 code")
+def test_the_scratchpad_overrun_is_reported(opdiff):
+    run = on_onednn(opdiff, opdiff.root / "cases/upstream/onednn.json", "--filter", "onednn-scratchpad-*")
+    libraries = run.report["environment"]["backends"]["onednn"]["libraries"]
+    assert libraries["onednn_threads"] == "1"
+    if run.status == 0 and libraries["onednn"] not in ("2.6.3", "3.13.4"):
+        pytest.skip(f"oneDNN {libraries['onednn']} is not known to have the bug")
+
+    (finding,) = [result for result in run.results if result["verdict"] != "pass"]
+    assert (run.status, len(run.results)) == (1, 6)
+    assert (finding["case"], finding["variant"]) == ("onednn-scratchpad-overrun", "channels_last")
+    assert finding["verdict"] == "memory"
+    assert 'past the end of the workspace "scratchpad for grad_weight"' in finding["message"]
