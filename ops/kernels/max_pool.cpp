@@ -33,8 +33,8 @@ struct Largest {
     if (more.tap != kNowhere) offer(state, more.value, more.tap);
   }
   static OPDIFF_HD void offer(State& state, Acc<T> value, Index tap) {
-    const bool is_nan = value != value;
-    const bool had_nan = state.value != state.value;
+    const bool is_nan = std::isnan(value);
+    const bool had_nan = std::isnan(state.value);
     const bool ties = value == state.value || (is_nan && had_nan);
     const bool wins = ties ? !within(state.tap, tap) : is_nan || value > state.value;
     state.value = wins ? value : state.value;
