@@ -14,7 +14,7 @@ struct Operation {
   OPDIFF_HD A operator()(A a, A b) const {
     if (kind == Kind::kAdd) return a + alpha * b;
     if (kind == Kind::kMul) return a * b;
-    if (kind == Kind::kMaximum) return a < b || b != b ? b : a;
+    if (kind == Kind::kMaximum) return a < b || std::isnan(b) ? b : a;
     if (kind == Kind::kPow) return std::pow(a, b);
     if (kind == Kind::kDiv) return a / b;
     return kind == Kind::kTruncDiv ? std::trunc(a / b) : std::floor(a / b);

@@ -7,7 +7,7 @@ namespace {
 /// An order in which NaN is above everything.
 template <class A>
 OPDIFF_HD bool above(A a, A b) {
-  return a > b || (a != a && b == b);
+  return a > b || (std::isnan(a) && !std::isnan(b));
 }
 
 template <class A>
@@ -22,7 +22,7 @@ struct Largest {
   }
   OPDIFF_HD A value() const { return top; }
   OPDIFF_HD A gradient(A x, A upstream) const {
-    if (top != top) return top;
+    if (std::isnan(top)) return top;
     return x == top ? upstream / static_cast<A>(ties) : 0;
   }
 };
