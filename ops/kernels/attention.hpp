@@ -17,6 +17,9 @@ class Attention {
   /// The same for one shaped like the key or the value.
   Tensor by_key_head(const Tensor& tensor) const;
 
+  /// The forward pass.
+  void attend() const;
+
   std::vector<Box> blocks(const Box& region) const;
   /// The part of a tensor with a row for each query that a block reads, and of one with a row for each key.
   static Tensor queries_of(const Tensor& tensor, Box block);
@@ -30,6 +33,7 @@ class Attention {
   Sizes scores;        ///< The batch axes, the queries and the keys.
   Sizes output_shape;  ///< As the case has it.
   double scale;
+  bool causal;
 
  private:
   void read_mask(const Sizes& score_batch);

@@ -61,7 +61,7 @@ Tensor Attention::probabilities(const Box& block) const {
                                  result.data<Acc<T>>(),
                                  additive ? nullptr : entries.data<std::uint8_t>(),
                                  block.start[last - 1],
-                                 context_.flag("is_causal")},
+                                 causal},
            kExpCost);
   });
   return result;

@@ -9,15 +9,7 @@
 namespace opdiff::kernels {
 namespace {
 
-void forward(const Context& context) {
-  const Attention op(context);
-  const Tensor output = op.by_query_head(context.output("output", op.output_shape));
-  if (op.scores.back() == 0) return fill(context, output, 0);
-  for (const Box& block : op.blocks(whole(op.scores))) {
-    multiply(context, Attention::queries_of(output, block), op.probabilities(block),
-             Attention::keys_of(op.value, block));
-  }
-}
+void forward(const Context& context) { Attention(context).attend(); }
 
 /// `add_block(sums, tile, block)` adds one block's share to the sums that it reaches within one tile of the gradient.
 using AddBlock = std::function<void(const Tensor& sums, const Box& tile, const Box& block)>;
@@ -88,4 +80,13 @@ void backward(const Context& context) {
 const Registration kAttention("scaled_dot_product_attention", forward, backward);
 
 }  // namespace
+
+void Attention::attend() const {
+  const Tensor output = by_query_head(context_.output("output", output_shape));
+  if (scores.back() == 0) return fill(context_, output, 0);
+  for (const Box& block : blocks(whole(scores))) {
+    multiply(context_, queries_of(output, block), probabilities(block), keys_of(value, block));
+  }
+}
+
 }  // namespace opdiff::kernels

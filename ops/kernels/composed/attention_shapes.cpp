@@ -10,7 +10,11 @@ Sizes batch_of(const Tensor& tensor) { return {tensor.shape.begin(), tensor.shap
 }  // namespace
 
 Attention::Attention(const Context& context)
-    : query(context.input("query")), key(context.input("key")), value(context.input("value")), context_(context) {
+    : query(context.input("query")),
+      key(context.input("key")),
+      value(context.input("value")),
+      causal(context.flag("is_causal")),
+      context_(context) {
   const bool grouped = context.flag("enable_gqa");
   require(is_float(query.dtype), "attention needs a floating-point dtype");
   require(std::min({query.rank(), key.rank(), value.rank()}) >= (grouped ? 3 : 2),
@@ -43,7 +47,7 @@ void Attention::read_mask(const Sizes& score_batch) {
   mask.dtype = plugin::kBool;  // An absent mask is a bool one with no address.
   if (!context_.has_input("attn_mask")) return;
   mask = context_.any_input("attn_mask");
-  require(!context_.flag("is_causal"), "attn_mask and is_causal exclude each other");
+  require(!causal, "attn_mask and is_causal exclude each other");
   require(same(mask.dtype, plugin::kBool) || same(mask.dtype, query.dtype), "attn_mask must be bool, or as the query");
   require(mask.rank() >= 2, "attn_mask needs at least 2 axes");
   mask = mask.expand(join(score_batch, {query.size(-2), key.size(-2)}));
