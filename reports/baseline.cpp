@@ -7,8 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "reports/conclusion.hpp"
 #include "reports/json.hpp"
-#include "reports/outcome.hpp"
 #include "reports/printable.hpp"
 #include "reports/read.hpp"
 #include "reports/staged_file.hpp"
@@ -32,7 +32,7 @@ std::vector<const Result*> sorted_results(const Report& report) {
 Report read_baseline(const std::string& path) {
   Report baseline = read_report(path);
   if (baseline.not_run > 0) {
-    throw std::runtime_error(printable(path) + " cannot be a baseline: " + outcome_of(baseline).shortfall);
+    throw std::runtime_error(printable(path) + " cannot be a baseline: " + conclusion_of(baseline).shortfall);
   }
   // A merge in git can leave both sides' lines.
   const std::vector<const Result*> results = sorted_results(baseline);
@@ -46,7 +46,7 @@ Report read_baseline(const std::string& path) {
 }
 
 void write_baseline(const Report& report, const std::string& path) {
-  std::string fault = outcome_of(report).shortfall;
+  std::string fault = conclusion_of(report).shortfall;
   if (report.shard.count > 1) fault = "it is one shard of a run; merge the shards first";
   if (!fault.empty()) throw std::runtime_error("the report cannot be a baseline: " + fault);
 

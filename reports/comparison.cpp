@@ -22,7 +22,8 @@ Pair pair_of(const Result& result) { return {valid_utf8(result.case_name), valid
 
 bool is_left_out(const Result& old, const LeftOut& left_out, bool same_selection) {
   // A case that the baseline's own selection no longer picks has lost a tag, which is no choice of this run.
-  return left_out.by_shard.contains(pair_of(old)) || (!same_selection && left_out.by_selection.contains(old.case_name));
+  return left_out.by_shard.contains(old.case_name) ||
+         (!same_selection && left_out.by_selection.contains(old.case_name));
 }
 
 /// For each result of the report, the baseline's result of that name, or else one of that hash whose name is gone.

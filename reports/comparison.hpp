@@ -3,16 +3,15 @@
 
 #include <set>
 #include <string>
-#include <utility>
 
 #include "reports/result.hpp"
 
 namespace opdiff {
 
-/// Work that the case files hold but that a run was told to leave. Anything else that the report lacks has vanished.
+/// Cases that the files hold but that a run was told to leave. Anything else that the report lacks has vanished.
 struct LeftOut {
-  std::set<std::string> by_selection;                      ///< Cases.
-  std::set<std::pair<std::string, std::string>> by_shard;  ///< (case, backend) pairs.
+  std::set<std::string> by_selection;
+  std::set<std::string> by_shard;
 };
 
 Comparison compare_reports(const Report& baseline, const std::string& baseline_name, const Report& report,

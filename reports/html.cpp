@@ -2,9 +2,9 @@
 #include <map>
 #include <tuple>
 
+#include "reports/conclusion.hpp"
 #include "reports/formats.hpp"
 #include "reports/json.hpp"
-#include "reports/outcome.hpp"
 
 namespace opdiff {
 namespace {
@@ -43,7 +43,7 @@ void write_html(const Report& report, StagedFile& file) {
   for (std::size_t i = 0; i < report.results.size(); ++i) {
     const Result& result = report.results[i];
     const bool finding = is_finding(result.verdict);
-    const bool known = changes[i] != nullptr && changes[i]->kind == ChangeKind::still_failing;
+    const bool known = is_known(changes[i]);
     const bool example = finding && ++examples[{result.backend, result.cause, known}] <= kExamplesPerCause;
     const bool evidence = !finding || spent < kEvidenceBytes * (example ? 2 : 1);
     const std::string json = result_json(result, evidence);

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "reports/outcome.hpp"
+#include "reports/conclusion.hpp"
+#include "reports/spill.hpp"
 
 namespace opdiff {
 namespace {
@@ -116,6 +117,7 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string result_json(const Result& result, bool evidence) {
+  if (evidence && result.spilled_at >= 0) return spilled_json(result);
   Json json;
   json["case"] = result.case_name;
   json["op"] = result.op;
@@ -145,14 +147,15 @@ std::string result_json(const Result& result, bool evidence) {
 }
 
 std::string report_json_head(const Report& report) {
-  const Outcome outcome = outcome_of(report);
+  const Conclusion conclusion = conclusion_of(report);
   Json json;
   json["version"] = 1;
-  json["outcome"] = {{"status", outcome.status}, {"headline", outcome.headline}, {"shortfall", outcome.shortfall}};
+  json["conclusion"] = {
+      {"status", conclusion.status}, {"headline", conclusion.headline}, {"shortfall", conclusion.shortfall}};
   json["summary"] = Json::object();
   for (std::size_t verdict = 0; verdict < kVerdictNames.size(); ++verdict) {
-    if (outcome.verdicts[verdict] != 0)
-      json["summary"][std::string(kVerdictNames[verdict])] = outcome.verdicts[verdict];
+    if (conclusion.verdicts[verdict] != 0)
+      json["summary"][std::string(kVerdictNames[verdict])] = conclusion.verdicts[verdict];
   }
   json["not_run"] = report.not_run;
   json["command"] = report.command;

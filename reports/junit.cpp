@@ -4,8 +4,8 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "reports/conclusion.hpp"
 #include "reports/formats.hpp"
-#include "reports/outcome.hpp"
 #include "reports/printable.hpp"
 #include "reports/wording.hpp"
 
@@ -45,7 +45,7 @@ std::string test_name(const auto& keyed) {
 
 std::string_view state_of(const Result& result, const Change* change) {
   if (change != nullptr && is_regression(change->kind)) return "failure";
-  if (change != nullptr && change->kind == ChangeKind::still_failing) return "skipped";
+  if (is_known(change)) return "skipped";
   if (is_finding(result.verdict)) return "failure";
   return result.verdict == Verdict::skip ? "skipped" : "";
 }
@@ -59,7 +59,7 @@ TestCase test_of(const Result& result, const Change* change) {
 }
 
 /// What fails the run without being a result: passes that vanished, and work that did not run.
-std::vector<TestCase> missing_work(const Report& report, const Outcome& outcome) {
+std::vector<TestCase> missing_work(const Report& report, const Conclusion& conclusion) {
   std::vector<TestCase> tests;
   if (report.comparison) {
     for (const Change& change : report.comparison->changes) {
@@ -68,8 +68,8 @@ std::vector<TestCase> missing_work(const Report& report, const Outcome& outcome)
                        fmt::format("{}: {}", label_of(change.kind), change.message)});
     }
   }
-  if (!outcome.shortfall.empty())
-    tests.push_back({"opdiff", "the whole run", 0, "error", "incomplete", outcome.shortfall});
+  if (!conclusion.shortfall.empty())
+    tests.push_back({"opdiff", "the whole run", 0, "error", "incomplete", conclusion.shortfall});
   return tests;
 }
 
@@ -77,7 +77,7 @@ std::vector<TestCase> missing_work(const Report& report, const Outcome& outcome)
 
 void write_junit(const Report& report, StagedFile& file) {
   const std::vector<const Change*> changes = changes_by_result(report);
-  const std::vector<TestCase> missing = missing_work(report, outcome_of(report));
+  const std::vector<TestCase> missing = missing_work(report, conclusion_of(report));
   std::map<std::string_view, std::int64_t> states;
   for (std::size_t i = 0; i < changes.size(); ++i) ++states[state_of(report.results[i], changes[i])];
   for (const TestCase& test : missing) ++states[test.state];

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <span>
 
+#include "reports/conclusion.hpp"
 #include "reports/formats.hpp"
-#include "reports/outcome.hpp"
 #include "reports/printable.hpp"
 #include "reports/wording.hpp"
 
@@ -72,8 +72,8 @@ std::vector<std::string> environment_items(const Report& report) {
 }  // namespace
 
 void write_markdown(const Report& report, StagedFile& file) {
-  const Outcome outcome = outcome_of(report);
-  file.write(fmt::format("## opdiff {}\n\n{}.\n", outcome.headline, tally_of(outcome)));
+  const Conclusion conclusion = conclusion_of(report);
+  file.write(fmt::format("## opdiff {}\n\n{}.\n", conclusion.headline, tally_of(conclusion)));
   if (report.comparison) {
     file.write(fmt::format("\nCompared with {}.\n", code(report.comparison->baseline)));
     if (report.comparison->left_out > 0) file.write(left_out_line(*report.comparison) + '\n');
@@ -84,8 +84,7 @@ void write_markdown(const Report& report, StagedFile& file) {
   std::vector<const Result*> known;
   for (std::size_t i = 0; i < changes.size(); ++i) {
     if (!is_finding(report.results[i].verdict)) continue;
-    (changes[i] != nullptr && changes[i]->kind == ChangeKind::still_failing ? known : fresh)
-        .push_back(&report.results[i]);
+    (is_known(changes[i]) ? known : fresh).push_back(&report.results[i]);
   }
   file.write(findings_section(report.comparison ? "Newly failing" : "Findings", fresh));
   file.write(changes_section("Lost coverage", report, ChangeKind::lost_coverage));

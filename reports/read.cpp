@@ -12,6 +12,7 @@
 
 #include "reports/journal.hpp"
 #include "reports/printable.hpp"
+#include "reports/spill.hpp"
 
 namespace opdiff {
 namespace {
@@ -88,6 +89,7 @@ Result result_from(const Json& json) {
   take(json, "log", result.log);
   take(json, "backtrace", result.backtrace);
   for (const Json& output : member(json, "outputs")) result.outputs.push_back(output_from(output));
+  spill_plots(result);
   return result;
 }
 

@@ -19,6 +19,9 @@ inline constexpr std::array<std::string_view, 10> kVerdictNames{"pass",    "shap
 constexpr std::string_view name_of(Verdict verdict) { return kVerdictNames[static_cast<std::size_t>(verdict)]; }
 constexpr bool is_finding(Verdict verdict) { return verdict != Verdict::pass && verdict != Verdict::skip; }
 
+/// The cause of a skip for want of memory.
+inline constexpr std::string_view kTooLittleMemory = "too little memory";
+
 /// How `bound_used` writes infinity, which JSON lacks.
 inline constexpr double kInfiniteShare = 1e30;
 
@@ -81,6 +84,8 @@ struct Result {
   std::string signal;     ///< What ended the worker, as in "SIGSEGV".
   std::string log;        ///< The end of what the backend printed. Any bytes.
   std::string backtrace;  ///< A frame a line.
+
+  std::int64_t spilled_at = -1;  ///< See spill.hpp.
 };
 
 struct BackendInfo {

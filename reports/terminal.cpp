@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "reports/outcome.hpp"
+#include "reports/conclusion.hpp"
 #include "reports/printable.hpp"
 #include "reports/wording.hpp"
 
@@ -39,14 +39,14 @@ std::string skip_lines(const Report& report, std::int64_t limit) {
   return text + more_line(std::ssize(groups), limit);
 }
 
-std::string comparison_lines(const Comparison& comparison, const Outcome& outcome, std::int64_t limit) {
+std::string comparison_lines(const Comparison& comparison, const Conclusion& conclusion, std::int64_t limit) {
   std::string text = fmt::format("Against {}:\n", printable(comparison.baseline));
   for (const EnvironmentChange& change : comparison.environment) {
     text += printable(fmt::format("  {} was {}, now {}", change.name, change.was, change.now)) + '\n';
   }
   if (comparison.changes.empty()) text += "  no result changed\n";
   for (auto first = comparison.changes.begin(); first != comparison.changes.end();) {
-    const std::int64_t count = outcome.count(first->kind);
+    const std::int64_t count = conclusion.count(first->kind);
     text += fmt::format("{} ({}):\n", label_of(first->kind), count);
     for (auto change = first; change != first + std::min(count, limit); ++change) {
       text += fmt::format("  {}: {}\n", title_of(*change), printable(change->message));
@@ -104,16 +104,25 @@ void Terminal::pair_done() {
 }
 
 void Terminal::summary(const Report& report) {
-  const Outcome outcome = outcome_of(report);
-  const std::int64_t limit = verbose_ ? INT64_MAX : kShortList;
+  const Conclusion conclusion = conclusion_of(report);
+  const std::int64_t limit = list_limit();
   std::string text = skip_lines(report, limit);
-  if (report.comparison) text += comparison_lines(*report.comparison, outcome, limit);
-  text += fmt::format("{} in {:.1f} s\n", tally_of(outcome), report.seconds);
-  text += styled(outcome.headline, outcome.status == 0 ? kGreen : kRed) + '\n';
+  if (report.comparison) text += comparison_lines(*report.comparison, conclusion, limit);
+  text += fmt::format("{} in {:.1f} s\n", tally_of(conclusion), report.seconds);
+  text += styled(conclusion.headline, conclusion.status == 0 ? kGreen : kRed) + '\n';
   const std::lock_guard lock(mutex_);
   finished_ = true;
   print(text);
 }
+
+void Terminal::accepted(const Report& report, const std::string& path) {
+  const Conclusion conclusion = conclusion_of(report);
+  const std::scoped_lock lock(mutex_);
+  if (report.comparison) print(comparison_lines(*report.comparison, conclusion, list_limit()));
+  print(fmt::format("Accepted into {}: {}\n", printable(path), tally_of(conclusion)));
+}
+
+std::int64_t Terminal::list_limit() const { return verbose_ ? INT64_MAX : kShortList; }
 
 void Terminal::print(std::string_view lines) {
   std::string text(lines);

@@ -23,10 +23,13 @@ class Terminal {
   /// One more (case, backend) pair has all its results.
   void pair_done();
   void summary(const Report& report);
+  /// Says what changed in the baseline file `path`, which now holds the report's verdicts.
+  void accepted(const Report& report, const std::string& path);
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  std::int64_t list_limit() const;
   void print(std::string_view lines);
   std::string progress() const;
   std::string styled(std::string_view text, std::string_view style) const;

@@ -55,13 +55,13 @@ std::vector<std::string> finding_lines(const Result& result) {
   return lines;
 }
 
-std::string tally_of(const Outcome& outcome) {
-  std::string tally = fmt::format("{} pass", outcome.count(Verdict::pass));
-  if (outcome.weak_passes > 0)
-    tally += fmt::format(" ({} weak, with bounds too wide to prove much)", outcome.weak_passes);
+std::string tally_of(const Conclusion& conclusion) {
+  std::string tally = fmt::format("{} pass", conclusion.count(Verdict::pass));
+  if (conclusion.weak_passes > 0)
+    tally += fmt::format(" ({} weak, with bounds too wide to prove much)", conclusion.weak_passes);
   for (std::size_t verdict = 1; verdict < kVerdictNames.size(); ++verdict) {
-    if (outcome.verdicts[verdict] > 0)
-      tally += fmt::format(", {} {}", outcome.verdicts[verdict], kVerdictNames[verdict]);
+    if (conclusion.verdicts[verdict] > 0)
+      tally += fmt::format(", {} {}", conclusion.verdicts[verdict], kVerdictNames[verdict]);
   }
   return tally;
 }

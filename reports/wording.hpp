@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/outcome.hpp"
+#include "reports/conclusion.hpp"
 #include "reports/result.hpp"
 
 namespace opdiff {
@@ -25,7 +25,7 @@ std::string title_of(const auto& keyed) { return title_of(keyed.case_name, keyed
 std::vector<std::string> finding_lines(const Result& result);
 
 /// As in "41 pass (2 weak), 1 drift".
-std::string tally_of(const Outcome& outcome);
+std::string tally_of(const Conclusion& conclusion);
 
 /// Says how much of the baseline the comparison does not cover; empty if it covers all.
 std::string left_out_line(const Comparison& comparison);

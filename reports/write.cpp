@@ -61,4 +61,11 @@ void write_reports(const Report& report, const std::string& folder) {
   for (StagedFile& file : files) file.commit();
 }
 
+void publish(const Report& report, const std::string& folder, Terminal& terminal) {
+  terminal.summary(report);
+  if (folder.empty()) return;
+  write_reports(report, folder);
+  terminal.note("Report: " + folder + "/index.html");
+}
+
 }  // namespace opdiff

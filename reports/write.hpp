@@ -4,6 +4,7 @@
 #include <string>
 
 #include "reports/result.hpp"
+#include "reports/terminal.hpp"
 
 namespace opdiff {
 
@@ -12,5 +13,8 @@ void prepare_report_folder(const std::string& folder);
 
 /// Replaces the four files, each atomically, and none unless all could be written. Throws std::system_error.
 void write_reports(const Report& report, const std::string& folder);
+
+/// Prints the summary, and writes the files if `folder` is not empty.
+void publish(const Report& report, const std::string& folder, Terminal& terminal);
 
 }  // namespace opdiff

@@ -101,7 +101,7 @@ const std::string& SuiteEntry::file() const { return origin->file; }
 Json SuiteEntry::json() const { return origin->expand(index); }
 std::unique_ptr<Case> SuiteEntry::build() const { return build_case(json(), origin->file, origin->seed); }
 
-Suite load_suite(const Selection& selection) {
+Suite load_suite(const Selection& selection, std::set<std::string>* unselected) {
   for (const std::string& op : selection.ops) op_named(op);
   Suite suite;
   std::unordered_map<std::string, const CaseOrigin*> names;
@@ -118,7 +118,9 @@ Suite load_suite(const Selection& selection) {
         return build_case(json, origin->file, origin->seed);
       });
       if (is_selected(selection, *test, origin->name)) {
-        suite.push_back({name, test->op, test->work(), !test->recorded.empty(), origin, index});
+        suite.push_back({name, test->op, test->work(), !test->recorded.empty(), origin, index, test->hash()});
+      } else if (unselected != nullptr) {
+        unselected->insert(name);
       }
     }
   }

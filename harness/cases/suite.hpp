@@ -1,6 +1,8 @@
 // The cases of a run. All are checked when it is loaded; each is built again when its turn comes, to keep it small.
 #pragma once
 
+#include <set>
+
 #include "harness/cases/case.hpp"
 
 namespace opdiff {
@@ -22,6 +24,7 @@ struct SuiteEntry {
   bool has_recording;
   std::shared_ptr<const CaseOrigin> origin;
   std::int64_t index;  ///< Within its sweep.
+  std::string hash;    ///< As Case::hash.
 
   const std::string& file() const;
   /// As it would be written alone.
@@ -32,7 +35,8 @@ struct SuiteEntry {
 using Suite = std::vector<SuiteEntry>;
 
 /// Throws Invalid, naming the file and the line or case, for a fault in any case, selected or not.
-Suite load_suite(const Selection& selection);
+/// `unselected` gets the names of the cases that the selection leaves out.
+Suite load_suite(const Selection& selection, std::set<std::string>* unselected = nullptr);
 
 /// Only * and ? are special.
 bool matches_glob(std::string_view pattern, std::string_view text);

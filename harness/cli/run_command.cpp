@@ -1,4 +1,5 @@
 #include "harness/cli/shared_flags.hpp"
+#include "harness/runner/plan.hpp"
 #include "harness/runner/run.hpp"
 
 namespace opdiff {
@@ -7,6 +8,7 @@ namespace {
 struct Arguments {
   RunOptions options;
   std::vector<std::string> allow;
+  std::string shard = "1/1";
 };
 
 Action declare(Flags& flags) {
@@ -22,14 +24,19 @@ Action declare(Flags& flags) {
   flags.add({"--repeat", "N", "Runs each case N times; verdicts that differ are `flaky`."}, options.check.repeat);
   flags.add({"--timeout", "SECONDS", "For each case. The default is 60, and more for large cases."},
             options.check.timeout);
-  flags.add({"--jobs", "N", "Runs N cases side by side."}, options.jobs);
-  flags.add({"--report", "DIR", "Writes report.json, index.html, junit.xml and summary.md there."}, options.report);
+  flags.add({"--jobs", "N", "Runs N cases side by side, spread over the GPUs."}, options.jobs);
+  flags.add({"--shard", "I/N", "Runs the Ith of N parts of equal cost. `opdiff merge` joins them."}, arguments->shard);
+  flags.add(kReportFlag, options.report);
+  flags.add(kBaselineFlag, options.baseline);
+  flags.add_switch("--resume", "Goes on with the unfinished run in the report folder, if there is one.",
+                   options.resume);
   flags.add_switch("--verbose", "Prints every result.", options.verbose);
 
   return [arguments](const std::vector<std::string>& command_line) {
     RunOptions& options = arguments->options;
     options.selection = or_smoke_suite(options.selection);
     options.check.allowed = read_allowances(arguments->allow);
+    options.shard = read_shard(arguments->shard);
     options.command = command_line;
     return run_suite(options);
   };

@@ -6,6 +6,11 @@
 
 namespace opdiff {
 
+inline const Flags::About kReportFlag{"--report", "DIR",
+                                      "Writes report.json, index.html, junit.xml and summary.md there."};
+inline const Flags::About kBaselineFlag{"--baseline", "REPORT",
+                                        "Fails only on what is worse than in this report or baseline file."};
+
 void add_selection_flags(Flags& flags, Selection& selection);
 
 /// With no path, the shipped smoke suite.

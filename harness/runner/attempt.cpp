@@ -2,6 +2,7 @@
 
 #include "harness/core/text.hpp"
 #include "harness/inputs/values.hpp"
+#include "harness/runner/gpus.hpp"
 #include "harness/runner/postmortem.hpp"
 #include "harness/runner/stopwatch.hpp"
 #include "harness/worker/recorded.hpp"
@@ -110,8 +111,7 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
     return outcome;
   }
 
-  static std::mutex large_case;
-  std::unique_lock turn(large_case, std::defer_lock);
+  std::unique_lock turn(large_case_turn(backend.spec()), std::defer_lock);
   if (test.bytes() > kLargeBytes) turn.lock();
   const Stopwatch stopwatch;
   try {

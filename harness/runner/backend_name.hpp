@@ -13,6 +13,7 @@ struct BackendSpec {
   std::string missing;  ///< If it is known already that it cannot run here, why.
   bool strict = false;
   std::vector<std::string> variables;  ///< For its worker's environment, each NAME=VALUE.
+  std::string gpu;                     ///< The GPU that its workers are held to, if any.
 
   bool is_recorded() const { return library == "recorded"; }
 };

@@ -2,16 +2,15 @@
 
 #include <fmt/chrono.h>
 
-#include <atomic>
-#include <thread>
-
 #include "harness/core/interrupt.hpp"
-#include "harness/core/parallel.hpp"
+#include "harness/core/text.hpp"
 #include "harness/runner/environment.hpp"
-#include "harness/runner/roster.hpp"
+#include "harness/runner/lanes.hpp"
+#include "harness/runner/plan.hpp"
 #include "harness/runner/shell.hpp"
 #include "harness/runner/stopwatch.hpp"
-#include "reports/terminal.hpp"
+#include "reports/baseline.hpp"
+#include "reports/conclusion.hpp"
 #include "reports/write.hpp"
 
 namespace opdiff {
@@ -26,105 +25,64 @@ std::int64_t planned_pairs(const Suite& suite, const Roster& roster) {
   return pairs;
 }
 
-// Each lane is a thread with a worker for every backend. It takes the next case, and runs it on all of them.
-class Lanes {
- public:
-  Lanes(const RunOptions& options, const Suite& suite, Roster& roster, Report& report, Terminal& terminal)
-      : options_(options),
-        suite_(suite),
-        roster_(roster),
-        report_(report),
-        terminal_(terminal),
-        results_(suite.size()) {}
+Report empty_report(const RunOptions& options, const Suite& whole_suite, const Roster& roster) {
+  Report report;
+  report.environment = describe_environment();
+  report.environment.backends = roster.info;
+  report.command = shell_command(options.command);
+  report.started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  report.selection = selection_text(options.selection);
+  report.suite = suite_hash(whole_suite, roster, options);
+  report.shard = options.shard;
+  return report;
+}
 
-  /// Whatever ends it, the report gets the results so far, in the suite's order.
-  std::exception_ptr run() {
-    std::exception_ptr failure;
-    const std::thread::id home = std::this_thread::get_id();
-    const std::int64_t lanes = std::min(options_.jobs, std::ssize(suite_));
-    try {
-      parallel_tasks(lanes, static_cast<int>(lanes), [&](std::int64_t) {
-        std::vector<std::unique_ptr<Backend>> own;
-        for (const auto& backend : roster_.backends) own.push_back(std::make_unique<Backend>(backend->spec()));
-        take_cases(std::this_thread::get_id() == home ? roster_.backends : own);
-        return true;
-      });
-    } catch (const Interrupted&) {
-      terminal_.note("Interrupted: the report has the results so far.");
-    } catch (const std::exception&) {
-      failure = std::current_exception();
-    }
-    for (std::vector<Result>& results : results_) {
-      std::ranges::move(std::exchange(results, {}), std::back_inserter(report_.results));
-    }
-    report_.not_run -= done_;
-    return failure;
+void begin_journal(Journal& journal, bool resume, Lanes& lanes, Terminal& terminal) {
+  if (resume) {
+    std::vector<std::vector<Result>> pairs = journal.resume();
+    terminal.note(pairs.empty()
+                      ? "There is no unfinished run to resume, so this one starts at the beginning."
+                      : "Resuming after " + counted(std::ssize(pairs), "finished (case, backend) pair") + ".");
+    lanes.restore(std::move(pairs));
+  } else if (const std::string kept = journal.start(); !kept.empty()) {
+    terminal.note("Starting anew, without --resume. The unfinished run's journal is kept as " + kept);
   }
-
- private:
-  void take_cases(const std::vector<std::unique_ptr<Backend>>& backends) {
-    for (std::size_t index = next_++; index < suite_.size(); index = next_++) {
-      const SuiteEntry& entry = suite_[index];
-      const std::unique_ptr<Case> test = entry.build();
-      for (const auto& backend : backends) {
-        throw_if_interrupted();
-        if (!roster_.takes(backend->spec(), entry)) continue;
-        for (Outcome& outcome : check(*test, *backend, options_.check)) {
-          outcome.result.reproduce = reproduce_line(options_, report_.environment, entry, outcome.result);
-          terminal_.result(outcome.result);
-          results_[index].push_back(std::move(outcome.result));
-        }
-        ++done_;
-        terminal_.pair_done();
-      }
-    }
-  }
-
-  const RunOptions& options_;
-  const Suite& suite_;
-  Roster& roster_;
-  Report& report_;
-  Terminal& terminal_;
-  std::vector<std::vector<Result>> results_;
-  std::atomic<std::size_t> next_ = 0;
-  std::atomic<std::int64_t> done_ = 0;
-};
-
-int exit_status(const Report& report, const Roster& roster) {
-  if (interrupting_signal() != 0) return 128 + interrupting_signal();
-  if (roster.named_but_unavailable > 0) return kNotRun;
-  if (std::ranges::any_of(report.results, is_finding, &Result::verdict)) return kFindings;
-  return std::ranges::count(report.results, Verdict::pass, &Result::verdict) > 0 ? kSuccess : kNotRun;
 }
 
 }  // namespace
 
 int run_suite(const RunOptions& options) {
   const Stopwatch stopwatch;
-  const Suite suite = load_suite(options.selection);
+  require(!options.resume || !options.report.empty(), "--resume needs --report, the folder of the run to resume");
+  std::optional<Report> baseline;
+  if (!options.baseline.empty()) baseline = read_baseline(options.baseline);
+  LeftOut left_out;
+  Suite suite = load_suite(options.selection, baseline ? &left_out.by_selection : nullptr);
   Roster roster = open_backends(options, suite);
-  if (!options.report.empty()) prepare_report_folder(options.report);
-  catch_interrupts();
-
-  Report report;
-  report.environment = describe_environment();
-  report.environment.backends = roster.info;
-  report.command = shell_command(options.command);
-  report.started = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
+  Report report = empty_report(options, suite, roster);
+  suite = cases_of_shard(std::move(suite), options.shard, left_out.by_shard);
   report.not_run = planned_pairs(suite, roster);
+  std::optional<Journal> journal;
+  if (!options.report.empty()) {
+    prepare_report_folder(options.report);
+    journal.emplace(options.report, run_identity(report, roster));
+  }
 
   Terminal terminal(report.not_run, options.verbose);
   if (!roster.note.empty()) terminal.note(roster.note);
   if (suite.empty()) terminal.note("No case is selected.");
-  const std::exception_ptr failure = Lanes(options, suite, roster, report, terminal).run();
+  Lanes lanes(options, suite, roster, report, terminal, journal ? &*journal : nullptr);
+  if (journal) begin_journal(*journal, options.resume, lanes, terminal);
+  catch_interrupts();
+  const std::exception_ptr failure = lanes.run();
   report.seconds = stopwatch.seconds();
-  terminal.summary(report);
-  if (!options.report.empty()) {
-    write_reports(report, options.report);
-    terminal.note(fmt::format("Report: {}/index.html", options.report));
-  }
+  if (baseline) report.comparison = compare_reports(*baseline, options.baseline, report, left_out);
+  publish(report, options.report, terminal);
+
   if (failure) std::rethrow_exception(failure);
-  return exit_status(report, roster);
+  if (interrupting_signal() != 0) return 128 + interrupting_signal();
+  if (journal) journal->remove();
+  return conclusion_of(report).status;
 }
 
 }  // namespace opdiff

@@ -16,6 +16,9 @@ struct RunOptions {
   bool strict = false;
   std::int64_t jobs = 1;
   std::string report;
+  std::string baseline;
+  Shard shard;
+  bool resume = false;
   bool verbose = false;
   std::vector<std::string> command;  ///< The command line, for the report. Its first word starts reproduce lines.
 };

@@ -42,7 +42,7 @@ std::optional<RunReply> Execution::run_steps() {
   try {
     call_.lend_inputs();
   } catch (const OutOfMemory& error) {
-    return RunReply{Verdict::skip, std::string("it needs ") + error.what()};
+    return RunReply{Verdict::skip, std::string("it needs ") + error.what(), std::string(kTooLittleMemory)};
   }
   if (auto stopped = step("prepare", backend_.prepare)) return stopped;
   if (auto stopped = step("run", backend_.run)) return stopped;

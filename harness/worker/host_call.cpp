@@ -118,7 +118,7 @@ auto HostCall::guarded(Lend lend) -> decltype(lend()) {
   } catch (const Refusal& refused) {
     refusal = refused.reply;
   } catch (const OutOfMemory& error) {
-    refusal = {Verdict::skip, std::string("it needs ") + error.what()};
+    refusal = {Verdict::skip, std::string("it needs ") + error.what(), std::string(kTooLittleMemory)};
   } catch (const std::exception& error) {
     refusal = {Verdict::error, error.what(), "a bad request for memory"};
   }

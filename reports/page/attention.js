@@ -48,7 +48,7 @@ function attention() {
   const groups = groupByCause(results.filter(isFinding));
   const fresh = groups.filter((group) => !isKnown(group[0]));
   const known = groups.filter((group) => isKnown(group[0]));
-  const { status, shortfall } = report.outcome;
+  const { status, shortfall } = report.conclusion;
   const calm = status === 0 && el("p", { class: "card" }, badge("good", "nothing"), comparison ? " No result regressed." : " No result is a finding.");
   return el("div", {},
     section("Needs attention",

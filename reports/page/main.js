@@ -22,7 +22,7 @@ function tally() {
 }
 
 function showHeader() {
-  const { status, headline } = report.outcome;
+  const { status, headline } = report.conclusion;
   const tone = status === 0 ? "good" : "bad";
   const split = headline.indexOf(":");
   const tabs = [...VIEWS].filter(([, { label }]) => label).map(([view, { label }]) => el("a", { href: address({ view }) }, label));

@@ -10,8 +10,8 @@
 
 namespace opdiff {
 
-struct Outcome {
-  /// 1 for findings (with a baseline, for regressions only); else 3 if work is missing or nothing was checked; else 0.
+struct Conclusion {
+  /// 3 if work did not run; else 1 for findings (with a baseline, only regressions); else 3 if none passed; else 0.
   int status = 0;
   std::string headline;  ///< As in "FAILED: 2 findings in 40 results".
   /// Why the run proves less than was asked of it; empty if all ran and something was checked.
@@ -25,7 +25,9 @@ struct Outcome {
   std::int64_t count(ChangeKind kind) const { return changes[static_cast<std::size_t>(kind)]; }
 };
 
-Outcome outcome_of(const Report& report);
+Conclusion conclusion_of(const Report& report);
+
+inline bool is_known(const Change* change) { return change != nullptr && change->kind == ChangeKind::still_failing; }
 
 /// For each result, its change against the baseline, or null.
 std::vector<const Change*> changes_by_result(const Report& report);

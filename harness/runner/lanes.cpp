@@ -1,0 +1,113 @@
+#include "harness/runner/lanes.hpp"
+
+#include <unordered_map>
+
+#include "harness/core/interrupt.hpp"
+#include "harness/core/parallel.hpp"
+#include "harness/runner/gpus.hpp"
+#include "reports/json.hpp"
+#include "reports/spill.hpp"
+
+namespace opdiff {
+
+Lanes::Lanes(const RunOptions& options, const Suite& suite, Roster& roster, Report& report, Terminal& terminal,
+             Journal* journal)
+    : options_(options),
+      suite_(suite),
+      roster_(roster),
+      report_(report),
+      terminal_(terminal),
+      journal_(journal),
+      slots_(suite.size() * roster.backends.size()) {}
+
+void Lanes::restore(std::vector<std::vector<Result>> pairs) {
+  std::unordered_map<std::string_view, std::size_t> cases;
+  for (std::size_t index = 0; index < suite_.size(); ++index) cases[suite_[index].name] = index;
+  for (std::vector<Result>& results : pairs) {
+    const auto index = cases.find(results.front().case_name);
+    const auto backend = std::ranges::find(roster_.backends, results.front().backend,
+                                           [](const auto& backend) { return valid_utf8(backend->spec().name); });
+    if (index == cases.end() || backend == roster_.backends.end()) continue;
+    keep(std::move(results), slot_of(index->second, backend - roster_.backends.begin()));
+  }
+}
+
+std::exception_ptr Lanes::run() {
+  std::exception_ptr failure;
+  try {
+    if (const std::int64_t lanes = std::min(options_.jobs, std::ssize(suite_)); lanes > 1) run_side_by_side(lanes);
+    next_ = 0;
+    take_cases(roster_.backends, true);
+  } catch (const Interrupted&) {
+    terminal_.note("Interrupted: the report has the results so far.");
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  for (std::vector<Result>& slot : slots_) {
+    report_.not_run -= slot.empty() ? 0 : 1;
+    std::ranges::move(std::exchange(slot, {}), std::back_inserter(report_.results));
+  }
+  return failure;
+}
+
+void Lanes::run_side_by_side(std::int64_t lanes) {
+  std::vector<Gpus> gpus;
+  for (const auto& backend : roster_.backends) {
+    const Hello hello = backend->open();
+    backend->discard_worker();
+    gpus.push_back(hello.on_gpu ? find_gpus(backend->spec(), hello.device, lanes) : Gpus());
+    if (!gpus.back().note.empty()) terminal_.note(gpus.back().note);
+  }
+  parallel_tasks(lanes, static_cast<int>(lanes), [&](std::int64_t lane) {
+    Backends own;
+    for (std::size_t i = 0; i < gpus.size(); ++i) {
+      const BackendSpec& spec = roster_.backends[i]->spec();
+      const std::vector<std::string>& ids = gpus[i].ids;
+      own.push_back(std::make_unique<Backend>(ids.empty() ? spec : on_gpu(spec, ids[lane % ids.size()])));
+    }
+    take_cases(own, false);
+    return true;
+  });
+}
+
+void Lanes::take_cases(const Backends& backends, bool alone) {
+  for (std::size_t index = next_++; index < suite_.size(); index = next_++) {
+    std::unique_ptr<Case> test;
+    for (std::size_t i = 0; i < backends.size(); ++i) {
+      std::vector<Result>& slot = slot_of(index, i);
+      if (!slot.empty() || !roster_.takes(backends[i]->spec(), suite_[index])) continue;
+      throw_if_interrupted();
+      if (!test) test = suite_[index].build();
+      run_pair(index, *test, *backends[i], alone, slot);
+    }
+  }
+}
+
+void Lanes::run_pair(std::size_t index, Case& test, Backend& backend, bool alone, std::vector<Result>& slot) {
+  std::vector<Result> results;
+  for (Outcome& outcome : check(test, backend, options_.check)) {
+    outcome.result.reproduce = reproduce_line(options_, report_.environment, suite_[index], outcome.result);
+    results.push_back(std::move(outcome.result));
+  }
+  // A scheduler signals the workers too, and their deaths must not be kept as crashes.
+  throw_if_interrupted();
+  // The other lanes may hold what it lacked, so it has another turn when they have ended.
+  if (!alone && std::ranges::count(results, kTooLittleMemory, &Result::cause) > 0) return;
+  if (journal_ != nullptr) journal_->append(results);
+  keep(std::move(results), slot);
+}
+
+void Lanes::keep(std::vector<Result> results, std::vector<Result>& slot) {
+  for (Result& result : results) {
+    terminal_.result(result);
+    spill_plots(result);
+  }
+  slot = std::move(results);
+  terminal_.pair_done();
+}
+
+std::vector<Result>& Lanes::slot_of(std::size_t index, std::size_t backend) {
+  return slots_[index * roster_.backends.size() + backend];
+}
+
+}  // namespace opdiff

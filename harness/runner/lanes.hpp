@@ -1,0 +1,43 @@
+// Runs a suite's (case, backend) pairs, several side by side.
+#pragma once
+
+#include <atomic>
+
+#include "harness/runner/roster.hpp"
+#include "reports/journal.hpp"
+#include "reports/terminal.hpp"
+
+namespace opdiff {
+
+/// Each lane is a thread with a worker for every backend. It takes the next case, and runs it on all of them.
+class Lanes {
+ public:
+  /// `journal` may be null.
+  Lanes(const RunOptions& options, const Suite& suite, Roster& roster, Report& report, Terminal& terminal,
+        Journal* journal);
+
+  /// Takes over the finished pairs of an earlier run, which are then not run again.
+  void restore(std::vector<std::vector<Result>> pairs);
+  /// Whatever ends it, the report gets the results so far, in the suite's order. Returns what went wrong, if anything.
+  std::exception_ptr run();
+
+ private:
+  using Backends = std::vector<std::unique_ptr<Backend>>;
+
+  void run_side_by_side(std::int64_t lanes);
+  void take_cases(const Backends& backends, bool alone);
+  void run_pair(std::size_t index, Case& test, Backend& backend, bool alone, std::vector<Result>& slot);
+  void keep(std::vector<Result> results, std::vector<Result>& slot);
+  std::vector<Result>& slot_of(std::size_t index, std::size_t backend);
+
+  const RunOptions& options_;
+  const Suite& suite_;
+  Roster& roster_;
+  Report& report_;
+  Terminal& terminal_;
+  Journal* journal_;
+  std::vector<std::vector<Result>> slots_;  // One a pair; empty until that is done.
+  std::atomic<std::size_t> next_ = 0;
+};
+
+}  // namespace opdiff

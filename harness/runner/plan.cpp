@@ -1,0 +1,113 @@
+#include "harness/runner/plan.hpp"
+
+#include <charconv>
+#include <fstream>
+#include <queue>
+
+#include "harness/core/text.hpp"
+#include "harness/runner/shell.hpp"
+
+namespace opdiff {
+namespace {
+
+// What a case costs however small it is, in terms: the exchange with its worker, and mapping its guarded buffers.
+constexpr double kWorkOfAnyCase = 1e5;
+
+/// The order of the facts does not matter.
+std::string digest(const std::multiset<std::string>& facts) {
+  std::uint64_t state = 0;
+  for (const std::string& fact : facts) state = stream_key(state, fact);
+  return fmt::format("{:016x}", state);
+}
+
+/// 0 for a path that is no file.
+std::size_t content_hash(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string block(1 << 16, '\0');
+  std::size_t hash = 0;
+  while (file.read(block.data(), std::ssize(block)).gcount() > 0) {
+    hash = hash * 31 + std::hash<std::string_view>()(std::string_view(block.data(), file.gcount()));
+  }
+  return hash;
+}
+
+bool read_whole_number(std::string_view text, int& number) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+}  // namespace
+
+Shard read_shard(const std::string& text) {
+  Shard shard;
+  const std::size_t slash = text.find('/');
+  require(slash != std::string::npos && read_whole_number(text.substr(0, slash), shard.index) &&
+              read_whole_number(text.substr(slash + 1), shard.count) && shard.index >= 1 && shard.index <= shard.count,
+          "--shard: expected I/N, with I from 1 to N, but found {}", in_quotes(text));
+  return shard;
+}
+
+Suite cases_of_shard(Suite suite, Shard shard, std::set<std::string>& others) {
+  if (shard.count == 1) return suite;
+  std::vector<const SuiteEntry*> costliest_first;
+  for (const SuiteEntry& entry : suite) costliest_first.push_back(&entry);
+  std::ranges::sort(costliest_first, {},
+                    [](const SuiteEntry* entry) { return std::pair(-entry->work, std::string_view(entry->name)); });
+
+  // Each case goes to the shard with the least work so far.
+  using Load = std::pair<double, int>;
+  std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
+  for (int index = 1; index <= std::min<std::int64_t>(shard.count, std::ssize(suite)); ++index) loads.emplace(0, index);
+  for (const SuiteEntry* entry : costliest_first) {
+    const auto [load, index] = loads.top();
+    loads.pop();
+    loads.emplace(load + entry->work + kWorkOfAnyCase, index);
+    if (index != shard.index) others.insert(entry->name);
+  }
+  std::erase_if(suite, [&](const SuiteEntry& entry) { return others.contains(entry.name); });
+  return suite;
+}
+
+std::string selection_text(const Selection& selection) {
+  std::vector<std::string> words;
+  const auto add = [&](const char* flag, const std::vector<std::string>& values) {
+    for (const std::string& value : std::set(values.begin(), values.end())) words.insert(words.end(), {flag, value});
+  };
+  add("--filter", selection.filters);
+  add("--op", selection.ops);
+  add("--tag", selection.tags);
+  return shell_command(words);
+}
+
+std::string suite_hash(const Suite& suite, const Roster& roster, const RunOptions& options) {
+  const CheckOptions& check = options.check;
+  std::multiset<std::string> facts{fmt::format("options {} {} {} {} {} {}", check.allowed, check.full, check.repeat,
+                                               check.timeout.value_or(0), options.strict, check.variant)};
+  for (const SuiteEntry& entry : suite) facts.insert(fmt::format("case {} {}", entry.hash, entry.name));
+  for (const auto& [name, backend] : roster.info) {
+    if (!roster.by_default || backend.unavailable.empty()) facts.insert("backend " + name);
+  }
+  return digest(facts);
+}
+
+std::string run_identity(const Report& report, const Roster& roster) {
+  const Environment& environment = report.environment;
+  std::multiset<std::string> facts{
+      fmt::format("run {} {}/{} {}", report.suite, report.shard.index, report.shard.count, environment.opdiff)};
+  for (const auto& [name, value] : environment.variables) {
+    // A scheduler may give a requeued job another GPU. Its model is among the facts below.
+    if (name != "CUDA_VISIBLE_DEVICES") facts.insert(fmt::format("variable {}={}", name, value));
+  }
+  for (const auto& backend : roster.backends) {
+    const BackendSpec& spec = backend->spec();
+    const BackendInfo& info = environment.backends.at(spec.name);
+    // The name is a script's path where the library is only its interpreter.
+    facts.insert(fmt::format("backend {} {} {} {}", spec.name, info.device, content_hash(spec.library),
+                             content_hash(spec.name)));
+    for (const auto& [library, version] : info.libraries)
+      facts.insert(fmt::format("library {} {} {}", spec.name, library, version));
+  }
+  return digest(facts);
+}
+
+}  // namespace opdiff
