@@ -12,6 +12,8 @@ add_executable(opdiff_tests ${sources})
 target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference opdiff::plugin)
 add_test(NAME unit COMMAND opdiff_tests)
 
+add_subdirectory(scripted)
+
 if(TARGET opdiff_cudnn)
   add_subdirectory(cudnn)
 endif()
