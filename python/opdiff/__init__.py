@@ -1,7 +1,19 @@
 """Test a kernel that is written in Python, or called from it, against opdiff's references."""
 
 from .call import Call, current_call, output
+from .checking import CheckFailed, Report, check
 from .errors import Invalid, Unsupported
 from .kernel import implements, per_axis
 
-__all__ = ["Call", "Invalid", "Unsupported", "current_call", "implements", "output", "per_axis"]
+__all__ = [
+    "Call",
+    "CheckFailed",
+    "Invalid",
+    "Report",
+    "Unsupported",
+    "check",
+    "current_call",
+    "implements",
+    "output",
+    "per_axis",
+]

@@ -55,6 +55,8 @@ def logged(error: BaseException) -> str:
 
 
 class Host:
+    loading = False
+
     def __init__(self, load: Callable[[], Backend]) -> None:
         self.load = load
         self.ops = ""
@@ -74,7 +76,9 @@ class Host:
         return answer(lambda: self._begin(call) if name == "query" else getattr(self.execution, name)(), logged)
 
     def _open(self) -> None:
+        Host.loading = True
         backend = self.load()
+        Host.loading = False
         self.kernels = {kernel.op: kernel for kernel in backend.kernels}
         self.ops = " ".join(self.kernels)
         devices = {kernel.device for kernel in backend.kernels}

@@ -1,0 +1,17 @@
+"""ONNX Runtime's CPU provider as a backend. It has no backward pass, and copies an input that is not contiguous."""
+
+import onnx
+import onnxruntime
+
+from ..kernel import Backend, Kernel
+from . import onnx_layers, onnx_tensors, onnx_windows
+
+# Its Python interface takes no bf16.
+DTYPES = ("f64", "f32", "f16", "i64", "i32", "bool")
+SHORTCUTS: dict[str, tuple[str, ...]] = {}
+
+
+def load(option: str, strict: bool) -> Backend:
+    ops = onnx_tensors.OPS | onnx_windows.OPS | onnx_layers.OPS
+    kernels = [Kernel(op, function, dtypes=DTYPES, declares=SHORTCUTS.get(op, ())) for op, function in ops.items()]
+    return Backend(kernels, {"onnxruntime": onnxruntime.__version__, "onnx": onnx.__version__})
