@@ -34,6 +34,16 @@ Projection project(const Normalization& norm, const Standardizer& group, const D
   return {plain, unless_infinite(products.total().widened(off_center) * group.scale)};
 }
 
+// Kernels expand the input's gradient to a * g + b * input + c, where b holds the cube of the scale and the sum of
+// g * input, perhaps before the weight is applied. `magnitudes` is the sum of abs(g), with and without the weight.
+bool may_overflow(const Normalization& norm, const Standardizer& group, long double magnitudes) {
+  if (!group.scale.is_finite()) return false;
+  const long double scale = group.scale.value;
+  const long double largest_input = 1 + 2 * std::abs(group.mean.value) + std::sqrt(norm.groups.size()) / scale;
+  const long double reach = magnitudes * largest_input * std::pow(std::max(scale, 1.0L), 3);
+  return reach * std::max(1.0L, largest_input * std::min(scale, 1.0L)) > format_of(current_arithmetic.working).largest;
+}
+
 Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
   const auto h = [=](const Dims& at) { return norm.weighted(at, grad(at)); };
   if (norm.given_mean) {
@@ -42,7 +52,14 @@ Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
   }
   const auto summarize = [=](const Dims& first) {
     const Standardizer group = saved_standardizer(norm, first);
-    const Projection sums = project(norm, group, first, norm.groups.extent, h);
+    long double magnitudes = 0;
+    Projection sums = project(norm, group, first, norm.groups.extent, [&](const Dims& at) {
+      const Num g = grad(at);
+      const Num weighted = norm.weighted(at, g);
+      magnitudes += std::abs(g.value) + std::abs(weighted.value);
+      return weighted;
+    });
+    if (may_overflow(norm, group, magnitudes)) sums.standardized = Num::undecidable();
     return std::pair(group, Projection{sums.plain / norm.groups.size(), sums.standardized / norm.groups.size()});
   };
   return norm.groups.map(summarize, [=](const Dims& at, const std::pair<Standardizer, Projection>& summary) {
