@@ -120,22 +120,23 @@ struct Router {
       const bool tied = std::ranges::any_of(own, &Claim::tied);
       const std::optional<double> chosen = tied ? slice.chosen("grad_input", index_of(position)) : std::nullopt;
       numbers[position] = routed(own, chosen);
-      if (chosen) book(balances[groups.of(position)], own, numbers[position]);
+      if (chosen) book(balances[groups.of(position)], own, *chosen, numbers[position]);
     }
     for (const auto& [position, balance] : balances) {
       // The member that names a group answers for what the group lost or gained.
       if (std::abs(balance.missing) <= balance.tolerance || !std::isfinite(balance.tolerance)) continue;
-      numbers[position] = Num::within(numbers[position].precise() + balance.missing, balance.tolerance);
+      const double given = slice.chosen("grad_input", index_of(position)).value_or(0);
+      numbers[position] = Num::within(given + balance.missing, balance.tolerance);
     }
     for (std::int64_t position = 0; position < std::ssize(numbers); ++position) {
       slice.put(index_of(position), numbers[position]);
     }
   }
 
-  static void book(Balance& balance, std::span<const Claim> claims, const Num& given) {
+  static void book(Balance& balance, std::span<const Claim> claims, double given, const Num& right) {
     for (const Claim& claim : claims) balance.missing += claim.first ? claim.grad : 0;
-    balance.missing -= given.precise();
-    balance.tolerance += given.is_finite() ? stored(given).bound : HUGE_VAL;
+    balance.missing -= given;
+    balance.tolerance += right.is_finite() && std::isfinite(given) ? stored(right).bound : HUGE_VAL;
   }
 };
 
