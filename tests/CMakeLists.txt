@@ -9,11 +9,11 @@ target_compile_options(opdiff_catch PUBLIC -O0)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(opdiff_tests ${sources})
-target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference opdiff::plugin)
+target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference opdiff_runner)
 add_test(NAME unit COMMAND opdiff_tests)
 
+add_subdirectory(plugins)
 add_subdirectory(scripted)
-
 if(TARGET opdiff_cudnn)
   add_subdirectory(cudnn)
 endif()

@@ -53,6 +53,10 @@ class Opdiff:
         )
         return Run(done.returncode, done.stdout, done.stderr, None)
 
+    def unruly(self, fault, suffix=""):
+        """The name of a backend from tests/plugins, which has that fault."""
+        return f"{PROGRAM.resolve().parents[1]}/tests/plugins/unruly{suffix}.so:{fault}"
+
     def write(self, cases, name="cases.json"):
         path = self.folder / name
         path.write_text(json.dumps({"version": 1, "cases": cases}, indent=1))
