@@ -122,7 +122,8 @@ Clause by_value(const Pattern& pattern, const Explanations& explanations) {
   return std::nullopt;
 }
 
-Clause by_shortcut(const Explanations& explanations) {
+// A shortcut touches every element, so wrong ones that lie in one place do not point to it.
+Clause by_shortcut(const Explanations& explanations, bool in_one_place) {
   if (explanations.shortcut == 0) return std::nullopt;
   constexpr std::array<std::string_view, kAllowanceNames.size()> kMeanings{
       "TF32",     "16-bit intermediates", "16-bit arithmetic", "a 16-bit accumulator", "an FFT or Winograd transform",
@@ -131,6 +132,7 @@ Clause by_shortcut(const Explanations& explanations) {
   if (explanations.shortcut_is_weak) {
     return Diagnosis{fmt::format("within the bounds of `{}`, but those are too wide here to prove much", name), ""};
   }
+  if (in_one_place) return std::nullopt;
   const std::string consistent =
       fmt::format("consistent with {}", kMeanings.at(std::countr_zero(explanations.shortcut)));
   return Diagnosis{consistent, consistent};
@@ -157,7 +159,7 @@ Diagnosis diagnose(const Problem& problem, const Pattern& pattern, const Explana
   const bool at_boundary = place.has_value();
   if (!place && !explanations.transposed) place = by_place(pattern);
   const Clause value = by_value(pattern, explanations);
-  const Clause shortcut = by_shortcut(explanations);
+  const Clause shortcut = by_shortcut(explanations, place.has_value());
 
   std::string cause;
   for (const Clause& clause : {place, value, shortcut}) {

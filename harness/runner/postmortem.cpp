@@ -91,6 +91,7 @@ void describe_loss(const WorkerLost& loss, WorkerProcess& worker, double time_li
   } else {
     describe_death(loss.wait_status, note, during, result);
   }
+  result.algorithm = text_in(note.algorithm);
   result.log += worker.take_log();
   if (backtrace) result.backtrace = backtrace_text(note);
 }

@@ -93,6 +93,10 @@ void install_crash_handler(CrashNote& note) {
 
 void watch_loans(const Loans* loans) { watched = loans; }
 
+void note_algorithm(const char* algorithm) {
+  if (crash_note != nullptr) copy_text(crash_note->algorithm, algorithm);
+}
+
 void note_step(const char* step) {
   if (crash_note != nullptr) copy_text(crash_note->step, step);
 }

@@ -13,5 +13,6 @@ void install_crash_handler(CrashNote& note);
 /// The buffers among which a faulting address is looked up. May be null.
 void watch_loans(const Loans* loans);
 void note_step(const char* step);
+void note_algorithm(const char* algorithm);
 
 }  // namespace opdiff

@@ -1,7 +1,6 @@
 #include "harness/worker/execution.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include "harness/core/text.hpp"
 #include "harness/worker/crash_handler.hpp"
@@ -102,7 +101,7 @@ RunReply Execution::run() {
     note_step("");
   }
   RunReply reply = decide(stopped);
-  reply.algorithm = fmt::format("{}", fmt::join(call_.algorithms, ", "));
+  reply.algorithm = call_.algorithm();
   reply.declared = call_.raw()->declared;
   for (const OutputSpec& spec : request_.outputs) {
     const Loan* output = call_.result(spec.name);

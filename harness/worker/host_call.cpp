@@ -1,8 +1,10 @@
 #include "harness/worker/host_call.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/core/text.hpp"
+#include "harness/worker/crash_handler.hpp"
 #include "harness/worker/dlpack_types.hpp"
 
 namespace opdiff {
@@ -72,6 +74,7 @@ HostCall::HostCall(const RunRequest& request, opdiff_session& session, Device& d
   call_.allowed = request.allowed;
   call_.backward = request.backward ? 1 : 0;
   call_.stream = device.stream();
+  note_algorithm("");
   show_inputs();
   show_attrs();
   connect_callbacks();
@@ -151,7 +154,8 @@ void HostCall::connect_callbacks() {
   };
   call_.algorithm = [](opdiff_call* call, const char* name) {
     const std::scoped_lock lock(host_of(call).mutex_);
-    add_once(host_of(call).algorithms, name);
+    add_once(host_of(call).algorithms_, name);
+    note_algorithm(host_of(call).algorithm().c_str());
   };
   call_.offer_variant = [](opdiff_call* call, const char* name) { add_once(host_of(call).variants, name); };
 }
@@ -170,6 +174,8 @@ void HostCall::lend_inputs() {
   }
   lending_ = true;
 }
+
+std::string HostCall::algorithm() const { return fmt::format("{}", fmt::join(algorithms_, ", ")); }
 
 Loan* HostCall::result(const std::string& name) {
   const auto operand = std::ranges::find(request_.operands, name, &Operand::name);

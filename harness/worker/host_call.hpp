@@ -20,9 +20,10 @@ class HostCall {
   void lend_inputs();
   /// Where an output is, which for one updated in place is an input. Null if the backend never asked for it.
   Loan* result(const std::string& name);
+  /// All that the backend has named.
+  std::string algorithm() const;
 
   std::string message;
-  std::vector<std::string> algorithms;
   std::vector<std::string> variants;
   /// The first request for memory that was refused. It decides the run, whatever the backend then returns.
   std::optional<RunReply> refusal;
@@ -40,6 +41,7 @@ class HostCall {
 
   const RunRequest& request_;
   Loans loans_;
+  std::vector<std::string> algorithms_;
   bool lending_ = false;
   std::mutex mutex_;  // Frameworks call back from their own threads.
   opdiff_call call_{};

@@ -26,9 +26,10 @@ struct CrashNote {
     std::uint64_t offset;
   };
 
-  char step[16];       ///< The backend's function that was running, or "".
-  char buffer[128];    ///< The buffer whose reservation held the faulting address, or "".
-  std::int64_t place;  ///< That address, in elements from the buffer's first.
+  char step[16];        ///< The backend's function that was running, or "".
+  char algorithm[512];  ///< What the backend had named by then.
+  char buffer[128];     ///< The buffer whose reservation held the faulting address, or "".
+  std::int64_t place;   ///< That address, in elements from the buffer's first.
   std::int64_t span;
   std::uint8_t dtype;
   std::uint8_t wrote;

@@ -105,6 +105,9 @@ void serve(const std::function<const opdiff_backend*()>& load, const ServeOption
   for (const int descriptor : {kSocketDescriptor, kWindowDescriptor}) {
     checked_call(fcntl(descriptor, F_SETFD, FD_CLOEXEC), "a worker is started by opdiff alone");
   }
+  // Half a rebuild or an upgrade would otherwise show as wrong values.
+  if (lseek(kWindowDescriptor, 0, SEEK_END) != sizeof(Window))
+    throw Invalid("this worker is from another build of opdiff");
   setvbuf(stdout, nullptr, _IONBF, 0);  // What is still in a buffer at a crash is lost.
   static const Mapping shared(kWindowDescriptor, sizeof(Window), true);  // A signal may come at any time until exit.
   Window& window = *reinterpret_cast<Window*>(shared.data());
