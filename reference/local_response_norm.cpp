@@ -48,11 +48,15 @@ struct ResponseNorm {
       const Num from_output = grad(at) * stored(input(at) / its_divisor) / its_scale;
       shared.push_back(staged(either(from_output, direct.back() * (input(at) / its_scale))));
     }
+    const Num factor = 2 * Num(alpha) * beta / size;
     for (Dims at = start; at[1] < start[1] + count; ++at[1]) {
       const Channels channels = users(at[1]);
       Sum sum;
       for (std::int64_t j = channels.first; j < channels.end; ++j) sum.add(shared[j - needed.first]);
-      slice.put(at, direct[at[1] - needed.first] - staged(2 * Num(alpha) * beta / size * (input(at) * sum.total())));
+      const Num total = sum.total();
+      // Of the two orders, one may underflow and the other overflow.
+      const Num through_scales = either(factor * input(at) * total, factor * (input(at) * total));
+      slice.put(at, direct[at[1] - needed.first] - staged(through_scales));
     }
   }
 };

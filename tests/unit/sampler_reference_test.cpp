@@ -104,6 +104,18 @@ TEST_CASE("an even LRN window reaches further back than forward, and divides by 
   CHECK(problem.values("output") == Values{1.0 / 4, 2.0 / 8, 3.0 / 16});
 }
 
+TEST_CASE("LRN's gradient is not judged where the order of its products decides it", "[reference]") {
+  const auto neighbour = [](double x, double upstream) {
+    const ReferenceProblem problem("local_response_norm",
+                                   {{"input", {1, 2, 1}, {0x1p-10, x}}, {"grad_output", {1, 2, 1}, {upstream, 1}}},
+                                   {{"size", 3}, {"k", 0.01}}, DType::f32);
+    return problem.candidates("grad_input")[1][0];
+  };
+  CHECK(neighbour(0x1p-10, 1).is_finite());
+  CHECK(neighbour(0x1p-10, 0x1p124).is_undecidable());
+  CHECK(neighbour(0x1p-148, INFINITY).is_undecidable());
+}
+
 TEST_CASE("LRN has the same gradient by element as by row", "[reference]") {
   const auto gradient = [](std::int64_t channels) {
     const ReferenceProblem problem("local_response_norm", {{"input", {1, channels, 1}}}, {{"size", 4}, {"alpha", 1.0}});
