@@ -18,7 +18,9 @@ void register_op(Op op) {
 }
 
 const Op& op_named(std::string_view name) {
-  if (const auto found = registry().find(name); found != registry().end()) return found->second;
+  for (const std::string& spelling : {std::string(name), lower_case(name)}) {
+    if (const auto found = registry().find(spelling); found != registry().end()) return found->second;
+  }
   std::vector<std::string> names;
   for (const auto& [known, op] : registry()) names.push_back(known);
   throw Invalid(unknown_name("op", name, names));

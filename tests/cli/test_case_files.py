@@ -36,7 +36,7 @@ def with_input(**description):
         CLEAN.replace("32", "32.0").replace('"version": 1', '"version": 1.0'),
         CLEAN.replace("32", '"2^5"'),
         CLEAN.replace("32", '"(K - 1) * 8"').replace('"op"', '"sizes": {"K": 5}, "op"'),
-        CLEAN.replace("f16", "Float16"),
+        CLEAN.replace("f16", "Float16").replace("conv", "Conv"),
         CLEAN.replace("[4, 3, 3]", '{"shape": [4, 3, 3], "layout": "contiguous", "fill": {"kind": "normal"}}'),
         CLEAN.replace('"stride": 2', '"stride": 2, "groups": 1, "padding": null'),
     ],
