@@ -1,6 +1,6 @@
 #include "harness/cases/sweep.hpp"
 
-#include <ranges>
+#include <sstream>
 
 #include "harness/cases/field.hpp"
 #include "harness/core/text.hpp"
@@ -11,8 +11,8 @@ namespace {
 void assign(Json& root, const std::string& key, const Json& value) {
   Json* place = &root;
   int depth = 0;
-  for (const auto piece : std::views::split(key, '.')) {
-    const std::string step(piece.begin(), piece.end());
+  std::istringstream steps(key);
+  for (std::string step; std::getline(steps, step, '.');) {
     const bool numbered = !step.empty() && step.size() < 9 && step.find_first_not_of("0123456789") == std::string::npos;
     // An input written as a bare shape takes keys as its long form does.
     if (depth++ == 2 && key.starts_with("inputs.") && place->is_array() && !numbered) *place = {{"shape", *place}};
@@ -50,7 +50,8 @@ void check_size_is_used(const Field& sweep, const std::string& key, const Json& 
       std::string text = json.get<std::string>();
       std::ranges::replace_if(
           text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
-      for (const auto word : std::views::split(text, ' ')) known.emplace_back(word.begin(), word.end());
+      std::istringstream words(text);
+      for (std::string word; words >> word;) known.push_back(word);
     }
   };
   for (const char* part : {"inputs", "attrs", "sweep", "seed"}) collect(collect, written.value(part, Json()));
