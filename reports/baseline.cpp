@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <stdexcept>
 #include <tuple>
 #include <utility>
@@ -50,6 +51,7 @@ void write_baseline(const Report& report, const std::string& path) {
   if (report.shard.count > 1) fault = "it is one shard of a run; merge the shards first";
   if (!fault.empty()) throw std::runtime_error("the report cannot be a baseline: " + fault);
 
+  std::filesystem::create_directories(std::filesystem::absolute(path).parent_path());
   StagedFile file(path);
   file.write(baseline_json_head(report));
   const char* separator = "\n";

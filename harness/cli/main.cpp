@@ -74,7 +74,12 @@ Command::Command(std::string name, std::string summary, std::function<Action(Fla
 }
 
 void Flags::add(const About& about, std::string& value) {
-  described(app_.add_option(about.name, value, about.help), about);
+  // An unset variable in a script must not pass for a flag that was left out, and so drop a baseline or a report.
+  const auto keep = [&value, name = about.name](const std::string& text) {
+    require(!text.empty(), "{}: the value is empty", name);
+    value = text;
+  };
+  described(app_.add_option_function<std::string>(about.name, keep, about.help), about);
 }
 
 void Flags::add(const About& about, std::vector<std::string>& values) {

@@ -42,10 +42,7 @@ Action declare_diff(Flags& flags) {
   flags.add({"new", "NEW", "The report to compare with it.", true}, arguments->current);
   flags.add(kReportFlag, arguments->report);
   flags.add_switch("--verbose", "Cuts no list short.", arguments->verbose);
-  return [arguments](const auto&) {
-    require(!arguments->baseline.empty(), "OLD is an empty name");
-    return conclude(read_current_report(arguments->current), *arguments);
-  };
+  return [arguments](const auto&) { return conclude(read_current_report(arguments->current), *arguments); };
 }
 
 Action declare_merge(Flags& flags) {

@@ -132,8 +132,8 @@ def test_the_baseline_file_is_sorted_and_changes_by_a_line(job):
 
 def test_a_baseline_may_have_a_byte_order_mark_comments_and_crlf(job):
     job("old", ON_2="wrong")
-    job.opdiff("accept", "old", "baseline.json")
-    path = job.folder / "baseline.json"
+    path = job.folder / "a new folder/baseline.json"
+    job.opdiff("accept", "old", path)
     path.write_text("\ufeff// n2 is reported upstream\n" + path.read_text(), newline="\r\n")
     assert job("new", "--baseline", path, ON_2="wrong").status == 0
 
@@ -163,6 +163,11 @@ def test_a_bad_baseline_stops_the_run_before_it_starts(job, text, complaint):
     assert run.status == 2
     assert "bad.json" in run.stderr and complaint in run.stderr
     assert not (job.folder / "new").exists()
+
+
+def test_an_empty_name_is_not_the_absence_of_a_baseline(job):
+    run = job("new", "--baseline", "")
+    assert run.status == 2 and "--baseline" in run.stderr
 
 
 def test_accept_takes_only_a_whole_run_and_overwrites_only_a_baseline(job):
