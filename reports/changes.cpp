@@ -58,7 +58,7 @@ std::map<std::string, std::string> facts_of(const Environment& environment) {
   for (const auto& [name, value] : environment.variables) facts[valid_utf8("$" + name)] = value;
   for (const auto& [name, backend] : environment.backends) {
     if (!backend.unavailable.empty()) continue;
-    facts[valid_utf8(name + ": device")] = backend.device;
+    if (!backend.device.empty()) facts[valid_utf8(name + ": device")] = backend.device;
     for (const auto& [library, version] : backend.libraries)
       facts[valid_utf8(fmt::format("{}: {}", name, library))] = version;
   }

@@ -53,7 +53,9 @@ Json output_json(const OutputResult& output, bool evidence) {
   json["bound_used"] = output.bound_used <= kInfiniteShare ? output.bound_used : kInfiniteShare;
   if (output.undecidable != 0) json["undecidable"] = output.undecidable;
   if (output.weak) json["weak"] = true;
-  if (output.wrong != 0) json["first_wrong"] = output.first_wrong;
+  // An empty index is a scalar's, or else means that the wrong values were only counted.
+  if (!output.first_wrong.empty() || (output.wrong != 0 && output.elements == 1))
+    json["first_wrong"] = output.first_wrong;
   add_unless_empty(json, "expected_shape", output.expected_shape);
   add_unless_empty(json, "actual_shape", output.actual_shape);
   if (evidence) add_evidence(json, output);

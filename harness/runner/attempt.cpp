@@ -108,6 +108,7 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
   }
   if (!backend.offers(test.op->name)) {
     result.message = "the backend does not offer " + test.op->name;
+    result.cause = "the backend does not offer the op";
     return outcome;
   }
 

@@ -2,14 +2,28 @@
 
 function baselineView() {
   const versions = comparison.environment.map(({ name, was, now }) => [name, was, now]);
-  const cards = Object.keys(CHANGES).map((kind) => changeCard(kind, true)).filter(Boolean);
+  const cards = Object.keys(CHANGES)
+    .map((kind) => changeCard(kind, true))
+    .filter(Boolean);
   return [
-    section(["Compared with ", el("code", {}, comparison.baseline)],
+    section(
+      ["Compared with ", el("code", {}, comparison.baseline)],
       comparison.left_out > 0 &&
-        el("p", {}, `Not compared: ${amount(comparison.left_out, "result")} of the baseline, outside this run's filter or shard.`),
-      cards.length > 0 ? cards : el("p", { class: "card" }, "No result changed.")),
-    section("What differs in the environment",
-      el("div", { class: "card scroll" }, versions.length > 0 ? table("wide", ["what", "was", "now"], versions) : "Nothing.")),
+        el(
+          "p",
+          {},
+          `Not compared: ${amount(comparison.left_out, "result")} of the baseline, outside this run's filter or shard.`,
+        ),
+      cards.length > 0 ? cards : el("p", { class: "card" }, "No result changed."),
+    ),
+    section(
+      "What differs in the environment",
+      el(
+        "div",
+        { class: "card scroll" },
+        versions.length > 0 ? table("wide", ["what", "was", "now"], versions) : "Nothing.",
+      ),
+    ),
   ];
 }
 
@@ -17,8 +31,9 @@ function baselineView() {
 function skipCard(group) {
   const scope = `${amount(group.length, "result")} · ${group[0].backend} · ${someOf(distinct(group, "op"))}`;
   const cells = (result) => [resultLink(result), result.variant, result.message];
-  return foldedCard("plain", [el("b", {}, causeOf(group[0])), el("span", { class: "quiet" }, scope)],
-    () => pagedTable(["case", "variant", "reason"], group, cells, 25));
+  return foldedCard("plain", [el("b", {}, causeOf(group[0])), el("span", { class: "quiet" }, scope)], () =>
+    pagedTable(["case", "variant", "reason"], group, cells, 25),
+  );
 }
 
 function unavailableBackends() {
@@ -39,12 +54,21 @@ function environmentView() {
   const { opdiff, cpu, variables, backends } = report.environment;
   const { index, count } = report.shard;
   const run = facts([
-    ["Command", el("code", {}, report.command)], ["Started", report.started], ["Time", `${figure(report.seconds, 3)} s`],
-    ["Shard", count > 1 && `${index} of ${count}`], ["opdiff", opdiff], ["Processor", cpu],
+    ["Command", el("code", {}, report.command)],
+    ["Started", report.started],
+    ["Time", `${figure(report.seconds, 3)} s`],
+    ["Shard", count > 1 && `${index} of ${count}`],
+    ["opdiff", opdiff],
+    ["Processor", cpu],
     ...Object.entries(variables).map(([name, value]) => [name, el("code", {}, value)]),
   ]);
   const cards = Object.entries(backends).map(([name, backend]) =>
-    el("div", { class: "card" }, el("h3", {}, name),
-      facts([["Cannot run", backend.unavailable], ["Device", backend.device], ...Object.entries(backend.libraries)])));
+    el(
+      "div",
+      { class: "card" },
+      el("h3", {}, name),
+      facts([["Cannot run", backend.unavailable], ["Device", backend.device], ...Object.entries(backend.libraries)]),
+    ),
+  );
   return [section("This run", el("div", { class: "card" }, run)), section("Backends", cards)];
 }

@@ -7,23 +7,35 @@ function worstElements(output) {
     const digits = [6, 9, 12].find((count) => figure(expected, count - 2) !== figure(actual, count - 2)) ?? 17;
     return [`[${index.join(", ")}]`, figure(expected, digits), figure(actual, digits), figure(bound, 2)];
   });
-  return el("figure", { class: "scroll" },
-    el("figcaption", {}, "Worst elements"), table("tight", ["index", "expected", "actual", "bound"], rows));
+  return el(
+    "figure",
+    { class: "scroll" },
+    el("figcaption", {}, "Worst elements"),
+    table("tight", ["index", "expected", "actual", "bound"], rows),
+  );
 }
 
 /** @param {Output} output */
 function outputEvidence(output) {
   if (output.expected_shape || output.actual_shape) {
-    return table("tight", ["output", "expected", "actual"], [[output.name, output.expected_shape, output.actual_shape]]);
+    return table(
+      "tight",
+      ["output", "expected", "actual"],
+      [[output.name, output.expected_shape, output.actual_shape]],
+    );
   }
   if (output.wrong === 0) return null;
-  const counts = `: ${whole(output.wrong)} wrong of ${whole(output.checked)} checked, the first at [${output.first_wrong.join(", ")}]`;
+  const counts = `: ${whole(output.wrong)} wrong of ${whole(output.checked)} checked`;
+  const first = output.first_wrong && `, the first at [${output.first_wrong.join(", ")}]`;
   return [
-    el("p", { class: "quiet" }, el("code", {}, output.name), counts),
-    el("div", { class: "evidence" },
+    el("p", { class: "quiet" }, el("code", {}, output.name), counts, first),
+    el(
+      "div",
+      { class: "evidence" },
       output.worst && worstElements(output),
       output.heat_map && heatMap(output.heat_map),
-      output.histogram && histogram(output.histogram)),
+      output.histogram && histogram(output.histogram),
+    ),
   ];
 }
 
@@ -48,11 +60,16 @@ function diagnosis(result) {
   return [
     result.message && el("p", {}, result.message),
     isWeak(result) && el("p", {}, "The bounds are so wide that this pass proves little."),
-    facts([["Baseline", result.change?.message], ["Needs", result.needs.join(" or ")], ["Signal", result.signal]]),
+    facts([
+      ["Baseline", result.change?.message],
+      ["Needs", result.needs.join(" or ")],
+      ["Signal", result.signal],
+    ]),
     result.outputs.map(outputEvidence),
     result.log && [el("h3", {}, "The backend's last output"), preformatted(result.log)],
     result.backtrace && [el("h3", {}, "Backtrace"), preformatted(result.backtrace)],
-    result.abridged && el("p", { class: "quiet" }, "This page is too full for this finding's plots and log. They are in report.json."),
+    result.abridged &&
+      el("p", { class: "quiet" }, "This page is too full for this finding's plots and log. They are in report.json."),
     result.reproduce && commandLine(result.reproduce),
   ];
 }
@@ -70,15 +87,29 @@ function outputTable(outputs) {
 
 /** @param {Route} route */
 function resultView(route) {
-  const result = results.find((item) => ["case", "backend", "variant"].every((key) => item[key] === (route[key] ?? "")));
-  if (!result) return section("No such result", el("p", {}, `This run has no result for ${route.case} on ${route.backend}.`));
-  const source = /^https?:\/\//.test(result.source) ? el("a", { href: result.source, rel: "noreferrer" }, result.source) : result.source;
-  return section([verdictBadge(result), " ", result.case, el("span", { class: "quiet" }, ` on ${backendText(result)}`)],
+  const result = results.find((item) =>
+    ["case", "backend", "variant"].every((key) => item[key] === (route[key] ?? "")),
+  );
+  if (!result)
+    return section("No such result", el("p", {}, `This run has no result for ${route.case} on ${route.backend}.`));
+  const source = /^https?:\/\//.test(result.source)
+    ? el("a", { href: result.source, rel: "noreferrer" }, result.source)
+    : result.source;
+  return section(
+    [verdictBadge(result), " ", result.case, el("span", { class: "quiet" }, ` on ${backendText(result)}`)],
     el("div", { class: "card" }, diagnosis(result)),
-    el("div", { class: "card" },
+    el(
+      "div",
+      { class: "card" },
       result.outputs.length > 0 && outputTable(result.outputs),
       facts([
-        ["Op", `${result.op}, ${result.dtype}`], ["Algorithm", result.algorithm], ["Allowed", result.allowed.join(", ")],
-        ["Time", `${figure(result.seconds, 3)} s`], ["Case hash", result.case_hash], ["Source", source],
-      ])));
+        ["Op", `${result.op}, ${result.dtype}`],
+        ["Algorithm", result.algorithm],
+        ["Allowed", result.allowed.join(", ")],
+        ["Time", `${figure(result.seconds, 3)} s`],
+        ["Case hash", result.case_hash],
+        ["Source", source],
+      ]),
+    ),
+  );
 }

@@ -44,12 +44,20 @@ function preformatted(text) {
 
 /** @param {Child[]} cells */
 function tableRow(cells) {
-  return el("tr", {}, cells.map((cell) => el("td", {}, cell)));
+  return el(
+    "tr",
+    {},
+    cells.map((cell) => el("td", {}, cell)),
+  );
 }
 
 /** @param {string} style @param {string[]} headings @param {Child[][]} rows */
 function table(style, headings, rows) {
-  const head = el("tr", {}, headings.map((heading) => el("th", { scope: "col" }, heading)));
+  const head = el(
+    "tr",
+    {},
+    headings.map((heading) => el("th", { scope: "col" }, heading)),
+  );
   return el("table", { class: style }, el("thead", {}, head), el("tbody", {}, rows.map(tableRow)));
 }
 
@@ -84,7 +92,11 @@ function pagedTable(headings, items, cells, firstPage = PAGE_SIZE) {
 /** Leaves out the entries that have no value. @param {[string, Child][]} entries */
 function facts(entries) {
   const known = entries.filter(([, value]) => value);
-  return el("dl", {}, known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+  return el(
+    "dl",
+    {},
+    known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
+  );
 }
 
 /** @param {Child} heading @param {...Child} children */

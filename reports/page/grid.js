@@ -28,18 +28,46 @@ function grid() {
   const samples = [...cells.values()].map((cell) => cell[0]);
   const backends = distinct(samples, "backend");
   const dtypes = distinct(samples, "dtype").sort((a, b) => DTYPE_ORDER.indexOf(a) - DTYPE_ORDER.indexOf(b));
-  const columns = backends.flatMap((backend) => dtypes.map((dtype) => ({ backend, dtype, style: dtype === dtypes[0] && "first" })));
+  const columns = backends.flatMap((backend) =>
+    dtypes.map((dtype) => ({ backend, dtype, style: dtype === dtypes[0] && "first" })),
+  );
 
-  const head = el("thead", {},
-    el("tr", {}, el("td", {}), backends.map((name) => el("th", { scope: "colgroup", colspan: dtypes.length, class: "first" }, name))),
-    el("tr", {}, el("td", {}), columns.map(({ dtype, style }) => el("th", { scope: "col", class: style }, dtype))));
+  const head = el(
+    "thead",
+    {},
+    el(
+      "tr",
+      {},
+      el("td", {}),
+      backends.map((name) => el("th", { scope: "colgroup", colspan: dtypes.length, class: "first" }, name)),
+    ),
+    el(
+      "tr",
+      {},
+      el("td", {}),
+      columns.map(({ dtype, style }) => el("th", { scope: "col", class: style }, dtype)),
+    ),
+  );
   const rows = distinct(samples, "op").map((op) =>
-    el("tr", {}, el("th", { scope: "row" }, op), columns.map(({ backend, dtype, style }) => {
-      const cell = cells.get(`${op}\0${backend}\0${dtype}`);
-      return el("td", { class: style }, cell && cellLink(cell));
-    })));
-  const key = [badge("bad", "failing"), comparison && badge("warn", "known"), badge("good", "passing"), badge("plain", "all skipped")];
-  return section("Coverage",
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, op),
+      columns.map(({ backend, dtype, style }) => {
+        const cell = cells.get(`${op}\0${backend}\0${dtype}`);
+        return el("td", { class: style }, cell && cellLink(cell));
+      }),
+    ),
+  );
+  const key = [
+    badge("bad", "failing"),
+    comparison && badge("warn", "known"),
+    badge("good", "passing"),
+    badge("plain", "all skipped"),
+  ];
+  return section(
+    "Coverage",
     el("div", { class: "card scroll" }, el("table", { class: "grid" }, head, el("tbody", {}, rows))),
-    el("div", { class: "row" }, key));
+    el("div", { class: "row" }, key),
+  );
 }

@@ -6,19 +6,30 @@ const FIELD_FILTERS = ["op", "backend", "dtype"];
 /** @param {Result} result */
 function searchText(result) {
   const fields = ["case", "op", "dtype", "backend", "variant", "algorithm", "verdict", "message", "cause", "signal"];
-  return (result.searchText ??= fields.map((field) => result[field] ?? "").join(" ").toLowerCase());
+  return (result.searchText ??= fields
+    .map((field) => result[field] ?? "")
+    .join(" ")
+    .toLowerCase());
 }
 
 /** @param {Route} route @returns {Result[]} */
 function matching(route) {
   const words = (route.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const inSet = Object.hasOwn(VERDICT_SETS, route.verdict) ? VERDICT_SETS[route.verdict] : (result) => result.verdict === route.verdict;
-  const found = results.filter((result) =>
-    FIELD_FILTERS.every((field) => !route[field] || result[field] === route[field]) &&
-    (!route.verdict || inSet(result)) &&
-    words.every((word) => searchText(result).includes(word)));
-  const rank = route.order === "bound used" ? boundUsed : route.order === "time" ? (result) => result.seconds : isFinding;
-  return found.map((result) => [Number(rank(result)), result]).sort((a, b) => b[0] - a[0]).map(([, result]) => result);
+  const inSet = Object.hasOwn(VERDICT_SETS, route.verdict)
+    ? VERDICT_SETS[route.verdict]
+    : (result) => result.verdict === route.verdict;
+  const found = results.filter(
+    (result) =>
+      FIELD_FILTERS.every((field) => !route[field] || result[field] === route[field]) &&
+      (!route.verdict || inSet(result)) &&
+      words.every((word) => searchText(result).includes(word)),
+  );
+  const rank =
+    route.order === "bound used" ? boundUsed : route.order === "time" ? (result) => result.seconds : isFinding;
+  return found
+    .map((result) => [Number(rank(result)), result])
+    .sort((a, b) => b[0] - a[0])
+    .map(([, result]) => result);
 }
 
 /** @param {Result} result */
@@ -46,17 +57,32 @@ function resultsView(route) {
     show();
   }
   const choice = (name, none, values) =>
-    el("select", { name, "aria-label": name },
+    el(
+      "select",
+      { name, "aria-label": name },
       el("option", { value: "" }, none),
-      values.map((value) => el("option", { value, selected: value === route[name] }, value)));
+      values.map((value) => el("option", { value, selected: value === route[name] }, value)),
+    );
 
   show();
-  return section("Results",
-    el("div", { class: "row", role: "search", oninput },
-      el("input", { type: "search", name: "q", value: route.q ?? "", size: 36, placeholder: "Search (press /)", "aria-label": "Search" }),
+  return section(
+    "Results",
+    el(
+      "div",
+      { class: "row", role: "search", oninput },
+      el("input", {
+        type: "search",
+        name: "q",
+        value: route.q ?? "",
+        size: 36,
+        placeholder: "Search (press /)",
+        "aria-label": "Search",
+      }),
       choice("verdict", "every verdict", [...Object.keys(VERDICT_SETS), ...Object.keys(report.summary)]),
       FIELD_FILTERS.map((field) => choice(field, `every ${field}`, distinct(results, field))),
       choice("order", "findings first", ["bound used", "time"]),
-      count),
-    list);
+      count,
+    ),
+    list,
+  );
 }

@@ -13,19 +13,26 @@ if (!comparison) VIEWS.delete("baseline");
 function tally() {
   const weak = results.filter(isWeak).length;
   const absent = unavailableBackends().map(([name]) => name);
-  return el("div", { class: "row" },
-    Object.entries(report.summary).map(([verdict, count]) => badge(toneOf(verdict), `${whole(count)} ${verdict}`, { view: "results", verdict })),
+  return el(
+    "div",
+    { class: "row" },
+    Object.entries(report.summary).map(([verdict, count]) =>
+      badge(toneOf(verdict), `${whole(count)} ${verdict}`, { view: "results", verdict }),
+    ),
     weak > 0 && badge("warn", `${whole(weak)} weak`, { view: "results", verdict: "weak pass" }),
     absent.length > 0 && badge("plain", `${someOf(absent)} cannot run here`, { view: "skipped" }),
     comparison?.left_out > 0 && badge("plain", `${whole(comparison.left_out)} not compared`, { view: "baseline" }),
-    comparison?.environment.length > 0 && badge("warn", "the environment changed", { view: "baseline" }));
+    comparison?.environment.length > 0 && badge("warn", "the environment changed", { view: "baseline" }),
+  );
 }
 
 function showHeader() {
   const { status, headline } = report.conclusion;
   const tone = status === 0 ? "good" : "bad";
   const split = headline.indexOf(":");
-  const tabs = [...VIEWS].filter(([, { label }]) => label).map(([view, { label }]) => el("a", { href: address({ view }) }, label));
+  const tabs = [...VIEWS]
+    .filter(([, { label }]) => label)
+    .map(([view, { label }]) => el("a", { href: address({ view }) }, label));
   document.title = `opdiff ${headline}`;
   fill(document.querySelector("header"), {}, [
     el("div", { class: "quiet" }, el("b", {}, "opdiff"), ` · ${report.started} · ${figure(report.seconds, 3)} s`),

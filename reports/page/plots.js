@@ -6,7 +6,11 @@ function heatCell(x, y, wrong, checked) {
   // One wrong element among a million must still show.
   const strength = wrong === 0 ? 1 : 0.4 + (0.6 * wrong) / checked;
   const look = { class: wrong === 0 ? "right" : "wrong", "fill-opacity": strength };
-  return svg("rect", { x, y, width: 1, height: 1, ...look }, svg("title", {}, `${whole(wrong)} of ${whole(checked)} wrong`));
+  return svg(
+    "rect",
+    { x, y, width: 1, height: 1, ...look },
+    svg("title", {}, `${whole(wrong)} of ${whole(checked)} wrong`),
+  );
 }
 
 /** @param {{rows: number, columns: number, checked: number[], wrong: number[]}} map */
@@ -14,11 +18,14 @@ function heatMap({ rows, columns, checked, wrong }) {
   const cells = checked.map((count, i) => heatCell(i % columns, Math.floor(i / columns), wrong[i], count));
   const label = `Errors in ${wrong.filter(Boolean).length} of ${amount(checked.length, "region")} of the output`;
   const frame = { viewBox: `0 0 ${columns} ${rows}`, preserveAspectRatio: "none", "shape-rendering": "crispEdges" };
-  const key = `Across: the last axis. Down: the others. Solid is all wrong${checked.includes(0) ? "; a slash is unchecked" : ""}.`;
-  return el("figure", {},
+  const key = ["Across: the last axis. Down: the others.", checked.includes(0) && " A slash is unchecked."];
+  return el(
+    "figure",
+    {},
     el("figcaption", {}, "Where the errors lie"),
     svg("svg", { class: "heat-map", role: "img", "aria-label": label, ...frame }, cells),
-    el("small", {}, key));
+    el("small", {}, key),
+  );
 }
 
 /** @param {number[]} counts */
@@ -29,12 +36,22 @@ function histogram(counts) {
   const firstWrong = edges.indexOf(1) + 1;
   const largest = Math.max(...counts);
   const rows = counts.map((count, bin) => {
-    const bar = el("span", { class: `bar ${bin < firstWrong ? "plain" : "bad"}`, style: `width: ${1 + (90 * count) / largest}px` });
-    return el("tr", { class: bin === firstWrong && "edge" },
-      el("th", { scope: "row" }, labels[bin]), el("td", {}, count > 0 && [bar, whole(count)]));
+    const bar = el("span", {
+      class: `bar ${bin < firstWrong ? "plain" : "bad"}`,
+      style: `width: ${1 + (90 * count) / largest}px`,
+    });
+    return el(
+      "tr",
+      { class: bin === firstWrong && "edge" },
+      el("th", { scope: "row" }, labels[bin]),
+      el("td", {}, count > 0 && [bar, whole(count)]),
+    );
   });
-  return el("figure", {},
+  return el(
+    "figure",
+    {},
     el("figcaption", {}, "Error over bound"),
     el("table", { class: "histogram" }, el("tbody", {}, rows)),
-    el("small", {}, "Wrong below the dashed line."));
+    el("small", {}, "Wrong below the dashed line."),
+  );
 }
