@@ -47,8 +47,12 @@ bool may_overflow(const Normalization& norm, const Standardizer& group, long dou
 Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
   const auto h = [=](const Dims& at) { return norm.weighted(at, grad(at)); };
   if (norm.given_mean) {
-    return by_element(2 * kGroupElementCost,
-                      [=](const Dims& at) { return grad(at) * norm.weighted(at, saved_standardizer(norm, at).scale); });
+    return by_element(2 * kGroupElementCost, [=](const Dims& at) {
+      // Each order of the three factors overflows at a different point.
+      const Num g = grad(at);
+      const Num scale = saved_standardizer(norm, at).scale;
+      return either(g * norm.weighted(at, scale), either(norm.weighted(at, g) * scale, norm.weighted(at, g * scale)));
+    });
   }
   const auto summarize = [=](const Dims& first) {
     const Standardizer group = saved_standardizer(norm, first);
