@@ -9,17 +9,34 @@ Operand Operand::unsqueezed(std::size_t axis) const {
   return view;
 }
 
-Operand Plan::input(const std::string& name) const {
-  const DLTensor& tensor = call_.input(name);
-  if (!plugin::same(tensor.dtype, call_.dtype())) throw plugin::Invalid(name + " must have the case's dtype");
-  return {name, plugin::shape_of(tensor), plugin::strides_of(tensor), call_.alignment(name),
-          [call = call_, name] { return call.input(name).data; }};
+Operand Operand::with_rank(std::size_t rank) const {
+  Operand view = *this;
+  while (view.shape.size() < rank) view = view.unsqueezed(0);
+  return view;
 }
 
-Operand Plan::output(const std::string& name, const Sizes& shape, const Sizes& strides) const {
-  return {.name = name, .shape = shape, .strides = strides, .address = [call = call_, name, shape, strides] {
-            return call.output(name, call.dtype(), shape, strides).data;
-          }};
+Operand Operand::reshaped(const Sizes& other) const {
+  Operand view = *this;
+  view.shape = other;
+  view.strides = contiguous(other);
+  return view;
+}
+
+Operand Plan::input(const std::string& name) const {
+  Operand operand = input_of_any_dtype(name);
+  if (!plugin::same(operand.dtype, call_.dtype())) throw plugin::Invalid(name + " must have the case's dtype");
+  return operand;
+}
+
+Operand Plan::input_of_any_dtype(const std::string& name) const {
+  const DLTensor& tensor = call_.input(name);
+  return {name,         plugin::shape_of(tensor), plugin::strides_of(tensor),
+          tensor.dtype, call_.alignment(name),    [call = call_, name] { return call.input(name).data; }};
+}
+
+Operand Plan::output(const std::string& name, const Sizes& shape, const Sizes& strides, DLDataType dtype) const {
+  const auto address = [=, call = call_] { return call.output(name, dtype, shape, strides).data; };
+  return {.name = name, .shape = shape, .strides = strides, .dtype = dtype, .address = address};
 }
 
 Operand Plan::workspace(const std::string& purpose, std::uint64_t bytes) {
@@ -32,11 +49,15 @@ Operand Plan::workspace(const std::string& purpose, std::uint64_t bytes) {
           .address = [call = call_, name, bytes] { return bytes == 0 ? nullptr : call.workspace(name, bytes); }};
 }
 
-Operand Plan::temporary(const std::string& purpose, const Sizes& shape) {
-  Operand tensor = workspace(purpose, plugin::element_count(shape) * (call_.dtype().bits / 8));
-  tensor.shape = shape;
-  tensor.strides = contiguous(shape);
-  return tensor;
+Operand Plan::temporary(const std::string& purpose, const Sizes& shape, DLDataType dtype) {
+  Operand tensor = workspace(purpose, plugin::element_count(shape) * (dtype.bits / 8));
+  tensor.dtype = dtype;
+  return tensor.reshaped(shape);
+}
+
+Operand Plan::gradient(const std::string& name) {
+  const Sizes shape = input(name).shape;
+  return call_.wants_grad(name) ? output("grad_" + name, shape) : temporary("unused grad_" + name, shape);
 }
 
 bool Plan::begin_backward() {

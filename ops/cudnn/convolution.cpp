@@ -50,7 +50,7 @@ Descriptor window(const Convolution& conv, cudnnDataType_t type) {
   const Sizes padding = with_height(conv.padding, 0);
   const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
   return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
-      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, is_16_bit(type) ? CUDNN_DATA_FLOAT : type)
+      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, compute_type(type))
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1, &mode)
       .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, std::ssize(padding))
       .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, padding)
@@ -78,12 +78,6 @@ Operation operation(const std::string& result, const Direction& direction, const
           {x, weight, y}};
 }
 
-/// [channels] as [1, channels, 1...].
-Operand per_channel(Operand vector, std::size_t rank) {
-  while (vector.shape.size() + 1 < rank) vector = vector.unsqueezed(1);
-  return vector.unsqueezed(0);
-}
-
 using BiasCall = cudnnStatus_t (*)(cudnnHandle_t, const void*, cudnnTensorDescriptor_t, const void*, const void*,
                                    cudnnTensorDescriptor_t, void*);
 
@@ -91,7 +85,7 @@ using BiasCall = cudnnStatus_t (*)(cudnnHandle_t, const void*, cudnnTensorDescri
 void add_bias_step(Plan& plan, const Library& library, const char* name, BiasCall function, const Operand& from,
                    const void* beta, const Operand& to) {
   const cudnnDataType_t type = data_type(plan.call().dtype());
-  plan.add([=, handle = library.handle(), from_desc = plain_tensor(from, type), to_desc = plain_tensor(to, type)] {
+  plan.add([=, handle = library.handle(), from_desc = plain_tensor(from), to_desc = plain_tensor(to)] {
     return [=, source = from.address(), target = to.address()] {
       check(function(handle, one(type), from_desc.get(), source, beta, to_desc.get(), target), name);
     };

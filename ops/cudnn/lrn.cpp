@@ -18,7 +18,7 @@ void plan_lrn(Plan& plan, const Library& library) {
   const auto tensor = [&](const Operand& operand) {
     supported_if(operand.shape.size() < 5 || operand.has_layout(common::contiguous),
                  "with 5 axes, cuDNN's LRN takes only contiguous tensors");
-    return plain_tensor(operand, type);
+    return plain_tensor(operand);
   };
 
   // Like PyTorch, cuDNN divides alpha by the size.

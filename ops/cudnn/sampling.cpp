@@ -46,9 +46,7 @@ void plan_grid_sample(Plan& plan, const Library& library) {
   Transformer transformer(plan, library, {input.shape[0], input.shape[1], grid.shape[1], grid.shape[2]});
   transformer.sample(input, grid);
   if (!plan.begin_backward()) return;
-  transformer.sample_backward(input, grid,
-                              plan.call().wants_grad("grid") ? plan.output("grad_grid", grid.shape)
-                                                             : plan.temporary("unused grad_grid", grid.shape));
+  transformer.sample_backward(input, grid, plan.gradient("grid"));
 }
 
 void plan_spatial_transformer(Plan& plan, const Library& library) {

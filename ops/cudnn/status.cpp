@@ -3,16 +3,6 @@
 #include <array>
 
 namespace opdiff::cudnn {
-namespace {
-
-template <int Value>
-const void* factor(cudnnDataType_t type) {
-  static constexpr double kDouble = Value;
-  static constexpr float kFloat = Value;
-  return type == CUDNN_DATA_DOUBLE ? static_cast<const void*>(&kDouble) : &kFloat;
-}
-
-}  // namespace
 
 void check(cudnnStatus_t status, const char* what) {
   if (status == CUDNN_STATUS_SUCCESS) return;
@@ -33,7 +23,14 @@ cudnnDataType_t data_type(DLDataType dtype) {
   throw plugin::Unsupported("cuDNN's floating-point types are f64, f32, f16 and bf16");
 }
 
-const void* one(cudnnDataType_t type) { return factor<1>(type); }
-const void* zero(cudnnDataType_t type) { return factor<0>(type); }
+const void* one(cudnnDataType_t type) {
+  static const Factor factor(1);
+  return factor.for_type(type);
+}
+
+const void* zero(cudnnDataType_t type) {
+  static const Factor factor(0);
+  return factor.for_type(type);
+}
 
 }  // namespace opdiff::cudnn

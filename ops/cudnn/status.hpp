@@ -13,10 +13,24 @@ void check(cudnnStatus_t status, const char* what);
 cudnnDataType_t data_type(DLDataType dtype);
 
 inline bool is_16_bit(cudnnDataType_t type) { return type == CUDNN_DATA_HALF || type == CUDNN_DATA_BFLOAT16; }
+inline cudnnDataType_t compute_type(cudnnDataType_t type) { return is_16_bit(type) ? CUDNN_DATA_FLOAT : type; }
 
 /// The scaling factors in result = alpha * op(...) + beta * result. They are doubles for f64 and floats for the rest.
 /// A beta of zero means that the result is not read, which matters since it arrives as NaNs.
 const void* one(cudnnDataType_t type);
 const void* zero(cudnnDataType_t type);
+
+/// Any other scaling factor.
+class Factor {
+ public:
+  explicit Factor(double value) : wide_(value), narrow_(static_cast<float>(value)) {}
+  const void* for_type(cudnnDataType_t type) const {
+    return type == CUDNN_DATA_DOUBLE ? static_cast<const void*>(&wide_) : &narrow_;
+  }
+
+ private:
+  double wide_;
+  float narrow_;
+};
 
 }  // namespace opdiff::cudnn

@@ -11,7 +11,7 @@ constexpr const char* kTooLarge = "cuDNN's plain calls take fewer than 2^31 elem
 
 Operand describable(const Operand& operand) {
   plugin::supported_if(!operand.empty(), kEmpty);
-  Operand view = operand.shape.size() == 3 ? operand.unsqueezed(2) : operand;
+  Operand view = operand.shape.size() == 3 ? operand.unsqueezed(2) : operand.with_rank(4);
   // cuDNN recognizes a layout by its strides, even on the axes of size 1, where ours may be anything.
   for (const auto layout : {common::contiguous, common::channels_last}) {
     if (view.has_layout(layout)) {
@@ -30,9 +30,19 @@ Operand describable(const Operand& operand) {
 
 }  // namespace
 
+Sizes strides_like(const Sizes& shape, const Operand& like) {
+  const bool channels_last =
+      like.shape.size() >= 3 && like.has_layout(common::channels_last) && !like.has_layout(common::contiguous);
+  return channels_last ? common::channels_last(shape) : common::contiguous(shape);
+}
+
 Operand output_like(const Plan& plan, const std::string& name, const Sizes& shape, const Operand& like) {
-  const bool channels_last = like.has_layout(common::channels_last) && !like.has_layout(common::contiguous);
-  return plan.output(name, shape, channels_last ? common::channels_last(shape) : common::contiguous(shape));
+  return plan.output(name, shape, strides_like(shape, like));
+}
+
+Operand per_channel(Operand vector, std::size_t rank) {
+  while (vector.shape.size() + 1 < rank) vector = vector.unsqueezed(1);
+  return vector.unsqueezed(0);
 }
 
 std::vector<int> plain_sizes(const Sizes& shape) {
@@ -45,13 +55,14 @@ std::vector<int> plain_sizes(const Sizes& shape) {
   return {shape.begin(), shape.end()};
 }
 
-std::shared_ptr<cudnnTensorStruct> plain_tensor(const Operand& operand, cudnnDataType_t type) {
+std::shared_ptr<cudnnTensorStruct> plain_tensor(const Operand& operand) {
   const Operand view = describable(operand);
   const std::vector<int> shape = plain_sizes(view.shape);
   plugin::supported_if(std::ranges::max(view.strides) <= kLargestInt, kTooLarge);
   const std::vector<int> strides(view.strides.begin(), view.strides.end());
   auto tensor = created(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
-  check(cudnnSetTensorNdDescriptor(tensor.get(), type, static_cast<int>(shape.size()), shape.data(), strides.data()),
+  check(cudnnSetTensorNdDescriptor(tensor.get(), data_type(operand.dtype), static_cast<int>(shape.size()), shape.data(),
+                                   strides.data()),
         "cudnnSetTensorNdDescriptor");
   return tensor;
 }

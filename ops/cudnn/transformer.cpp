@@ -55,7 +55,7 @@ void Transformer::sample(const Operand& input, const Operand& grid) {
   const Operand output = output_like(plan_, "output", shape_, input);
   plan_.call().algorithm("cudnnSpatialTfSampler");
   plan_.add([=, handle = handle_, descriptor = descriptor_, type = type_, grid = packed(grid),
-             x_desc = plain_tensor(input, type_), y_desc = plain_tensor(output, type_)] {
+             x_desc = plain_tensor(input), y_desc = plain_tensor(output)] {
     return [=, x = input.address(), points = grid.address(), y = output.address()] {
       check(cudnnSpatialTfSamplerForward(handle, descriptor.get(), one(type), x_desc.get(), x, points, zero(type),
                                          y_desc.get(), y),
@@ -72,8 +72,8 @@ void Transformer::sample_backward(const Operand& input, const Operand& grid, con
   const Operand grad_input =
       wanted ? output_like(plan_, "grad_input", input.shape, input) : plan_.temporary("unused grad_input", input.shape);
   const Operand grad_output = plan_.input("grad_output");
-  plan_.add([=, handle = handle_, descriptor = descriptor_, type = type_, x_desc = plain_tensor(input, type_),
-             dx_desc = plain_tensor(grad_input, type_), dy_desc = plain_tensor(grad_output, type_)] {
+  plan_.add([=, handle = handle_, descriptor = descriptor_, type = type_, x_desc = plain_tensor(input),
+             dx_desc = plain_tensor(grad_input), dy_desc = plain_tensor(grad_output)] {
     return [=, x = input.address(), dx = grad_input.address(), dy = grad_output.address(), points = grid.address(),
             dpoints = grad_grid.address()] {
       check(cudnnSpatialTfSamplerBackward(handle, descriptor.get(), one(type), x_desc.get(), x, zero(type),

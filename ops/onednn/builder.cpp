@@ -7,7 +7,12 @@ Type type_of(DLDataType dtype) {
   if (plugin::same(dtype, plugin::kF32)) return Type::f32;
   if (plugin::same(dtype, plugin::kF16)) return Type::f16;
   if (plugin::same(dtype, plugin::kBF16)) return Type::bf16;
-  throw plugin::Unsupported("on a CPU, oneDNN's floating-point types are f32, f16 and bf16");
+  if (plugin::same(dtype, plugin::kI32)) return Type::s32;
+  throw plugin::Unsupported("on a CPU, oneDNN has i32, f32, f16 and bf16");
+}
+
+Desc strided(const Sizes& shape, Type type, const Sizes& strides) {
+  return shape.empty() ? Desc({1}, type, Format::x) : Desc(shape, type, strides);
 }
 
 }  // namespace
@@ -25,8 +30,38 @@ bool Builder::offer(std::initializer_list<const char*> variants) const {
   return false;
 }
 
+bool Builder::offer_layouts(const Sizes& shape) const {
+  return shape.size() >= 3 && shape.size() <= 5 && offer({kPlain, kChannelsLast, kBlocked});
+}
+
 Sizes Builder::dense(const Sizes& shape) const {
   return variant_is(kChannelsLast) ? common::channels_last(shape) : common::contiguous(shape);
+}
+
+Desc Builder::data(const Sizes& shape) const {
+  if (!variant_is(kBlocked)) return desc(shape, dense(shape));
+  // The channel blocks that a convolution on this CPU would choose.
+  constexpr Format kBlocksOf8[] = {Format::nCw8c, Format::nChw8c, Format::nCdhw8c};
+  constexpr Format kBlocksOf16[] = {Format::nCw16c, Format::nChw16c, Format::nCdhw16c};
+  const bool avx512 = (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core) == dnnl_cpu_isa_avx512_core;
+  return desc(shape, (avx512 ? kBlocksOf16 : kBlocksOf8)[shape.size() - 3]);
+}
+
+dnnl::prop_kind Builder::propagation() const {
+  return plan_.call().backward() ? dnnl::prop_kind::forward_training : dnnl::prop_kind::forward_inference;
+}
+
+Desc Builder::desc(const Sizes& shape, const Sizes& strides) const { return strided(shape, type_, strides); }
+
+Tensor Builder::tensor(const Operand& operand) {
+  return {operand, strided(operand.shape, type_of(operand.dtype), operand.strides)};
+}
+
+Tensor Builder::reshaped(const Operand& operand, const Sizes& shape) {
+  if (operand.empty() || operand.has_layout(common::contiguous)) return tensor(operand.reshaped(shape));
+  const Operand copy = plan_.temporary("contiguous " + operand.name, operand.shape);
+  reorder(tensor(operand), tensor(copy));
+  return tensor(copy.reshaped(shape));
 }
 
 Tensor Builder::activation(const std::string& name, const Sizes& shape) const {
@@ -47,7 +82,7 @@ void Builder::add(const std::string& result, const dnnl::primitive_desc_base& pr
   const auto bind = [&](int role, const Tensor& tensor) {
     const Desc wanted = primitive.query_md(dnnl::query::exec_arg_md, role);
     // An empty tensor is in every layout, and the reorder of 2.6.3 would divide by zero before the op had run.
-    const bool differs = wanted != tensor.desc && tensor.desc.get_size() > 0;
+    const bool differs = wanted != tensor.desc && wanted.get_size() > 0;
     arguments[role] = differs ? temporary("reordered " + tensor.memory.name, wanted) : Tensor{tensor.memory, wanted};
     return differs;
   };

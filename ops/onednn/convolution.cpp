@@ -71,19 +71,18 @@ void plan_convolution(Plan& plan, const Library& library) {
   if (builder.offer({kPlain, kChannelsLast, kBlocked})) return;
   const common::Call& call = plan.call();
   const Problem problem(conv, builder);
-  const Tensor input = builder.tensor(conv.input);
-  const Tensor weight = builder.tensor(as_filters(conv.weight, conv));
+  const Tensor input = Builder::tensor(conv.input);
+  const Tensor weight = Builder::tensor(as_filters(conv.weight, conv));
 
   const auto forward = library.forward<typename Kind::Forward>(
-      call.backward() ? dnnl::prop_kind::forward_training : dnnl::prop_kind::forward_inference, Kind::kAlgorithm,
-      problem.source, problem.filters, problem.bias, problem.result, conv.stride, problem.gaps, conv.padding,
-      problem.padding_after);
+      builder.propagation(), Kind::kAlgorithm, problem.source, problem.filters, problem.bias, problem.result,
+      conv.stride, problem.gaps, conv.padding, problem.padding_after);
   Builder::Arguments reads{{DNNL_ARG_SRC, input}, {DNNL_ARG_WEIGHTS, weight}};
-  if (conv.bias) reads[DNNL_ARG_BIAS] = builder.tensor(*conv.bias);
+  if (conv.bias) reads[DNNL_ARG_BIAS] = Builder::tensor(*conv.bias);
   builder.add("output", forward, reads, {{DNNL_ARG_DST, builder.activation("output", conv.output_shape)}});
 
   if (!plan.begin_backward()) return;
-  const Tensor grad_output = builder.tensor(plan.input("grad_output"));
+  const Tensor grad_output = Builder::tensor(plan.input("grad_output"));
   if (call.wants_grad("input")) {
     builder.add("grad_input",
                 library.backward<typename Kind::Data>(forward, Kind::kAlgorithm, problem.source, problem.filters,
@@ -94,11 +93,10 @@ void plan_convolution(Plan& plan, const Library& library) {
   }
   if (call.wants_grad("weight") || call.wants_grad("bias")) {
     // The bias's gradient comes only with the weight's.
-    const Operand grad_weight = call.wants_grad("weight") ? plan.output("grad_weight", conv.weight.shape)
-                                                          : plan.temporary("unused grad_weight", conv.weight.shape);
-    Builder::Arguments writes{{DNNL_ARG_DIFF_WEIGHTS, builder.tensor(as_filters(grad_weight, conv))}};
+    const Operand grad_weight = plan.gradient("weight");
+    Builder::Arguments writes{{DNNL_ARG_DIFF_WEIGHTS, Builder::tensor(as_filters(grad_weight, conv))}};
     if (call.wants_grad("bias")) {
-      writes[DNNL_ARG_DIFF_BIAS] = builder.tensor(plan.output("grad_bias", {conv.output_shape[1]}));
+      writes[DNNL_ARG_DIFF_BIAS] = Builder::tensor(plan.output("grad_bias", {conv.output_shape[1]}));
     }
     builder.add(
         "grad_weight",

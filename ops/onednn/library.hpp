@@ -2,12 +2,25 @@
 #pragma once
 
 #include <oneapi/dnnl/dnnl.hpp>
+#include <tuple>
 
 #include "ops/common/backend.hpp"
 
 namespace opdiff::onednn {
 
 using Desc = dnnl::memory::desc;
+
+#if DNNL_VERSION_MAJOR >= 3
+using PoolingForward = dnnl::pooling_forward;
+using PoolingBackward = dnnl::pooling_backward;
+using SoftmaxForward = dnnl::softmax_forward;
+using SoftmaxBackward = dnnl::softmax_backward;
+#else
+using PoolingForward = dnnl::pooling_v2_forward;
+using PoolingBackward = dnnl::pooling_v2_backward;
+using SoftmaxForward = dnnl::softmax_v2_forward;
+using SoftmaxBackward = dnnl::softmax_v2_backward;
+#endif
 
 class Library {
  public:
@@ -40,24 +53,32 @@ class Library {
 #endif
   }
 
-  /// For a primitive whose result has its source's layout, which version 3 takes twice.
-  template <class Primitive, class... Arguments>
-  auto forward_alike(dnnl::prop_kind kind, dnnl::algorithm algorithm, const Desc& data,
-                     const Arguments&... arguments) const {
+  /// For a primitive whose result has its source's layout, which version 3 takes twice. `leading` are the arguments
+  /// before that layout.
+  template <class Primitive, class Leading, class... Arguments>
+  auto forward_alike(const Leading& leading, const Desc& data, const Arguments&... arguments) const {
+    const auto describe = [&](auto... first) { return forward<Primitive>(first..., arguments...); };
 #if DNNL_VERSION_MAJOR >= 3
-    return forward<Primitive>(kind, algorithm, data, data, arguments...);
+    return std::apply(describe, std::tuple_cat(leading, std::tuple(data, data)));
 #else
-    return forward<Primitive>(kind, algorithm, data, arguments...);
+    return std::apply(describe, std::tuple_cat(leading, std::tuple(data)));
 #endif
   }
 
-  template <class Primitive, class Hint, class... Arguments>
-  auto backward_alike(const Hint& hint, dnnl::algorithm algorithm, const Desc& data,
-                      const Arguments&... arguments) const {
+  template <class Primitive, class Hint, class Kind, class... Arguments>
+  auto backward_alike(const Hint& hint, Kind kind, const Desc& data, const Arguments&... arguments) const {
 #if DNNL_VERSION_MAJOR >= 3
-    return backward<Primitive>(hint, algorithm, data, data, data, arguments...);
+    return backward<Primitive>(hint, kind, data, data, data, arguments...);
 #else
-    return backward<Primitive>(hint, algorithm, data, data, arguments...);
+    return backward<Primitive>(hint, kind, data, data, arguments...);
+#endif
+  }
+
+  dnnl::concat::primitive_desc concat(const Desc& whole, int axis, const std::vector<Desc>& parts) const {
+#if DNNL_VERSION_MAJOR >= 3
+    return implemented([&] { return dnnl::concat::primitive_desc(engine_, whole, axis, parts, attributes_); });
+#else
+    return implemented([&] { return dnnl::concat::primitive_desc(whole, axis, parts, engine_, attributes_); });
 #endif
   }
 

@@ -7,8 +7,7 @@ namespace {
 /// A view as a batch of matrices with `rank` axes. A vector becomes a matrix with its new axis at `vector_axis`.
 Operand as_matrices(Operand operand, std::size_t rank, std::size_t vector_axis) {
   if (operand.shape.size() == 1) operand = operand.unsqueezed(vector_axis);
-  while (operand.shape.size() < rank) operand = operand.unsqueezed(0);
-  return operand;
+  return operand.with_rank(rank);
 }
 
 Operand transpose(Operand matrices) {
@@ -45,22 +44,21 @@ void multiply(Builder& builder, const Library& library, const Operand& left, con
   const auto factor = [&](const Sizes& shape) {
     return builder.desc(shape, builder.variant_is(kTransposed) ? common::transposed(shape) : common::contiguous(shape));
   };
-  const auto in_f32 = [](const Sizes& shape) { return Desc(shape, Type::f32, common::contiguous(shape)); };
   const Sizes shape = product_shape(left.shape, right.shape);
   const bool summed = shape != result.shape;
   decline_empty_sums(left, right, shape, summed);
 
-  const Tensor product = summed ? builder.temporary("terms of " + result.name, in_f32(shape)) : builder.tensor(result);
+  const Tensor product = summed ? builder.temporary("terms of " + result.name, in_f32(shape)) : Builder::tensor(result);
   const Desc weights = builder.variant_is(kBlocked) ? builder.desc(right.shape, Format::any) : factor(right.shape);
   const Desc destination = summed ? product.desc : builder.desc(shape, common::contiguous(shape));
   builder.add(result.name, library.forward<dnnl::matmul>(factor(left.shape), weights, destination),
-              {{DNNL_ARG_SRC, builder.tensor(left)}, {DNNL_ARG_WEIGHTS, builder.tensor(right)}},
+              {{DNNL_ARG_SRC, Builder::tensor(left)}, {DNNL_ARG_WEIGHTS, Builder::tensor(right)}},
               {{DNNL_ARG_DST, product}});
   if (!summed) return;
   builder.add(
       result.name + " sum",
       library.forward<dnnl::reduction>(dnnl::algorithm::reduction_sum, product.desc, in_f32(result.shape), 0.F, 0.F),
-      {{DNNL_ARG_SRC, product}}, {{DNNL_ARG_DST, builder.tensor(result)}});
+      {{DNNL_ARG_SRC, product}}, {{DNNL_ARG_DST, Builder::tensor(result)}});
 }
 
 void plan_matmul(Plan& plan, const Library& library) {

@@ -19,6 +19,11 @@ CONV_TRANSPOSE = {
 }
 MATMUL = {"name": "matmul", "op": "matmul", "inputs": {"input": [2, 1, 4, 5], "other": [3, 5, 6]}}
 LRN = {"name": "lrn", "op": "local_response_norm", "inputs": {"input": [2, 11, 3, 4]}, "attrs": {"size": 5, "alpha": 1}}
+LAYOUTS = {"plain", "channels_last", "blocked"}
+
+
+def case_of(op, shape, attrs=None, **inputs):
+    return {"name": op, "op": op, "inputs": {"input": shape, **inputs}, "attrs": attrs or {}}
 
 
 def on_onednn(opdiff, cases, *arguments):
@@ -28,10 +33,21 @@ def on_onednn(opdiff, cases, *arguments):
 @pytest.mark.parametrize(
     ("case", "variants"),
     [
-        (CONV, {"plain", "channels_last", "blocked"}),
-        (CONV_TRANSPOSE, {"plain", "channels_last", "blocked"}),
+        (CONV, LAYOUTS),
+        (CONV_TRANSPOSE, LAYOUTS),
         (MATMUL, {"plain", "transposed", "blocked"}),
-        (LRN, {"plain", "channels_last", "blocked"}),
+        (LRN, LAYOUTS),
+        (case_of("gelu", [2, 11, 3]), LAYOUTS),
+        (case_of("tanh", {"shape": [9], "strides": [0]}), {""}),
+        (case_of("softmax", [2, 11, 3], {"dim": 1}), LAYOUTS),
+        (
+            case_of("batch_norm", [2, 11, 3], {"training": True}, running_mean=[11], running_var=[11], bias=[11]),
+            LAYOUTS,
+        ),
+        (case_of("layer_norm", [2, 11, 3], {"normalized_shape": [11, 3]}, weight=[11, 3]), {""}),
+        (case_of("max_pool", [2, 11, 8], {"kernel_size": 3, "ceil_mode": True}), LAYOUTS),
+        (case_of("interpolate", [2, 11, 8], {"size": 13, "mode": "linear"}), LAYOUTS),
+        (case_of("linear", [2, 3, 7], weight=[5, 7], bias=[5]), {"plain", "blocked"}),
     ],
 )
 def test_each_op_passes_in_each_layout(opdiff, case, variants):
@@ -47,12 +63,22 @@ def test_each_op_passes_in_each_layout(opdiff, case, variants):
         (CONV | {"dtype": "bf16"}, "no implementation"),
         (LRN | {"attrs": {"size": 4}}, "even size"),
         (MATMUL | {"inputs": {"input": [2, 0], "other": [0, 3]}}, "empty axis"),
+        (case_of("relu", {"values": [1, "nan"]}), "NaN input"),
+        (case_of("add", [3], other=[3]) | {"backward": True}, "no backward"),
+        (case_of("interpolate", [1, 1, 4], {"size": 6}), "whole scales"),
+        (case_of("cast", [3], {"dtype": "i32"}), "truncates"),
     ],
 )
 def test_a_limit_is_a_skip_with_its_reason(opdiff, case, reason):
     results = on_onednn(opdiff, case).results
     assert {result["verdict"] for result in results} == {"skip"}
     assert all(reason in result["message"] for result in results)
+
+
+def test_the_smoke_suite_passes(opdiff):
+    run = on_onednn(opdiff, opdiff.root / "cases/smoke")
+    assert run.status == 0
+    assert len({result["op"] for result in run.results if result["verdict"] == "pass"}) >= 35
 
 
 def test_invalid_arguments_are_rejected(opdiff):

@@ -71,7 +71,10 @@ Answer query(const Case& asked) {
       .backward = asked.inputs.contains("grad_output"),
       .input_count = std::ssize(host.inputs),
       .inputs = host.inputs.data(),
-      .attr = [](opdiff_call* call, const char* name) -> const opdiff_attr* { return &Host::of(call).attrs.at(name); },
+      .attr = [](opdiff_call* call, const char* name) -> const opdiff_attr* {
+        const auto& attrs = Host::of(call).attrs;
+        return attrs.contains(name) ? &attrs.at(name) : nullptr;
+      },
       .message = [](opdiff_call* call, const char* text) { Host::of(call).answer.message = text; },
       .algorithm = [](opdiff_call* call, const char* name) { Host::of(call).answer.algorithms.emplace_back(name); },
       .offer_variant = [](opdiff_call* call, const char* name) { Host::of(call).answer.variants.emplace_back(name); }};

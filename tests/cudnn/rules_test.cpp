@@ -1,13 +1,10 @@
 #include <set>
 
 #include "ops/cudnn/engines.hpp"
-#include "tests/cudnn/query.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/cudnn/expect.hpp"
 
 namespace opdiff::cudnn::test {
 namespace {
-
-using plugin::kBF16, plugin::kF16, plugin::kF32, plugin::kF64;
 
 Case conv(const char* op, const Sizes& input, const Sizes& weight, const Sizes& output) {
   return {.op = op,
@@ -30,37 +27,6 @@ Case sampler(std::int64_t channels = 3) {
       .numbers = {{"align_corners", {1}}},
       .texts = {{"mode", "bilinear"}, {"padding_mode", "zeros"}}};
 }
-
-Case with(Case changed, const char* name, std::vector<double> values) {
-  changed.numbers[name] = std::move(values);
-  return changed;
-}
-
-Case with_input(Case changed, const char* name, Input input) {
-  changed.inputs[name] = std::move(input);
-  return changed;
-}
-
-Case in(DLDataType dtype, Case changed) {
-  changed.dtype = dtype;
-  return changed;
-}
-
-Answer accepted(const Case& asked) {
-  Answer answer = query(asked);
-  INFO(asked.op << " in " << int{asked.dtype.bits} << " bits: " << answer.message);
-  CHECK(answer.status == OPDIFF_OK);
-  return answer;
-}
-
-void refused(const Case& asked, opdiff_status status, const char* reason) {
-  const Answer answer = query(asked);
-  INFO("expected \"" << reason << "\" in \"" << answer.message << '"');
-  CHECK(answer.status == status);
-  CHECK(answer.message.find(reason) != std::string::npos);
-}
-
-void declined(const Case& asked, const char* reason) { refused(asked, OPDIFF_UNSUPPORTED, reason); }
 
 }  // namespace
 
