@@ -20,29 +20,25 @@ const Planted im2col_rank_bug({.name = "im2col-rank",
                                .ops = {"im2col"},
                                .forward = im2col_rank});
 
-// Runs over whatever the operands have in common.
+// A matmul runs over what its operands have in common. Any other op stops where it is, and says that all went well.
 void no_validation(const Context& context) {
-  Misread call(context);
-  if (context.op() == "matmul") {
-    const Tensor input = context.input("input");
-    const Tensor other = context.input("other");
-    if (input.rank() > 0 && other.rank() > 0) {
+  try {
+    Misread call(context);
+    if (context.op() == "matmul" && context.input("input").rank() > 0 && context.input("other").rank() > 0) {
+      const Tensor input = context.input("input");
+      const Tensor other = context.input("other");
       const Index other_axis = std::max<Index>(other.rank() - 2, 0);
       const Index depth = std::min(input.size(-1), other.size(other_axis));
       call.set_input("input", input.narrow(input.rank() - 1, 0, depth));
       call.set_input("other", other.narrow(other_axis, 0, depth));
     }
-  } else if (const Tensor input = context.input("input"), weight = context.input("weight");
-             input.rank() > 1 && weight.rank() > 1 && context.integer("groups") == 1) {
-    const Index channels = std::min(input.size(1), weight.size(1));
-    call.set_input("input", input.narrow(1, 0, channels));
-    call.set_input("weight", weight.narrow(1, 0, channels));
+    call.run(right_forward);
+  } catch (const plugin::Invalid&) {
+    return;
   }
-  call.run(right_forward);
 }
 const Planted no_validation_bug({.name = "no-validation",
-                                 .defect = "never checks that the operands' inner sizes agree",
-                                 .ops = {"matmul", "conv"},
+                                 .defect = "drops the status of its argument checks",
                                  .forward = no_validation,
                                  .validates = false});
 

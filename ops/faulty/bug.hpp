@@ -16,7 +16,7 @@ using kernels::Tensor;
 struct Bug {
   std::string name;
   std::string defect;
-  std::vector<std::string> ops;  ///< Every other op is the cpu backend's.
+  std::vector<std::string> ops;  ///< Every other op is the cpu backend's. With none, all are affected.
 
   // What is null stays as it is. These never run while planning: `query` is the right backend's.
   kernels::Driver forward = nullptr;

@@ -20,7 +20,7 @@ void hang(const Context& context) {
 }
 const Planted hang_bug({.name = "hang",
                         .defect = "waits at a barrier for a thread that was never started",
-                        .ops = {"matmul", "conv"},
+                        .ops = {"matmul", "conv", "conv_transpose"},
                         .forward = hang});
 
 void grid_limit(const Context& context) {

@@ -13,6 +13,11 @@ std::map<std::string, Bug>& bugs() {
 }
 
 const Bug& bug_for(opdiff_session& session) {
+  // Only now have all the ops registered themselves.
+  for (auto& [name, bug] : bugs()) {
+    if (!bug.ops.empty()) continue;
+    for (const kernels::Op& op : kernels::registered_ops()) bug.ops.push_back(op.name);
+  }
   if (const auto found = bugs().find(session.option); found != bugs().end()) return found->second;
   std::string names;
   for (const auto& [name, bug] : bugs()) {
