@@ -26,6 +26,7 @@ opdiff_add_part(compare opdiff_core)
 opdiff_add_part(worker opdiff_device opdiff_inputs opdiff::plugin nlohmann_json::nlohmann_json)
 opdiff_add_part(runner opdiff_cases opdiff_compare opdiff_worker opdiff_reports)
 set_source_files_properties(runner/environment.cpp PROPERTIES COMPILE_DEFINITIONS OPDIFF_VERSION="${PROJECT_VERSION}")
+opdiff_add_part(user_ops opdiff_runner)
 opdiff_add_part(fuzz opdiff_runner)
 opdiff_add_part(selftest opdiff_runner)
 
@@ -35,7 +36,7 @@ set_target_properties(opdiff-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(opdiff_program ${commands})
-target_link_libraries(opdiff_program PRIVATE opdiff_fuzz opdiff_selftest opdiff_reference CLI11::CLI11)
+target_link_libraries(opdiff_program PRIVATE opdiff_fuzz opdiff_selftest opdiff_user_ops opdiff_reference CLI11::CLI11)
 set_target_properties(opdiff_program PROPERTIES OUTPUT_NAME opdiff RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(opdiff_program opdiff-worker)
 file(CREATE_LINK bin/opdiff ${PROJECT_BINARY_DIR}/opdiff SYMBOLIC)
@@ -43,7 +44,7 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/opdiff)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/cases ${PROJECT_BINARY_DIR}/share/opdiff/cases SYMBOLIC)
 
 # Code that runs once a case or less, and that JSON and flag templates make slow to optimize.
-foreach(target opdiff_cases opdiff_worker opdiff_runner opdiff_fuzz opdiff_selftest)
+foreach(target opdiff_cases opdiff_worker opdiff_runner opdiff_user_ops opdiff_fuzz opdiff_selftest)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 target_compile_options(opdiff_program PRIVATE -O0)

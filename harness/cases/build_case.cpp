@@ -36,7 +36,7 @@ void define_or_reject(const Field& root, Case& test) {
     test.rejection = error.what();
     test.problem.outputs.clear();
   }
-  if (!test.must_be_rejected()) expect->fail(R"(it is "reject", but the arguments are valid)");
+  if (!test.must_be_rejected() && !test.broken) expect->fail(R"(it is "reject", but the arguments are valid)");
 }
 
 // Keeps the gradients that the case asks for.
@@ -84,7 +84,7 @@ void read_upstream(const Field& inputs, Case& test) {
 void read_recorded(const Field& recorded, Case& test) {
   std::vector<std::string> outputs;
   for (const Output& output : test.problem.outputs) outputs.push_back(output.name);
-  recorded.allow_only(outputs, "output");
+  if (!test.broken) recorded.allow_only(outputs, "output");
   for (const std::string& name : recorded.keys()) {
     const Field path = recorded.at(name);
     test.recorded[name] = path_beside(test.file, path.text());
@@ -132,7 +132,7 @@ std::unique_ptr<Case> build_case(const Json& json, const std::string& file, std:
   if (seed) test->seed = *seed;
   read_arguments(root, *test);
   define_or_reject(root, *test);
-  if (!test->must_be_rejected()) choose_gradients(root.find("backward"), *test);
+  if (!test->must_be_rejected() && !test->broken) choose_gradients(root.find("backward"), *test);
   read_upstream(root.at("inputs"), *test);
   if (const auto recorded = root.find("recorded")) read_recorded(*recorded, *test);
   settle_values(*test);

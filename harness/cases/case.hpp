@@ -11,6 +11,12 @@ namespace opdiff {
 
 using Json = nlohmann::json;
 
+/// The fault of a reference from a user's file, which costs its case and no other.
+struct BrokenReference : std::runtime_error {
+  BrokenReference(const std::string& what, std::string printed) : runtime_error(what), log(std::move(printed)) {}
+  std::string log;
+};
+
 struct Case {
   std::string name;
   std::string file;  ///< As the command line gave it.
@@ -18,7 +24,9 @@ struct Case {
   /// Has only the gradients that the case asks for. A case that must be rejected has no outputs.
   Problem problem;
   bool backward = false;
-  std::string rejection;  ///< For `"expect": "reject"`, why the arguments are invalid; otherwise empty.
+  std::string rejection;                  ///< For `"expect": "reject"`, why the arguments are invalid; otherwise empty.
+  std::optional<BrokenReference> broken;  ///< Its op could not tell its outputs, so it has none.
+  std::string bound_note;                 ///< For the result, once a bound has been measured rather than derived.
 
   Allowances allowed = 0;
   bool worst_case = false;

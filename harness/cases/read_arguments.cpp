@@ -1,6 +1,7 @@
 #include "harness/cases/read_arguments.hpp"
 
 #include "harness/cases/read_input.hpp"
+#include "harness/cases/user_op.hpp"
 #include "harness/core/text.hpp"
 
 namespace opdiff {
@@ -31,25 +32,6 @@ void read_inputs(const Field& inputs, Case& test) {
   }
 }
 
-Attr read_attr(const Field& field, const AttrSpec& spec) {
-  if (spec.kind == Attr::Kind::text) {
-    const std::string lower = lower_case(field.text());
-    return std::ranges::find(spec.choices, lower) == spec.choices.end() ? field.text() : lower;
-  }
-  if (spec.kind == Attr::Kind::flag) return field.flag();
-  Attr attr;
-  attr.kind = spec.kind;
-  attr.is_list = spec.takes_list && field.is_list();
-  for (const Field& item : attr.is_list ? field.items() : std::vector{field}) {
-    if (spec.kind == Attr::Kind::real) {
-      attr.reals.push_back(item.real());
-    } else {
-      attr.integers.push_back(item.integer());
-    }
-  }
-  return attr;
-}
-
 void read_attrs(const Field& root, Case& test) {
   const std::optional<Field> attrs = root.find("attrs");
   std::vector<std::string> known;
@@ -75,6 +57,25 @@ void check_dtype(const Operand& operand, Role role, DType of_case) {
 
 }  // namespace
 
+Attr read_attr(const Field& field, const AttrSpec& spec) {
+  if (spec.kind == Attr::Kind::text) {
+    const std::string lower = lower_case(field.text());
+    return std::ranges::find(spec.choices, lower) == spec.choices.end() ? field.text() : lower;
+  }
+  if (spec.kind == Attr::Kind::flag) return field.flag();
+  Attr attr;
+  attr.kind = spec.kind;
+  attr.is_list = spec.takes_list && field.is_list();
+  for (const Field& item : attr.is_list ? field.items() : std::vector{field}) {
+    if (spec.kind == Attr::Kind::real) {
+      attr.reals.push_back(item.real());
+    } else {
+      attr.integers.push_back(item.integer());
+    }
+  }
+  return attr;
+}
+
 void read_arguments(const Field& root, Case& test) {
   read_inputs(root.at("inputs"), test);
   read_attrs(root, test);
@@ -97,6 +98,7 @@ void define_problem(Case& test) {
       throw Invalid(unknown_name(spec.name, problem.text(spec.name), spec.choices));
     }
   }
+  if (const DefineCase* define = user_definition(*test.op)) return (*define)(test);
   test.op->define(problem);
 }
 

@@ -6,6 +6,8 @@
 
 namespace opdiff {
 
+Attr read_attr(const Field& field, const AttrSpec& spec);
+
 /// Fills in the problem's operands and attrs, all but the upstream gradient. What this refuses is a fault of the file.
 void read_arguments(const Field& root, Case& test);
 

@@ -13,6 +13,7 @@ struct Selection {
   std::vector<std::string> tags;     ///< It has one of them.
   std::vector<std::string> ops;      ///< It is of one of them.
   std::optional<std::uint64_t> seed;
+  std::vector<std::string> op_files;  ///< Those of --ops. They are loaded before the suite is.
 };
 
 struct CaseOrigin;

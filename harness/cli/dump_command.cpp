@@ -6,6 +6,8 @@
 #include "harness/core/text.hpp"
 #include "harness/inputs/values.hpp"
 #include "harness/runner/run.hpp"
+#include "harness/user_ops/load.hpp"
+#include "reports/printable.hpp"
 
 namespace opdiff {
 namespace {
@@ -51,6 +53,7 @@ void dump_output(const Problem& problem, const Output& output, const fs::path& f
 }
 
 void dump_case(Case& test, const fs::path& folder) {
+  if (test.broken) throw BrokenReference(*test.broken);
   fs::create_directories(folder);
   double bytes = 0;
   for (const Operand& operand : test.problem.operands) {
@@ -65,6 +68,21 @@ void dump_case(Case& test, const fs::path& folder) {
   for (const Output& output : test.problem.outputs) dump_output(test.problem, output, folder);
 }
 
+int dump_suite(const Suite& suite, const std::string& out) {
+  std::int64_t written = 0;
+  for (const SuiteEntry& entry : suite) {
+    try {
+      dump_case(*entry.build(), fs::path(out) / folder_name(entry.name));
+      ++written;
+    } catch (const BrokenReference& broken) {
+      fmt::print(stderr, "{}\n", printable(fmt::format("{}: the reference failed: {}", entry.name, broken.what())));
+    }
+  }
+  fmt::print("Wrote {} to {}\n", counted(written, "case"), out);
+  if (written < std::ssize(suite)) return kFindings;
+  return suite.empty() ? kNotRun : kSuccess;
+}
+
 struct Arguments {
   Selection selection;
   std::string out;
@@ -73,12 +91,11 @@ struct Arguments {
 Action declare(Flags& flags) {
   const auto arguments = std::make_shared<Arguments>();
   add_selection_flags(flags, arguments->selection);
+  flags.add(kOpsFlag, arguments->selection.op_files);
   flags.add({"--out", "DIR", "Gets a folder of .npy files for each case.", true}, arguments->out);
   return [arguments](const std::vector<std::string>&) {
-    const Suite suite = load_suite(or_smoke_suite(arguments->selection));
-    for (const SuiteEntry& entry : suite) dump_case(*entry.build(), fs::path(arguments->out) / folder_name(entry.name));
-    fmt::print("Wrote {} to {}\n", counted(std::ssize(suite), "case"), arguments->out);
-    return suite.empty() ? kNotRun : kSuccess;
+    load_user_ops(arguments->selection.op_files);
+    return dump_suite(load_suite(or_smoke_suite(arguments->selection)), arguments->out);
   };
 }
 

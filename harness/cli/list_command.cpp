@@ -7,6 +7,7 @@
 #include "harness/core/text.hpp"
 #include "harness/fuzz/write_case.hpp"
 #include "harness/runner/run.hpp"
+#include "harness/user_ops/load.hpp"
 #include "reports/printable.hpp"
 
 namespace opdiff {
@@ -109,6 +110,7 @@ Action declare(Flags& flags) {
   const auto arguments = std::make_shared<Arguments>();
   flags.add({"what", "ops|backends|cases", "What to list.", true}, arguments->what);
   add_selection_flags(flags, arguments->selection);
+  flags.add(kOpsFlag, arguments->selection.op_files);
   flags.add({"--backend", "NAME", "For backends: only this one. May be repeated."}, arguments->backends);
   flags.add_switch("--json", "Prints a JSON list, with more detail.", arguments->json);
   return [arguments](const std::vector<std::string>&) {
@@ -116,6 +118,7 @@ Action declare(Flags& flags) {
     if (what != "ops" && what != "backends" && what != "cases") {
       throw Invalid(unknown_name("list", what, {"ops", "backends", "cases"}));
     }
+    load_user_ops(selection.op_files);
     print_rows(what == "ops"        ? op_rows()
                : what == "backends" ? backend_rows(backends)
                                     : case_rows(selection, json),

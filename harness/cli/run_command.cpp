@@ -1,6 +1,7 @@
 #include "harness/cli/shared_flags.hpp"
 #include "harness/runner/plan.hpp"
 #include "harness/runner/run.hpp"
+#include "harness/user_ops/load.hpp"
 
 namespace opdiff {
 namespace {
@@ -15,6 +16,7 @@ Action declare(Flags& flags) {
   const auto arguments = std::make_shared<Arguments>();
   RunOptions& options = arguments->options;
   add_selection_flags(flags, options.selection);
+  flags.add(kOpsFlag, options.selection.op_files);
   flags.add({"--backend", "NAME", "A backend's name or path. May be repeated. The default is all that can run here."},
             options.backends);
   flags.add({"--variant", "NAME", "Only this variant of each case."}, options.check.variant);
@@ -38,6 +40,7 @@ Action declare(Flags& flags) {
     options.check.allowed = read_allowances(arguments->allow);
     options.shard = read_shard(arguments->shard);
     options.command = command_line;
+    load_user_ops(options.selection.op_files, options.check.timeout);
     return run_suite(options);
   };
 }

@@ -13,6 +13,9 @@ inline const Flags::About kBaselineFlag{"--baseline", "REPORT",
 
 void add_selection_flags(Flags& flags, Selection& selection);
 
+/// A command that has this flag calls load_user_ops.
+inline const Flags::About kOpsFlag{"--ops", "FILE", "A .py or .so file that defines ops of your own. May be repeated."};
+
 /// With no path, the shipped smoke suite.
 Selection or_smoke_suite(Selection selection);
 

@@ -73,6 +73,7 @@ void take_judgement(Judgement judgement, Outcome& outcome) {
 
 void run_and_judge(Case& test, Backend& backend, const CheckOptions& options, Outcome& outcome) {
   Result& result = outcome.result;
+  if (test.broken) throw BrokenReference(*test.broken);
   const Allowances granted = test.allowed | options.allowed;
   const RunReply reply =
       backend.run(request_for(test, backend.spec(), result.variant, granted), time_limit(test, options));
@@ -85,6 +86,7 @@ void run_and_judge(Case& test, Backend& backend, const CheckOptions& options, Ou
     const JudgeOptions judging{allowed, test.worst_case, options.full, test.seed,
                                options.explain && !is_finding(reply.verdict)};
     take_judgement(judge(test.problem, reply.readable, backend, judging), outcome);
+    if (!test.bound_note.empty()) result.message += (result.message.empty() ? "" : "; ") + test.bound_note;
   }
   std::string log = backend.worker().take_log();
   if (is_finding(result.verdict)) result.log = std::move(log);
@@ -126,6 +128,7 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
     result.verdict = Verdict::error;
     result.message = std::string("the reference failed, not the backend: ") + error.what();
     result.cause = "a broken reference";
+    if (const auto* broken = dynamic_cast<const BrokenReference*>(&error)) result.log = broken->log;
     backend.discard_worker();
   }
   result.seconds = stopwatch.seconds();

@@ -20,6 +20,7 @@ std::string reproduce_line(const RunOptions& options, const Environment& environ
   std::ranges::replace_if(
       filter, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, '?');
   add("--filter", filter);
+  for (const std::string& file : options.selection.op_files) add("--ops", file);
   add("--backend", result.backend);
   if (!result.variant.empty()) add("--variant", result.variant);
   for (const std::string& name : allowance_names(options.check.allowed)) add("--allow", name);

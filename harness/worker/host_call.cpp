@@ -64,7 +64,7 @@ Dims checked_strides(const std::string& name, const Dims& shape, const std::int6
 }  // namespace
 
 HostCall::HostCall(const RunRequest& request, opdiff_session& session, Device& device)
-    : request_(request), loans_(device, session.device_type), layouts_(request.operands) {
+    : request_(request), loans_(device, session.device_type), layouts_(request.operands), attrs_(request.attrs) {
   call_.struct_size = sizeof call_;
   call_.host = this;
   call_.session = &session;
@@ -76,7 +76,7 @@ HostCall::HostCall(const RunRequest& request, opdiff_session& session, Device& d
   call_.stream = device.stream();
   note_algorithm("");
   show_inputs();
-  show_attrs();
+  attrs_.show_in(call_);
   connect_callbacks();
 }
 
@@ -96,19 +96,6 @@ void HostCall::show_inputs() {
   }
   call_.input_count = std::ssize(input_list_);
   call_.inputs = input_list_.data();
-}
-
-void HostCall::show_attrs() {
-  for (const auto& [name, attr] : request_.attrs) {
-    std::vector<double>& reals = attr_reals_.emplace_back(attr.reals);
-    reals.insert(reals.end(), attr.integers.begin(), attr.integers.end());
-    attrs_.push_back({sizeof(opdiff_attr), name.c_str(), static_cast<opdiff_attr_kind>(attr.kind), attr.is_list ? 1 : 0,
-                      std::ssize(reals), attr.integers.data(), reals.data(),
-                      attr.kind == Attr::Kind::text ? attr.text.c_str() : nullptr});
-    attr_list_.push_back(&attrs_.back());
-  }
-  call_.attr_count = std::ssize(attr_list_);
-  call_.attrs = attr_list_.data();
 }
 
 template <class Lend>
@@ -132,12 +119,6 @@ void HostCall::connect_callbacks() {
   call_.input = [](opdiff_call* call, const char* name) -> const DLTensor* {
     for (const opdiff_input& input : host_of(call).inputs_) {
       if (text_of(name) == input.name) return &input.tensor;
-    }
-    return nullptr;
-  };
-  call_.attr = [](opdiff_call* call, const char* name) -> const opdiff_attr* {
-    for (const opdiff_attr& attr : host_of(call).attrs_) {
-      if (text_of(name) == attr.name) return &attr;
     }
     return nullptr;
   };

@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "harness/worker/attr_view.hpp"
 #include "harness/worker/loans.hpp"
 #include "harness/worker/protocol.hpp"
 
@@ -30,7 +31,6 @@ class HostCall {
 
  private:
   void show_inputs();
-  void show_attrs();
   void connect_callbacks();
   const DLTensor* output(const std::string& name, DLDataType dtype, int rank, const std::int64_t* shape,
                          const std::int64_t* strides);
@@ -47,10 +47,8 @@ class HostCall {
   opdiff_call call_{};
   std::vector<Operand> layouts_;
   std::deque<opdiff_input> inputs_;
-  std::deque<opdiff_attr> attrs_;
-  std::deque<std::vector<double>> attr_reals_;
+  AttrView attrs_;
   std::vector<const opdiff_input*> input_list_;
-  std::vector<const opdiff_attr*> attr_list_;
 };
 
 }  // namespace opdiff

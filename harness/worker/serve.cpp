@@ -7,21 +7,16 @@
 #include <sstream>
 
 #include "harness/core/system.hpp"
+#include "harness/worker/abi.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/execution.hpp"
 
 namespace opdiff {
 namespace {
 
-// A copy in which the members that an older backend lacks are null.
 opdiff_backend checked_table(const opdiff_backend* table) {
   if (table == nullptr) throw Invalid("opdiff_entry returned NULL");
-  if (table->abi_major != OPDIFF_ABI_MAJOR || table->abi_minor > OPDIFF_ABI_MINOR) {
-    throw Invalid(fmt::format("it was built for version {}.{} of the plug-in interface, and this opdiff has {}.{}",
-                              table->abi_major, table->abi_minor, OPDIFF_ABI_MAJOR, OPDIFF_ABI_MINOR));
-  }
-  opdiff_backend backend{};
-  std::memcpy(&backend, table, std::min(table->struct_size, sizeof backend));
+  const opdiff_backend backend = compatible_copy(*table);
   if (backend.run == nullptr) throw Invalid("its table has no `run`, or does not start with OPDIFF_BACKEND_HEAD");
   return backend;
 }

@@ -2,6 +2,7 @@
 
 from .call import Call, current_call, output
 from .checking import CheckFailed, Report, check
+from .definition import Shaped, defines
 from .errors import Invalid, Unsupported
 from .kernel import implements, per_axis
 
@@ -10,9 +11,11 @@ __all__ = [
     "CheckFailed",
     "Invalid",
     "Report",
+    "Shaped",
     "Unsupported",
     "check",
     "current_call",
+    "defines",
     "implements",
     "output",
     "per_axis",

@@ -1,4 +1,4 @@
-// opdiff-worker RUNNER_PID LIBRARY OPTION strict|default
+// opdiff-worker RUNNER_PID LIBRARY OPTION strict|default|ops
 #include <dlfcn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -14,6 +14,7 @@
 #include "harness/worker/python.hpp"
 #include "harness/worker/recorded.hpp"
 #include "harness/worker/serve.hpp"
+#include "harness/worker/serve_ops.hpp"
 
 #ifndef OPDIFF_BUILD_PYTHON
 #define OPDIFF_BUILD_PYTHON ""
@@ -21,15 +22,23 @@
 
 namespace {
 
-const opdiff_backend* load(const std::string& library) {
-  if (library == "recorded") return opdiff::recorded_backend();
+void* exported(const std::string& library, const std::string& name, const std::string& header) {
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) throw std::runtime_error(dlerror());
-  void* entry = dlsym(handle, "opdiff_entry");
+  void* entry = dlsym(handle, name.c_str());
   if (entry == nullptr) {
-    throw std::runtime_error(library + " does not export opdiff_entry; define it after including <opdiff/opdiff.h>");
+    throw std::runtime_error(library + " does not export " + name + "; define it after including " + header);
   }
-  return reinterpret_cast<decltype(&opdiff_entry)>(entry)();
+  return entry;
+}
+
+const opdiff_backend* load(const std::string& library) {
+  if (library == "recorded") return opdiff::recorded_backend();
+  return reinterpret_cast<decltype(&opdiff_entry)>(exported(library, "opdiff_entry", "<opdiff/opdiff.h>"))();
+}
+
+auto load_ops(const std::string& library) {
+  return reinterpret_cast<decltype(&opdiff_ops)>(exported(library, "opdiff_ops", "<opdiff/ops.h>"));
 }
 
 // The Python that the package was built with may be gone, if opdiff was built on another machine.
@@ -40,12 +49,13 @@ std::string interpreter() {
 }
 
 // Returns only if it fails, with the reason.
-std::string become_python(const std::string& library, const opdiff::ServeOptions& options) {
+std::string become_python(const std::string& library, const opdiff::ServeOptions& options, bool for_ops) {
   if (*OPDIFF_BUILD_PYTHON == '\0') return "this opdiff was built without its Python package";
   // The package beside this program takes the place of the current folder, where a file could hide a module.
-  const char* start = "import sys; sys.path[0] = sys.argv[1] + '/python'; import opdiff.worker as w; w.main()";
+  const std::string start = std::string("import sys; sys.path[0] = sys.argv[1] + '/python'; import opdiff.") +
+                            (for_ops ? "ops_worker" : "worker") + " as w; w.main()";
   const std::string python = interpreter();
-  execlp(python.c_str(), python.c_str(), "-u", "-c", start, options.library_folder.c_str(), library.c_str(),
+  execlp(python.c_str(), python.c_str(), "-u", "-c", start.c_str(), options.library_folder.c_str(), library.c_str(),
          options.option.c_str(), options.strict ? "strict" : "default", nullptr);
   return "cannot start " + python + ": " + std::strerror(errno) + "; set OPDIFF_PYTHON to the Python to use";
 }
@@ -70,6 +80,11 @@ int main(int argc, char** argv) {
   }
   const std::string& library = arguments[1];
   const opdiff::ServeOptions options{arguments[2], arguments[3] == "strict", opdiff::installation_prefix() + "/opdiff"};
-  const std::string failure = opdiff::needs_python(library) ? become_python(library, options) : "";
+  const bool for_ops = arguments[3] == "ops";
+  const std::string failure = opdiff::needs_python(library) ? become_python(library, options, for_ops) : "";
+  if (for_ops) {
+    opdiff::serve_ops([&] { return failure.empty() ? load_ops(library) : throw std::runtime_error(failure); });
+    return 0;
+  }
   opdiff::serve([&] { return failure.empty() ? load(library) : throw std::runtime_error(failure); }, options);
 }

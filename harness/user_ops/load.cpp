@@ -1,0 +1,107 @@
+#include "harness/user_ops/load.hpp"
+
+#include <filesystem>
+#include <set>
+
+#include "harness/cases/user_op.hpp"
+#include "harness/user_ops/reference.hpp"
+#include "harness/user_ops/schema.hpp"
+
+namespace opdiff {
+namespace {
+
+constexpr double kDefaultSeconds = 60;
+// Of a case's inputs and outputs together. Such a reference is whole arrays, of which the runner holds several.
+constexpr double kMostElements = 0x1p24;
+
+// A cost that no sample can pay, so that the output is reported as unchecked.
+Slicing too_large(const Dims& shape) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < shape.rank(); ++axis) axes.push_back(axis);
+  return by_slice(axes, 0x1p29, [](const Dims&, Slice&) {
+    throw BrokenReference("the case is past the limit of 2^24 elements for an op from --ops", "");
+  });
+}
+
+class UserOp {
+ public:
+  UserOp(std::shared_ptr<OpsFile> file, std::int64_t number, std::optional<double> timeout)
+      : file_(std::move(file)), number_(number), timeout_(timeout) {}
+
+  void define(Case& test) {
+    const Problem& problem = test.problem;
+    const double seconds = timeout_.value_or(test.timeout.value_or(kDefaultSeconds));
+    OpQuestion question{"shapes", number_, problem.dtype, {}, problem.attrs, parameter_names(*test.op)};
+    for (const Operand& operand : problem.operands)
+      question.arrays.push_back({operand.name, operand.dtype, operand.shape});
+    const OpsFile::Reply& reply = shapes(question, seconds);
+    if (reply.answer.invalid) throw Invalid(reply.answer.failure);
+    try {
+      require(reply.answer.failure.empty(), "{}", reply.answer.failure);
+      require(!reply.answer.arrays.empty(), "it gave no output");
+      state_outputs(reply.answer.arrays, std::make_shared<UserReference>(*file_, question, seconds, test),
+                    test.problem);
+    } catch (const Invalid& error) {
+      test.problem.outputs.clear();
+      test.broken.emplace(std::string("in `shapes`, ") + error.what(), reply.log);
+    }
+  }
+
+ private:
+  // A case is built twice, and must come out the same, without a second wait for a hang.
+  const OpsFile::Reply& shapes(const OpQuestion& question, double seconds) {
+    const std::scoped_lock lock(mutex_);
+    const auto key = std::pair(serialize(question), seconds);
+    if (!known_.contains(key)) known_[key] = file_->ask(question, seconds);
+    return known_.at(key);
+  }
+
+  void state_outputs(const std::vector<Array>& outputs, const std::shared_ptr<UserReference>& reference,
+                     Problem& problem) const {
+    double elements = 0;
+    for (const Operand& operand : problem.operands) elements += static_cast<double>(element_count(operand.shape));
+    for (const Array& output : outputs) elements += static_cast<double>(element_count(output.shape));
+    const auto formula = [&](const std::string& name, const Dims& shape, bool is_gradient) {
+      if (elements > kMostElements) return too_large(shape);
+      return by_element(1, [=](const Dims& index) { return reference->at(name, is_gradient, ravel(index, shape)); });
+    };
+    for (const Array& output : outputs) {
+      require(!problem.input(output.name), "the output \"{}\" has the name of an input", output.name);
+      problem.output(output.name, output.dtype, output.shape, formula(output.name, output.shape, false));
+    }
+    if (!file_->ops()[number_].has_backward) return;
+    for (const Operand& operand : problem.operands) {
+      if (is_float(operand.dtype))
+        problem.gradient(Tensor(&operand), formula("grad_" + operand.name, operand.shape, true));
+    }
+  }
+
+  std::shared_ptr<OpsFile> file_;
+  std::int64_t number_;
+  std::optional<double> timeout_;
+  std::mutex mutex_;
+  std::map<std::pair<std::string, double>, OpsFile::Reply> known_;
+};
+
+void load_file(const std::string& path, std::optional<double> timeout) try {
+  const auto file = std::make_shared<OpsFile>(path);
+  for (std::int64_t number = 0; number < std::ssize(file->ops()); ++number) {
+    Op op = parse_schema(file->ops()[number].schema);
+    op.summary = file->ops()[number].summary;
+    const auto user_op = std::make_shared<UserOp>(file, number, timeout);
+    register_user_op(std::move(op), [user_op](Case& test) { user_op->define(test); });
+  }
+} catch (const Invalid& error) {
+  throw Invalid(fmt::format("--ops {}: {}", path, error.what()));
+}
+
+}  // namespace
+
+void load_user_ops(const std::vector<std::string>& paths, std::optional<double> timeout) {
+  std::set<std::filesystem::path> seen;
+  for (const std::string& path : paths) {
+    if (seen.insert(std::filesystem::weakly_canonical(path)).second) load_file(path, timeout);
+  }
+}
+
+}  // namespace opdiff

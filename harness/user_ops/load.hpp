@@ -1,0 +1,13 @@
+// `--ops FILE`: ops whose shapes and reference come from a user's file, through a worker of its own.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace opdiff {
+
+/// Registers the files' ops. `timeout` replaces each case's own. Throws Invalid for a file that cannot be loaded.
+void load_user_ops(const std::vector<std::string>& paths, std::optional<double> timeout = {});
+
+}  // namespace opdiff

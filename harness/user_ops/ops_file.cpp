@@ -1,0 +1,80 @@
+#include "harness/user_ops/ops_file.hpp"
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <future>
+
+#include "harness/core/problem.hpp"
+#include "harness/runner/postmortem.hpp"
+
+namespace opdiff {
+namespace {
+
+constexpr double kStartSeconds = 600;  // It may import a framework.
+
+void sleep_until_stopped(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait(lock, stop, [] { return false; });
+}
+
+std::string loss_text(const WorkerLost& loss, const Result& ending, double seconds) {
+  if (loss.timed_out) return fmt::format("it gave no answer in {:g} s", seconds);
+  return ending.signal.empty() ? "its worker exited" : "its worker died of " + ending.signal;
+}
+
+}  // namespace
+
+OpsFile::OpsFile(std::string path) : path_(std::move(path)) {
+  require(access(path_.c_str(), F_OK) == 0, "there is no such file");
+  const Reply first = start();
+  require(first.answer.failure.empty(), "{}{}", first.answer.failure, first.lost ? ": " + first.log : "");
+  ops_ = first.answer.ops;
+  require(!ops_.empty(), "it defines no op");
+}
+
+OpsFile::Reply OpsFile::start() {
+  // Without a folder, the loader would search the system's.
+  const std::string library = path_.find('/') == std::string::npos ? "./" + path_ : path_;
+  std::packaged_task<std::unique_ptr<WorkerProcess>()> spawn([&] {
+    return std::make_unique<WorkerProcess>(std::vector<std::string>{library, "", "ops"}, std::vector<std::string>());
+  });
+  auto spawned = spawn.get_future();
+  parent_ = std::jthread([task = std::move(spawn)](const std::stop_token& stop) mutable {
+    task();
+    sleep_until_stopped(stop);
+  });
+  worker_ = spawned.get();
+  Reply first = exchange("", kStartSeconds);
+  if (!first.answer.failure.empty()) worker_.reset();
+  return first;
+}
+
+OpsFile::Reply OpsFile::exchange(const std::string& request, double seconds) {
+  Reply reply{.lost = true};
+  try {
+    OpAnswer answer = parse_answer(request.empty() ? worker_->receive(seconds) : worker_->ask(request, seconds));
+    return {std::move(answer), worker_->take_log()};
+  } catch (const WorkerLost& loss) {
+    Result ending;
+    describe_loss(loss, *worker_, seconds, false, ending);
+    reply.answer.failure = loss_text(loss, ending, seconds);
+    reply.log = ending.log;
+  } catch (const std::exception& error) {
+    reply.answer.failure = std::string("its answer cannot be used: ") + error.what();
+  }
+  worker_.reset();
+  return reply;
+}
+
+OpsFile::Reply OpsFile::ask(const OpQuestion& question, double seconds) {
+  const std::string request = serialize(question);
+  const std::scoped_lock lock(mutex_);
+  if (!worker_) {
+    if (Reply first = start(); !worker_) return first;
+  }
+  return exchange(request, seconds);
+}
+
+}  // namespace opdiff

@@ -1,0 +1,44 @@
+#include "harness/worker/serve_ops.hpp"
+
+#include "harness/worker/abi.hpp"
+#include "harness/worker/link.hpp"
+#include "harness/worker/op_call.hpp"
+
+namespace opdiff {
+namespace {
+
+std::vector<opdiff_op> listed_ops(decltype(&opdiff_ops) entry) {
+  constexpr int kMostOps = 10000;
+  std::vector<opdiff_op> ops;
+  for (int number = 0; const opdiff_op* given = entry(number); ++number) {
+    require(number < kMostOps, "opdiff_ops must return NULL past its last op");
+    const opdiff_op& op = ops.emplace_back(compatible_copy(*given));
+    require(op.schema != nullptr && op.shapes != nullptr && op.reference != nullptr,
+            "its op {} lacks `schema`, `shapes` or `reference`, or does not start with OPDIFF_OP_HEAD", number);
+  }
+  return ops;
+}
+
+}  // namespace
+
+void serve_ops(const std::function<decltype (&opdiff_ops)()>& load) {
+  setvbuf(stdout, nullptr, _IONBF, 0);  // What is still in a buffer at a crash is lost.
+  std::vector<opdiff_op> ops;
+  OpAnswer answer;
+  try {
+    ops = listed_ops(load());
+  } catch (const std::exception& error) {
+    answer.failure = error.what();
+  }
+  for (const opdiff_op& op : ops) {
+    answer.ops.push_back({op.schema, op.summary == nullptr ? "" : op.summary, op.backward != nullptr});
+  }
+  while (send_message(kSocketDescriptor, serialize(answer))) {
+    const std::optional<std::string> message = receive_message(kSocketDescriptor);
+    if (!message) return;
+    const OpQuestion question = parse_question(*message);
+    answer = call_op(ops.at(question.op), question);
+  }
+}
+
+}  // namespace opdiff
