@@ -34,7 +34,9 @@ class Call:
 
     active: Call | None = None
 
-    def __init__(self, native: _native.Call, arrays: Arrays, on_gpu: bool) -> None:
+    def __init__(self, native: _native.Call, arrays: Arrays, on_gpu: bool, strict: bool) -> None:
+        self.strict = strict
+        """--strict: take no shortcuts. Those that are declared all the same are not granted."""
         self._native, self._arrays, self._on_gpu = native, arrays, on_gpu
         self.op = native.op
         self.dtype = DTYPE_OF_CODE[native.dtype]
@@ -52,7 +54,8 @@ class Call:
 
     def declare(self, *allowances: str) -> None:
         """States the shortcuts that the kernel takes in this case."""
-        self._native.declare(allowance_bits(allowances))
+        bits = allowance_bits(allowances)
+        self._native.declare(0 if self.strict else bits)
 
     def algorithm(self, name: str) -> None:
         """Names the code path that was taken, for the report."""

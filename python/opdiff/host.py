@@ -57,8 +57,8 @@ def logged(error: BaseException) -> str:
 class Host:
     loading = False
 
-    def __init__(self, load: Callable[[], Backend]) -> None:
-        self.load = load
+    def __init__(self, load: Callable[[], Backend], strict: bool) -> None:
+        self.load, self.strict = load, strict
         self.ops = ""
         self.on_gpu = False
         self.facts = {"python": platform.python_version()}
@@ -97,7 +97,7 @@ class Host:
             print(f"opdiff: an earlier case's {names} is still held, but its memory is gone", file=sys.stderr)
         kernel = self.kernels[native.op]
         arrays = self.arrays[kernel.arrays]
-        Call.active = Call(native, arrays, self.on_gpu)
+        Call.active = Call(native, arrays, self.on_gpu, self.strict)
         self.execution = Execution(kernel, arrays, Call.active)
         self.execution.query()
 

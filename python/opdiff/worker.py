@@ -57,8 +57,9 @@ def main() -> None:
     faulthandler.register(signal.SIGQUIT, chain=True)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX would leave no room for the case's buffers.
 
+    strict = mode == "strict"
+
     def load() -> Backend:
-        strict = mode == "strict"
         return load_file(library, option) if library.endswith(".py") else frameworks.load(library, option, strict)
 
-    _native.serve(Host(load), library_folder)
+    _native.serve(Host(load, strict), library_folder)

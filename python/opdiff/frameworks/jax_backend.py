@@ -7,6 +7,7 @@ from typing import Any
 import jax
 
 from ..call import current_call
+from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
 from . import jax_layers, jax_tensors, jax_windows
 
@@ -27,7 +28,11 @@ def jitted(function: Function, device: Device) -> Function:
         case = current_call()
         case.declare(*shortcuts(case.op, device))
         attrs = {name: arguments.pop(name) for name in case.attrs if name in arguments}
-        return jax.jit(functools.partial(function, **attrs))(**arguments)
+        try:
+            return jax.jit(functools.partial(function, **attrs))(**arguments)
+        except ValueError as error:
+            supported_if("is not supported by dot_general on" not in str(error), str(error))
+            raise
 
     return call
 

@@ -9,7 +9,7 @@ from onnx import helper
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
 from ..call import current_call
-from ..errors import Unsupported
+from ..errors import Unsupported, supported_if
 
 Array = NDArray[Any]
 OPSET = helper.make_opsetid("", 23)
@@ -35,6 +35,9 @@ def run_node(operator: str, *inputs: Array | None, outputs: int = 1, **attribute
         return list(session.run(None, feed))
     except errors.NotImplemented as error:
         raise Unsupported(f"ONNX Runtime has no {operator} for this dtype or these arguments") from error
+    except errors.RuntimeException as error:
+        supported_if("data type is not supported" not in str(error), f"ONNX Runtime has no {operator} for this dtype")
+        raise
 
 
 def node(operator: str, *inputs: Array | None, **attributes: Any) -> Array:

@@ -8,7 +8,11 @@ from . import onnx_layers, onnx_tensors, onnx_windows
 
 # Its Python interface takes no bf16.
 DTYPES = ("f64", "f32", "f16", "i64", "i32", "bool")
-SHORTCUTS: dict[str, tuple[str, ...]] = {}
+# Several nodes in a row, each with an f16 result.
+SHORTCUTS = {
+    **dict.fromkeys(("add", "sub", "index_add", "rsqrt", "silu", "var"), ("half_arithmetic",)),
+    **dict.fromkeys(("linear", "spatial_transformer", "scaled_dot_product_attention"), ("half_intermediates",)),
+}
 
 
 def load(option: str, strict: bool) -> Backend:

@@ -12,8 +12,12 @@ from ..kernel import Backend, Device, Function, Kernel
 from .torch_ops import OPS
 from .torch_shortcuts import shortcuts, turn_off_shortcuts
 
-# How PyTorch says that it has no kernel for a dtype. Its NotImplementedError also stands for bad arguments.
-NO_KERNEL = re.compile(r"not implemented for '\w+'")
+# How PyTorch says that it has no kernel for a dtype, or for a shape that other frameworks take. Its
+# NotImplementedError is no guide, since that also stands for bad arguments.
+NO_KERNEL = re.compile(
+    r"not implemented for '\w+'|expected target dtype to be Long|Expected HxW to be greater than 0"
+    r"|smaller than kernel size \(kT"
+)
 
 
 def adapted(function: Function, device: Device) -> Function:

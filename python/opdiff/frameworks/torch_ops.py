@@ -38,7 +38,7 @@ def direct(function: Function) -> Function:
 def by_rank(op: str) -> Function:
     def call(input: Tensor, **arguments: Any) -> Any:
         axes = input.dim() - 2
-        supported_if(1 <= axes <= 3, f"PyTorch has no {op}{axes}d")
+        supported_if(1 <= axes <= 3, f"PyTorch's {op} functions are chosen by a rank of 3 to 5")
         return getattr(functional, f"{op}{axes}d")(input, **expanded(arguments, axes))
 
     return call

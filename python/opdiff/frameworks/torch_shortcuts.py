@@ -1,6 +1,11 @@
-"""The numeric shortcuts that PyTorch takes. The judge ignores those that do not apply to a case's dtype."""
+"""The numeric shortcuts that PyTorch takes. The judge ignores those that do not apply to a case's dtype.
+
+An op is listed only where it was seen to need the shortcut: on a CPU with AVX2, or in results recorded on an H200.
+A running sum in 16 bits is never declared, since it loses the whole of a long sum.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import torch
 
@@ -9,6 +14,41 @@ from ..kernel import Device
 
 CONVOLUTIONS = ("conv", "conv_transpose")
 PRODUCTS = ("matmul", "linear", "affine_grid", "spatial_transformer", "scaled_dot_product_attention")
+
+
+@dataclass(frozen=True)
+class Ops:
+    always: str = ""
+    in_backward: str = ""
+
+    def include(self, call: Call) -> bool:
+        return call.op in self.always.split() or (call.backward and call.op in self.in_backward.split())
+
+
+# Ops and derivatives that are written as several calls, each of which rounds its result.
+COMPOSED = {
+    "half_intermediates": Ops(
+        always="affine_grid conv_transpose index_add linear logsumexp scaled_dot_product_attention "
+        "spatial_transformer",
+        in_backward="adaptive_avg_pool adaptive_max_pool avg_pool embedding matmul max_pool mul pad",
+    ),
+    "half_arithmetic": Ops(always="local_response_norm rsqrt", in_backward="div erf logsumexp pow sigmoid tanh var"),
+}
+KERNELS = {
+    "cpu": {
+        "half_intermediates": Ops(
+            always="adaptive_avg_pool batch_norm col2im cross_entropy interpolate log_softmax softmax",
+            in_backward="conv im2col layer_norm",
+        ),
+        "half_arithmetic": Ops(always="grid_sample spatial_transformer"),
+    },
+    "cuda": {
+        "half_intermediates": Ops(
+            always="conv cumsum group_norm scatter_add", in_backward="batch_norm cross_entropy gather interpolate"
+        ),
+        "half_arithmetic": Ops(in_backward="grid_sample spatial_transformer"),
+    },
+}
 
 
 def turn_off_shortcuts() -> None:
@@ -20,11 +60,17 @@ def turn_off_shortcuts() -> None:
 
 
 def shortcuts(call: Call, device: Device) -> Iterator[str]:
+    for table in (COMPOSED, KERNELS[device]):
+        yield from (name for name, ops in table.items() if ops.include(call))
+    if call.op in ("add", "sub") and call.attrs["alpha"] != 1:
+        yield "half_arithmetic"  # alpha itself is rounded.
+    if call.op == "div" and "rounding_mode" in call.attrs:
+        yield "half_intermediates"
     if device == "cuda":
-        yield from gpu_shortcuts(call.op)
+        yield from switched_shortcuts(call.op)
 
 
-def gpu_shortcuts(op: str) -> Iterator[str]:
+def switched_shortcuts(op: str) -> Iterator[str]:
     cublas = torch.backends.cuda.matmul
     if op in CONVOLUTIONS and torch.backends.cudnn.enabled:
         yield "transform"  # cuDNN's heuristics may choose FFT or Winograd, and PyTorch has no switch for that.
@@ -32,5 +78,5 @@ def gpu_shortcuts(op: str) -> Iterator[str]:
             yield "tf32"
     elif op in CONVOLUTIONS + PRODUCTS and cublas.allow_tf32:
         yield "tf32"
-    if op in CONVOLUTIONS + PRODUCTS and cublas.allow_fp16_reduced_precision_reduction:
+    if op in PRODUCTS and cublas.allow_fp16_reduced_precision_reduction:
         yield "half_intermediates"
