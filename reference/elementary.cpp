@@ -21,8 +21,9 @@ const Registered sqrt_op(unary_op(
     "sqrt", "The square root of each element.", [](const Num& x) { return sqrt(x); },
     [](const Num& x, const Num& grad) { return x.value == 0 ? grad / x : grad / (2 * stored(sqrt(x))); }, kPositive));
 
+// A kernel may take the root and its reciprocal in two stages.
 const Registered rsqrt_op(unary_op(
-    "rsqrt", "1 / sqrt(x) for each element.", [](const Num& x) { return rsqrt(x); },
+    "rsqrt", "1 / sqrt(x) for each element.", [](const Num& x) { return staged(rsqrt(x)); },
     [](const Num& x, const Num& grad) {
       const Num y = stored(rsqrt(x));
       return -0.5 * grad * (y * y * y);
