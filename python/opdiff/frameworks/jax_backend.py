@@ -6,19 +6,35 @@ from typing import Any
 
 import jax
 
-from ..call import current_call
+from ..call import Call, current_call
 from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
 from . import jax_layers, jax_tensors, jax_windows
+from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
 
-CONVOLUTIONS = ("conv", "conv_transpose", "im2col", "col2im")
-PRODUCTS = ("matmul", "linear", "affine_grid", "spatial_transformer", "scaled_dot_product_attention", *CONVOLUTIONS)
+WINDOWED = (*CONVOLUTIONS, "im2col", "col2im")  # JAX takes patches by a convolution.
+# JAX computes in its operands' dtype, so a function of several primitives rounds after each. An op is listed only
+# where it was seen to need the shortcut, on a CPU.
+ROUNDING = {
+    "half_intermediates": Ops(
+        always="""affine_grid conv conv_transpose cumsum index_add interpolate linear
+        logsumexp scaled_dot_product_attention scatter_add spatial_transformer""",
+        in_backward="add embedding gather grid_sample maximum mul pad sub where",
+    ),
+    "half_arithmetic": Ops(always="div elu gelu log_softmax sigmoid silu softmax softplus", in_backward="erf pow tanh"),
+}
 
 
-def shortcuts(op: str, device: Device) -> Iterator[str]:
-    if device == "cuda" and op in PRODUCTS and jax.config.jax_default_matmul_precision not in ("highest", "float32"):
+def shortcuts(call: Call, device: Device) -> Iterator[str]:
+    op = call.op
+    yield from listed_for(call, ROUNDING)
+    if (
+        device == "cuda"
+        and op in PRODUCTS + WINDOWED
+        and jax.config.jax_default_matmul_precision not in ("highest", "float32")
+    ):
         yield "tf32"
-    if device == "cuda" and op in CONVOLUTIONS:
+    if device == "cuda" and op in WINDOWED:
         yield "transform"  # XLA times cuDNN's algorithms, FFT and Winograd among them, and takes the fastest.
 
 
@@ -26,7 +42,7 @@ def jitted(function: Function, device: Device) -> Function:
     @functools.wraps(function)
     def call(**arguments: Any) -> Any:
         case = current_call()
-        case.declare(*shortcuts(case.op, device))
+        case.declare(*shortcuts(case, device))
         attrs = {name: arguments.pop(name) for name in case.attrs if name in arguments}
         try:
             return jax.jit(functools.partial(function, **attrs))(**arguments)

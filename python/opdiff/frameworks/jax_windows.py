@@ -8,6 +8,7 @@ from jax import Array, lax
 from jax import numpy as jnp
 from jax.scipy.ndimage import map_coordinates
 
+from ..call import current_call
 from ..kernel import listed
 from .translation import (
     Table,
@@ -92,7 +93,9 @@ def pooled(input: Array, window: Window, start: float, combine: Any) -> Any:
 @OPS.op
 def max_pool(input: Array, ceil_mode: bool, **arguments: Any) -> Any:
     expressible(not ceil_mode, "ceil_mode")
-    return pooled(input, Window.pooling(input, **arguments), -math.inf, lax.max)
+    window = Window.pooling(input, **arguments)
+    expressible(max(window.dilation) <= 1 or not current_call().backward, "the gradient of a dilated window")
+    return pooled(input, window, -math.inf, lax.max)
 
 
 @OPS.op

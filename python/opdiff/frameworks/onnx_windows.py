@@ -34,6 +34,7 @@ def conv_transpose(
     narrower(weight.size, "an empty weight")
     window = Window.of(spatial_axes(input), weight.shape[2:], **arguments)
     extra = each_axis(output_padding, input.ndim - 2)
+    expressible(all(e < s for e, s in zip(extra, window.stride, strict=True)), "output padding of a stride or more")
     return node("ConvTranspose", input, weight, bias, group=groups, output_padding=extra, **sliding(window))
 
 
@@ -94,6 +95,7 @@ def interpolate(
 @OPS.op
 def affine_grid(theta: Array, size: Any, align_corners: bool) -> Array:
     narrower(min(listed(size), default=0) > 0, "empty grids")
+    expressible(not align_corners or 1 not in listed(size)[2:], "aligned corners on an axis of one pixel")
     return node("AffineGrid", theta, integers(listed(size)), align_corners=align_corners)
 
 

@@ -5,34 +5,21 @@ A running sum in 16 bits is never declared, since it loses the whole of a long s
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import torch
 
 from ..call import Call
 from ..kernel import Device
-
-CONVOLUTIONS = ("conv", "conv_transpose")
-PRODUCTS = ("matmul", "linear", "affine_grid", "spatial_transformer", "scaled_dot_product_attention")
-
-
-@dataclass(frozen=True)
-class Ops:
-    always: str = ""
-    in_backward: str = ""
-
-    def include(self, call: Call) -> bool:
-        return call.op in self.always.split() or (call.backward and call.op in self.in_backward.split())
-
+from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
 
 # Ops and derivatives that are written as several calls, each of which rounds its result.
 COMPOSED = {
     "half_intermediates": Ops(
-        always="affine_grid conv_transpose index_add linear logsumexp scaled_dot_product_attention "
+        always="affine_grid conv_transpose index_add linear logsumexp rsqrt scaled_dot_product_attention "
         "spatial_transformer",
         in_backward="adaptive_avg_pool adaptive_max_pool avg_pool embedding matmul max_pool mul pad",
     ),
-    "half_arithmetic": Ops(always="local_response_norm rsqrt", in_backward="div erf logsumexp pow sigmoid tanh var"),
+    "half_arithmetic": Ops(always="local_response_norm", in_backward="div erf logsumexp pow rsqrt sigmoid tanh var"),
 }
 KERNELS = {
     "cpu": {
@@ -60,8 +47,7 @@ def turn_off_shortcuts() -> None:
 
 
 def shortcuts(call: Call, device: Device) -> Iterator[str]:
-    for table in (COMPOSED, KERNELS[device]):
-        yield from (name for name, ops in table.items() if ops.include(call))
+    yield from listed_for(call, COMPOSED) + listed_for(call, KERNELS[device])
     if call.op in ("add", "sub") and call.attrs["alpha"] != 1:
         yield "half_arithmetic"  # alpha itself is rounded.
     if call.op == "div" and "rounding_mode" in call.attrs:
