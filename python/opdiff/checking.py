@@ -94,7 +94,8 @@ def anchored(value: Any) -> Any:
 
 
 def case_paths(sources: Sequence[Source], op: str, folder: Path) -> list[Path]:
-    paths, inline = [], []
+    paths = []
+    inline: list[Case] = []
     for source in sources:
         if isinstance(source, Mapping):
             inline.append({"name": f"{op}-{len(inline) + 1}", "op": op, **anchored(source)})

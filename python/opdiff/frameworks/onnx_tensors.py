@@ -149,7 +149,7 @@ def scatter_add(input: Array, index: Array, src: Array, dim: int) -> Array:
 @OPS.op
 def index_add(input: Array, index: Array, source: Array, dim: int, alpha: float) -> Any:
     expressible(index.ndim <= 1 and -source.ndim <= dim < source.ndim, "this index or axis")
-    narrower(numpy.array_equal(*(numpy.delete(x.shape, dim) for x in (input, source))), "a smaller source")
+    narrower(numpy.array_equal(numpy.delete(input.shape, dim), numpy.delete(source.shape, dim)), "a smaller source")
     expressible(index.size == source.shape[dim], "an index of another length than the source")
     along = numpy.moveaxis(index.reshape(index.size, *[1] * (source.ndim - 1)), 0, dim)
     return scatter_add(input, numpy.broadcast_to(along, source.shape), scaled(source, alpha), dim)

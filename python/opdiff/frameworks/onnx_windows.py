@@ -78,7 +78,7 @@ def interpolate(
     target: list[Array | None] = [None, integers([*input.shape[:2], *sizes])]
     if scale_factor is not None and not recompute_scale_factor and not align_corners:
         factors = [1, 1, *(factor for _, factor in scaled_axes(input, scale_factor))]
-        expressible(numpy.float32(factors).tolist() == factors, "a scale that f32 does not hold")
+        expressible(numpy.array(factors, numpy.float32).tolist() == factors, "a scale that f32 does not hold")
         target = [numpy.array(factors, numpy.float32)]
     placing = "align_corners" if align_corners else "asymmetric" if mode == "nearest" else "half_pixel"
     return node(
