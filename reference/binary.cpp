@@ -55,8 +55,9 @@ void define_div(Problem& problem) {
     return define_binary(
         problem, [=](const Num& a, const Num& b) { return whole_quotient(a, b, floors); }, flat, flat);
   }
+  // A kernel may take the divisor's reciprocal in a stage of its own.
   define_binary(
-      problem, [](const Num& a, const Num& b) { return a / b; },
+      problem, [](const Num& a, const Num& b) { return staged(a / b); },
       [](const Num&, const Num& b, const Num& grad) { return grad / b; },
       [](const Num& a, const Num& b, const Num& grad) { return -grad * (stored(a / b) / b); });
 }
