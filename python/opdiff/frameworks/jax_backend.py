@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
+import numpy
 
 from ..call import Call, current_call
 from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
 from . import jax_layers, jax_tensors, jax_windows
 from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
+from .translation import narrower, require_counted_from_zero
 
 WINDOWED = (*CONVOLUTIONS, "im2col", "col2im")  # JAX takes patches by a convolution.
 # JAX computes in its operands' dtype, so a function of several primitives rounds after each. An op is listed only
@@ -38,11 +40,26 @@ def shortcuts(call: Call, device: Device) -> Iterator[str]:
         yield "transform"  # XLA times cuDNN's algorithms, FFT and Winograd among them, and takes the fastest.
 
 
+def require_indices_in_range(op: str, arguments: dict[str, Any]) -> None:
+    """JAX defines a result for any index. Their values are out of reach once the function is traced."""
+    if op == "embedding":
+        index, table, axis = arguments["input"], arguments["weight"], 0
+    elif "index" in arguments:
+        index, table, axis = arguments["index"], arguments["input"], arguments["dim"]
+    else:
+        return
+    values = numpy.asarray(index)
+    require_counted_from_zero(values)
+    if values.size and -table.ndim <= axis < table.ndim:
+        narrower(values.max() < table.shape[axis], "indices past the end")
+
+
 def jitted(function: Function, device: Device) -> Function:
     @functools.wraps(function)
     def call(**arguments: Any) -> Any:
         case = current_call()
         case.declare(*shortcuts(case, device))
+        require_indices_in_range(case.op, arguments)
         attrs = {name: arguments.pop(name) for name in case.attrs if name in arguments}
         try:
             return jax.jit(functools.partial(function, **attrs))(**arguments)

@@ -57,6 +57,7 @@ def conv_transpose(
     axes = input.ndim - 2
     extra = each_axis(output_padding, axes)
     window.require_transposable(input.shape[2:], extra)
+    expressible(groups > 0, "this number of groups")
     # It is a convolution of the spread-out input with the mirrored kernel.
     by_group = weight.reshape(groups, weight.shape[0] // groups, *weight.shape[1:]).swapaxes(1, 2)
     mirrored = jnp.flip(jnp.concatenate(by_group), range(2, input.ndim))
@@ -78,6 +79,7 @@ def im2col(input: Array, **arguments: Any) -> Array:
 def col2im(input: Array, output_size: Any, **arguments: Any) -> Any:
     image = listed(output_size)
     taps = math.prod(each_axis(arguments["kernel_size"], len(image)))
+    expressible(taps > 0, "an empty kernel")
     shape = jax.ShapeDtypeStruct((input.shape[0], input.shape[1] // taps, *image), input.dtype)
     return jax.linear_transpose(lambda images: im2col(images, **arguments), shape)(input)[0]
 

@@ -17,6 +17,7 @@ def or_filled(parameter: Array | None, value: float, shape: Any, like: Array) ->
 
 def by_channel(input: Array, weight: Array | None, bias: Array | None, eps: float) -> tuple[Array, Array]:
     narrower(input.ndim >= 2 and eps >= 0, "an input without channels, or a negative eps")
+    same_shapes(input.shape[1:2], weight, bias)
     return or_filled(weight, 1, input.shape[1], input), or_filled(bias, 0, input.shape[1], input)
 
 

@@ -8,7 +8,7 @@ from onnx import helper
 from ..kernel import Function, listed
 from ..loan import LONG_NAMES
 from .onnx_node import Array, constant, integers, node, run_node
-from .translation import Table, expressible, narrower, one_axis, pad_widths, reduced_axes
+from .translation import Table, expressible, narrower, one_axis, pad_widths, reduced_axes, require_counted_from_zero
 
 
 def unary(operator: str) -> Function:
@@ -20,7 +20,12 @@ def binary(operator: str) -> Function:
 
 
 def reduction(operator: str) -> Function:
-    return lambda input, dim, keepdim: node(operator, input, integers(reduced_axes(input, dim)), keepdims=keepdim)
+    def call(input: Array, dim: Any, keepdim: bool) -> Array:
+        axes = reduced_axes(input, dim)
+        narrower(len({axis + input.ndim * (axis < 0) for axis in axes}) == len(axes), "an axis to be named twice")
+        return node(operator, input, integers(axes), keepdims=keepdim)
+
+    return call
 
 
 def along_axis(operator: str) -> Function:
@@ -131,18 +136,21 @@ def cat(tensors: list[Array], dim: int) -> Array:
 def embedding(input: Array, weight: Array, padding_idx: int | None) -> Array:
     narrower(weight.ndim == 2, "a table of any rank")
     expressible(padding_idx is None or -len(weight) <= padding_idx < len(weight), "padding_idx")
+    require_counted_from_zero(input)
     return node("Gather", weight, input)
 
 
 @OPS.op
 def gather(input: Array, index: Array, dim: int) -> Array:
     expressible(index.ndim, "a scalar index")
+    require_counted_from_zero(index)
     return node("GatherElements", input, index, axis=one_axis(input, dim))
 
 
 @OPS.op
 def scatter_add(input: Array, index: Array, src: Array, dim: int) -> Array:
     expressible(index.ndim and index.shape == src.shape, "a scalar index, or one that covers part of src")
+    require_counted_from_zero(index)
     return node("ScatterElements", input, index, src, axis=one_axis(input, dim), reduction="add")
 
 

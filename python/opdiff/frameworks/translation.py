@@ -58,6 +58,10 @@ def one_axis(input: Any, dim: int) -> int:
     return dim
 
 
+def require_counted_from_zero(index: Any) -> None:
+    narrower(index.size == 0 or index.min() >= 0, "negative indices")
+
+
 def same_shapes(shape: Sequence[int], *parameters: Any) -> None:
     narrower(all(each is None or each.shape == tuple(shape) for each in parameters), "parameters that broadcast")
 
