@@ -6,6 +6,7 @@ opdiff run cases.json --ops op.py --backend kernel.py
 from typing import Any
 
 import numpy as np
+
 import opdiff
 
 Array = np.ndarray[Any, Any]

@@ -1,6 +1,7 @@
 """Ops with NumPy references, each with a right kernel that computes in another way, and with faulty ones."""
 
 import numpy as np
+
 import opdiff
 
 
