@@ -54,7 +54,7 @@ void Attention::read_mask(const Sizes& score_batch) {
 }
 
 Tensor Attention::by_query_head(const Tensor& tensor) const {
-  const Tensor full = tensor.unsqueeze(0, rank_ - tensor.rank());
+  Tensor full = tensor.unsqueeze(0, rank_ - tensor.rank());
   if (key_heads_ == 0) return full;
   return full.size(-3) == 1 ? full.unsqueeze(rank_ - 3)
                             : full.split(rank_ - 3, {key_heads_, full.size(-3) / key_heads_});
