@@ -37,8 +37,10 @@ OpsFile::OpsFile(std::string path) : path_(std::move(path)) {
 OpsFile::Reply OpsFile::start() {
   // Without a folder, the loader would search the system's.
   const std::string library = path_.find('/') == std::string::npos ? "./" + path_ : path_;
+  // A bound is measured by many short runs, which must not differ by how threads shared the work.
+  const std::vector<std::string> variables{"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1"};
   std::packaged_task<std::unique_ptr<WorkerProcess>()> spawn([&] {
-    return std::make_unique<WorkerProcess>(std::vector<std::string>{library, "", "ops"}, std::vector<std::string>());
+    return std::make_unique<WorkerProcess>(std::vector<std::string>{library, "", "ops"}, variables);
   });
   auto spawned = spawn.get_future();
   parent_ = std::jthread([task = std::move(spawn)](const std::stop_token& stop) mutable {
