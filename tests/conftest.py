@@ -62,6 +62,12 @@ class Opdiff:
         path.write_text(json.dumps({"version": 1, "cases": cases}, indent=1))
         return path
 
+    def compile(self, source, headers="include"):
+        """A shared library from C source, by its name in the test's folder."""
+        command = ["cc", "-std=c99", "-shared", "-fPIC", "-I", ROOT / headers, "-o", "library.so", "-x", "c", "-"]
+        subprocess.run(command, cwd=self.folder, input=source, text=True, check=True)
+        return "library.so"
+
     def run(self, cases, *arguments, env=None):
         """`opdiff run` on a path, a case or a list of cases, with its report parsed."""
         if not isinstance(cases, (str, Path)):

@@ -17,7 +17,7 @@ import numpy as np
 from .definition import Definition, Shaped, defined
 from .errors import Invalid, Unsupported
 from .execution import by_name
-from .host import logged
+from .host import Host, logged
 from .kernel import Function, dtype_names
 from .worker import import_file
 
@@ -115,6 +115,7 @@ def main() -> None:
     faulthandler.enable()
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     faulthandler.register(signal.SIGQUIT, chain=True)  # The runner ends a hang with it.
+    Host.loading = True  # So that a `check` at the file's top level starts no run of its own.
     try:
         import_file(file)
     except BaseException as error:

@@ -1,7 +1,5 @@
 """Plug-ins that must always load, and those that cannot."""
 
-import subprocess
-
 import pytest
 
 CASE = {"name": "case", "op": "matmul", "inputs": {"input": [3, 4], "other": [4, 5]}}
@@ -12,17 +10,10 @@ const opdiff_backend* opdiff_entry(void) { static const opdiff_backend table = {
 """
 
 
-def compiled(opdiff, source, headers="include"):
-    library = opdiff.folder / "plugin.so"
-    command = ["cc", "-std=c99", "-shared", "-fPIC", "-I", opdiff.root / headers, "-o", library, "-x", "c", "-"]
-    subprocess.run(command, input=source, text=True, check=True)
-    return library
-
-
 def test_a_plugin_built_with_the_first_header_runs(opdiff):
     source = (opdiff.root / "tests/abi/1.0/plugin.c").read_text()
     case = {"name": "case", "op": "hardtanh", "inputs": {"input": [9]}, "attrs": {"min_val": -0.5, "max_val": 0.5}}
-    run = opdiff.run({**case, "backward": True}, "--backend", f"{compiled(opdiff, source, 'tests/abi/1.0')}:word")
+    run = opdiff.run({**case, "backward": True}, "--backend", f"{opdiff.compile(source, 'tests/abi/1.0')}:word")
     result = run.result
     assert (result["verdict"], result["variant"], result["algorithm"]) == ("pass", "only", "word")
     assert result["allowed"] == ["fast_math"]
@@ -43,6 +34,6 @@ def test_a_plugin_built_with_the_first_header_runs(opdiff):
     ids=["major", "minor", "no-run", "no-entry", "null", "unlinked"],
 )
 def test_a_plugin_that_cannot_load_says_why(opdiff, source, message):
-    run = opdiff.run(CASE, "--backend", compiled(opdiff, source))
+    run = opdiff.run(CASE, "--backend", opdiff.compile(source))
     assert run.status == 3
     assert message in run.stdout + run.stderr

@@ -159,8 +159,6 @@ def test_a_file_that_cannot_be_loaded_says_why(opdiff, source, message):
 )
 def test_an_op_in_c(opdiff, old, new, message):
     source = (opdiff.root / "examples/c/axpy_op.c").read_text().replace(old, new)
-    command = ["cc", "-shared", "-fPIC", "-I", opdiff.root / "include", "-o", opdiff.folder / "axpy.so", "-x", "c", "-"]
-    subprocess.run(command, input=source, text=True, check=True)
     kernel = written(
         opdiff,
         "import opdiff; opdiff.implements('axpy')(lambda x, y, alpha: (y + x.astype('f8') * alpha).astype(x.dtype))",
@@ -168,7 +166,53 @@ def test_an_op_in_c(opdiff, old, new, message):
     valid = {"name": "valid", "op": "axpy", "inputs": {"x": [3, 5], "y": [3, 5]}, "attrs": {"alpha": 0.3}}
     invalid = {"name": "invalid", "op": "axpy", "inputs": {"x": [3], "y": [4]}, "expect": "reject"}
     run = opdiff.run(
-        [invalid, {**valid, "sweep": {"dtype": ["f64", "f32", "f16"]}}], "--ops", "axpy.so", "--backend", kernel
+        [invalid, {**valid, "sweep": {"dtype": ["f64", "f32", "f16"]}}],
+        "--ops",
+        opdiff.compile(source),
+        "--backend",
+        kernel,
     )
     assert [each["verdict"] for each in run.results] == ["pass", *["error" if message else "pass"] * 3]
     assert (message or "the bound is measured") in run.results[-1]["message"]
+
+
+DOUBLING = """
+#include <opdiff/ops.h>
+static opdiff_status twice(opdiff_call* call, const char* from, const char* to) {
+  const DLTensor* x = call->input(call, from);
+  void* y = call->output(call, to, call->dtype, 1, x->shape, NULL)->data;
+  for (int i = 0; y && i < x->shape[0]; ++i) {
+    if (call->dtype.bits == 64) ((double*)y)[i] = 2 * ((double*)x->data)[i];
+    else ((float*)y)[i] = 2 * ((float*)x->data)[i];
+  }
+  return OPDIFF_OK;
+}
+static opdiff_status forward(opdiff_call* call) { return twice(call, "x", "output"); }
+static opdiff_status backward(opdiff_call* call) { return twice(call, "grad_output", "grad_x"); }
+static const opdiff_op op = {OPDIFF_OP_HEAD, "twice(Tensor x, str how)", forward, forward, backward};
+const opdiff_op* opdiff_ops(int32_t number) { return number ? NULL : &op; }
+"""
+
+
+def test_gradients_in_c(opdiff):
+    kernel = written(
+        opdiff,
+        "import opdiff\n"
+        "opdiff.implements('twice', backward=lambda grad_output, how: grad_output * int(how))(lambda x, how: x + x)",
+    )
+    cases = [twice(factor, backward=True) for factor in "23"]
+    run = opdiff.run(cases, "--ops", opdiff.compile(DOUBLING), "--backend", kernel)
+    assert run.verdicts == {"2": "pass", "3": "drift"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("* opdiff_ops", "* other", "does not export opdiff_ops"),
+        ("OPDIFF_OP_HEAD", "sizeof(opdiff_op), 2, 0", "built for version 2.0"),
+        ("number ? NULL : &op", "&op", "must return NULL past its last op"),
+    ],
+)
+def test_a_library_that_cannot_be_loaded_says_why(opdiff, old, new, message):
+    run = opdiff("list", "ops", "--ops", opdiff.compile(DOUBLING.replace(old, new)))
+    assert run.status == 2 and message in run.stderr
