@@ -30,11 +30,7 @@ ROUNDING = {
 def shortcuts(call: Call, device: Device) -> Iterator[str]:
     op = call.op
     yield from listed_for(call, ROUNDING)
-    if (
-        device == "cuda"
-        and op in PRODUCTS + WINDOWED
-        and jax.config.jax_default_matmul_precision not in ("highest", "float32")
-    ):
+    if device == "cuda" and op in PRODUCTS + WINDOWED:
         yield "tf32"
     if device == "cuda" and op in WINDOWED:
         yield "transform"  # XLA times cuDNN's algorithms, FFT and Winograd among them, and takes the fastest.

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy
 from jax import Array, lax, nn
 from jax import numpy as jnp
 
@@ -40,9 +41,9 @@ def layer_norm(input: Array, weight: Array | None, bias: Array | None, normalize
 def rms_norm(input: Array, weight: Array | None, normalized_shape: Any, eps: float | None) -> Array:
     x = wide(input)
     squares = jnp.square(x).mean(last_axes(input, normalized_shape, weight), keepdims=True)
-    return affine(x * lax.rsqrt(squares + (jnp.finfo(x.dtype).eps if eps is None else eps)), weight, None).astype(
-        input.dtype
-    )
+    return affine(
+        x * lax.rsqrt(squares + (float(numpy.finfo(x.dtype).eps) if eps is None else eps)), weight, None
+    ).astype(input.dtype)
 
 
 @OPS.op
@@ -116,7 +117,7 @@ def cross_entropy(
 @OPS.op
 def scaled_dot_product_attention(
     query: Array, key: Array, value: Array, attn_mask: Any, is_causal: bool, scale: float | None, enable_gqa: bool
-) -> Array:
+) -> Any:
     expressible(query.ndim == key.ndim == value.ndim and query.ndim in (3, 4), "these batch axes")
     expressible(query.shape[:-3] == key.shape[:-3] and key.shape == value.shape, "broadcasting, or another value width")
     expressible(query.dtype != jnp.float64, "f64: its softmax is always in f32")

@@ -124,7 +124,7 @@ def adaptive_avg_pool(input: Array, output_size: Any) -> Any:
 @OPS.op
 def interpolate(
     input: Array, size: Any, scale_factor: Any, mode: str, align_corners: bool, recompute_scale_factor: bool
-) -> Array:
+) -> Any:
     sizes = resized(input, size, scale_factor, mode, align_corners, recompute_scale_factor)
     expressible(mode not in ("nearest", "bicubic") and not align_corners, "this mode's placing of pixels")
     if scale_factor is not None and not recompute_scale_factor:
@@ -151,7 +151,7 @@ def grid_sample(input: Array, grid: Array, mode: str, padding_mode: str, align_c
     pixels = [
         ((wide[..., -1 - i] + 1) * (n - align_corners) - (not align_corners)) / 2 for i, n in enumerate(input.shape[2:])
     ]
-    sample = jax.vmap(jax.vmap(lambda plane, at: map_coordinates(plane, at, order=1), (0, None)))
+    sample: Any = jax.vmap(jax.vmap(lambda plane, at: map_coordinates(plane, at, order=1), (0, None)))
     return jnp.asarray(sample(input, pixels))
 
 
