@@ -13,7 +13,8 @@ template <class Change>
 std::vector<Array> nudged(std::vector<Array> inputs, std::uint64_t seed, Change relative) {
   for (Array& input : inputs) {
     if (!is_float(input.dtype)) continue;
-    const std::uint64_t key = stream_key(seed, input.name);
+    // Not the stream that the values came from, or the errors would follow their signs and add up.
+    const std::uint64_t key = stream_key(seed, "errors of " + input.name);
     for (std::size_t i = 0; i < input.values.size(); ++i) input.values[i] *= 1 + relative(random_bits(key, i));
   }
   return inputs;

@@ -37,6 +37,7 @@ def test_right_kernels_pass_in_every_dtype(opdiff):
 def test_faults_drift(opdiff):
     """In few dtypes, since each finding is confirmed in a fresh worker."""
     cases = [
+        case("row_sum", [1, 50000], [NORMAL], "dropped_term", ["f32"]),
         case("row_sum", [8, 2000], [NORMAL], "dropped_term", ["f32", "bf16"]),
         case("row_sum", [8, 2000], [POSITIVE], "half_sum", ["f16"]),
         case("gram", [40, 100], [NORMAL], "narrow_factors", ["f64", "f32"]),
