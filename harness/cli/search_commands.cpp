@@ -1,0 +1,103 @@
+// `opdiff fuzz` and `opdiff shrink`.
+#include <filesystem>
+
+#include "harness/cli/shared_flags.hpp"
+#include "harness/core/interrupt.hpp"
+#include "harness/core/text.hpp"
+#include "harness/fuzz/finding.hpp"
+#include "harness/fuzz/fuzz.hpp"
+#include "reports/printable.hpp"
+#include "reports/staged_file.hpp"
+
+namespace opdiff {
+namespace {
+
+// Drawn cases take milliseconds, and a hang is waited for at every step of shrinking it.
+constexpr double kFuzzTimeout = 10;
+
+struct Arguments : FuzzOptions {
+  std::string backend;
+  std::vector<std::string> allow;
+
+  void add_backend_flags(Flags& flags) {
+    flags.add({"--backend", "NAME", "A backend's name or path.", true}, backend);
+    flags.add({"--variant", "NAME", "Only this variant of each case."}, run.check.variant);
+    flags.add({"--allow", "SHORTCUT", "Grants a numeric shortcut, such as tf32. May be repeated."}, allow);
+    flags.add_switch("--strict", "Asks the backend to turn off the shortcuts that it takes by default.", run.strict);
+  }
+
+  void complete(const std::vector<std::string>& command_line) {
+    run.backends = {backend};
+    run.check.allowed = read_allowances(allow);
+    run.command = command_line;
+  }
+};
+
+Action declare_fuzz(Flags& flags) {
+  const auto arguments = std::make_shared<Arguments>();
+  arguments->add_backend_flags(flags);
+  flags.add({"--op", "OP", "Only this op. May be repeated."}, arguments->run.selection.ops);
+  flags.add({"--minutes", "M", "Stops after this long. Without --cases, the default is 1."}, arguments->minutes);
+  flags.add({"--cases", "N", "Stops after this many cases."}, arguments->cases);
+  flags.add({"--findings", "N", "Stops sooner, after this many findings."}, arguments->findings);
+  flags.add({"--seed", "N", "The same seed gives the same cases."}, arguments->run.selection.seed);
+  flags.add({"--timeout", "SECONDS", "For each case. The default is 10."}, arguments->run.check.timeout);
+  flags.add_switch("--no-shrink", "Writes each finding as it was drawn.", arguments->leave_unshrunk);
+  flags.add({"--out", "DIR", "Gets a case file for each finding.", true}, arguments->out);
+  return [arguments](const std::vector<std::string>& command_line) {
+    arguments->complete(command_line);
+    if (arguments->cases == 0 && !arguments->minutes) arguments->minutes = 1;
+    if (!arguments->run.check.timeout) arguments->run.check.timeout = kFuzzTimeout;
+    return fuzz(*arguments);
+  };
+}
+
+int shrink_first_failure(const RunOptions& options, const std::string& out) {
+  const Suite suite = load_suite(options.selection);
+  for (const SuiteEntry& entry : suite) {
+    std::error_code absent;
+    require(!std::filesystem::equivalent(entry.file(), out, absent), "--out would overwrite {}", entry.file());
+  }
+  { const StagedFile writable(out); }  // Better known now than after the runs.
+  Backend backend(searchable_backend(options));
+  catch_interrupts();
+  if (!can_run(backend)) return kNotRun;
+  CheckOptions quickly = options.check;
+  quickly.explain = quickly.confirm = false;
+  std::int64_t passes = 0;
+  for (const SuiteEntry& entry : suite) {
+    throw_if_interrupted();
+    for (const Outcome& outcome : check(*entry.build(), backend, quickly)) {
+      passes += outcome.result.verdict == Verdict::pass ? 1 : 0;
+      if (!is_finding(outcome.result.verdict)) continue;
+      fmt::print("Shrinking {}, the first case that fails.\n", printable(entry.name));
+      std::fflush(stdout);
+      const Failure failure = confirmed({sketch_of(entry), outcome.result}, backend, options.check);
+      hand_over(shrink(failure, backend, options.check), entry.name.substr(0, entry.name.find('[')) + "-shrunk", out,
+                options);
+      return failure.result.verdict == Verdict::flaky ? kFindings : kSuccess;
+    }
+  }
+  fmt::print("Nothing to shrink: {} selected, {} passed, and none failed.\n", counted(std::ssize(suite), "case"),
+             passes);
+  return kNotRun;
+}
+
+Action declare_shrink(Flags& flags) {
+  const auto arguments = std::make_shared<Arguments>();
+  add_selection_flags(flags, arguments->run.selection);
+  arguments->add_backend_flags(flags);
+  flags.add({"--timeout", "SECONDS", "For each run. The default is the case's own."}, arguments->run.check.timeout);
+  flags.add({"--out", "FILE", "The case file to write.", true}, arguments->out);
+  return [arguments](const std::vector<std::string>& command_line) {
+    arguments->complete(command_line);
+    arguments->run.selection = or_smoke_suite(arguments->run.selection);
+    return shrink_first_failure(arguments->run, arguments->out);
+  };
+}
+
+const Command fuzz_command("fuzz", "Searches for cases that a backend fails, and shrinks each.", declare_fuzz);
+const Command shrink_command("shrink", "Finds the simplest case that fails as a given one does.", declare_shrink);
+
+}  // namespace
+}  // namespace opdiff

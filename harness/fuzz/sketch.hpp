@@ -1,0 +1,87 @@
+// A case in a form that is easy to edit: a layout, and given values, survive a change of shape.
+#pragma once
+
+#include "harness/cases/suite.hpp"
+
+namespace opdiff {
+
+enum class Layout { contiguous, channels_last, transposed };
+
+struct SketchInput {
+  struct Axis {
+    std::int64_t size = 1;
+    int depth = 0;         ///< The axis with the lowest is innermost in memory.
+    std::int64_t gap = 0;  ///< By how much its stride passes what the axes within it span.
+    bool broadcast = false;
+  };
+
+  std::string name;
+  DType dtype = DType::f32;
+  std::vector<Axis> axes;
+  std::int64_t offset = 0;
+  std::optional<Fill> fill;                           ///< With neither this nor `values`, the op's default.
+  std::shared_ptr<const std::vector<double>> values;  ///< In row-major order.
+  bool wants_grad = false;
+
+  int rank() const { return static_cast<int>(axes.size()); }
+  Dims shape() const;
+  Dims strides() const;
+  void set_layout(const Dims& shape, const Dims& strides);
+  /// Changes only the order of the axes in memory.
+  void arrange(Layout layout);
+  /// The same without gaps and broadcasts.
+  SketchInput packed() const;
+  /// The name that a case file has for its strides, if it has one.
+  std::optional<Layout> named_layout() const;
+
+  /// Given values are kept from index `first` on, and repeat if the axis grows.
+  void resize(int axis, std::int64_t size, std::int64_t first = 0);
+  void drop_axis(int axis);
+};
+
+struct Sketch {
+  const Op* op = nullptr;
+  DType dtype = DType::f32;
+  std::vector<SketchInput> inputs;
+  SketchInput upstream;  ///< Its shape follows the output's, in `settle`.
+  Attrs attrs;           ///< With the defaults.
+  std::uint64_t seed = 0;
+  /// For a case that must be rejected, the reference's reason, as `without_numbers` leaves it.
+  std::string rejection;
+  Allowances allowed = 0;
+  bool worst_case = false;
+  std::optional<double> timeout;
+  double work = 0;  ///< As Case::work, after `settle`.
+
+  bool backward() const;
+  /// The inputs, and then the upstream gradient if there is a backward pass.
+  int operand_count() const { return static_cast<int>(inputs.size()) + (backward() ? 1 : 0); }
+  SketchInput& operand(int index) { return index < std::ssize(inputs) ? inputs[index] : upstream; }
+  const SketchInput& operand(int index) const { return index < std::ssize(inputs) ? inputs[index] : upstream; }
+  const InputSpec& spec_of(const SketchInput& input) const;
+  bool is_default(const std::string& attr) const;
+  /// The elements of its inputs, where an empty axis counts as 1.
+  double volume() const;
+};
+
+/// What stays of a message when the sizes in it change.
+std::string without_numbers(std::string_view message);
+
+Sketch sketch_of(const SuiteEntry& entry);
+/// The case that `random_case` draws.
+Sketch random_sketch(const Op& op, std::int64_t number, std::uint64_t seed);
+
+/// Brings `upstream` and `work` up to date. Returns why it is no case, or nothing if it is one.
+std::string settle(Sketch& sketch);
+/// Needs a settled sketch.
+std::unique_ptr<Case> case_of(const Sketch& sketch, const std::string& name = "");
+std::string attr_text(const Attr& attr);
+
+struct NamedSketch {
+  Sketch sketch;
+  std::string name;
+  std::string note;
+};
+void write_sketches(const std::string& path, const std::vector<NamedSketch>& sketches);
+
+}  // namespace opdiff

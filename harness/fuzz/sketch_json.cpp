@@ -1,0 +1,139 @@
+// Between sketches and cases. A sketch runs by way of the JSON that a file gets, so the file is what was run.
+#include <nlohmann/json.hpp>
+
+#include "harness/core/text.hpp"
+#include "harness/fuzz/random_case.hpp"
+#include "harness/fuzz/sketch.hpp"
+#include "harness/fuzz/write_case.hpp"
+
+namespace opdiff {
+namespace {
+
+// Given values end up in the text of a case file.
+constexpr std::int64_t kMostValues = 1 << 20;
+
+SketchInput sketch_input(const Operand& operand, const Json& inputs) {
+  SketchInput input{.name = operand.name, .dtype = operand.dtype, .offset = operand.offset};
+  input.wants_grad = operand.wants_grad;
+  input.set_layout(operand.shape, operand.strides);
+  if (operand.fill) {
+    const auto written = inputs.find(operand.name);
+    if (written != inputs.end() && written->contains("fill")) input.fill = operand.fill;
+    return input;
+  }
+  const std::int64_t count = element_count(operand.shape);
+  require(count <= kMostValues, "the input {} is past the limit of 2^20 given values for shrinking",
+          in_quotes(operand.name));
+  auto values = std::make_shared<std::vector<double>>();
+  for (std::int64_t position = 0; position < count; ++position) values->push_back(operand.value_at(position));
+  input.values = std::move(values);
+  return input;
+}
+
+Sketch sketch_from(const Case& test, const Json& json) {
+  Sketch sketch{.op = test.op,
+                .dtype = test.problem.dtype,
+                .upstream = {std::string(kUpstreamName)},
+                .attrs = test.problem.attrs,
+                .seed = test.seed,
+                .rejection = without_numbers(test.rejection),
+                .allowed = test.allowed,
+                .worst_case = test.worst_case,
+                .timeout = test.timeout,
+                .work = test.work()};
+  for (const Operand& operand : test.problem.operands) {
+    (operand.name == kUpstreamName ? sketch.upstream : sketch.inputs.emplace_back()) =
+        sketch_input(operand, json.at("inputs"));
+  }
+  return sketch;
+}
+
+// Only what differs from the defaults, and never the shape.
+Json input_details(const SketchInput& input, DType usual) {
+  Json json = Json::object();
+  const std::optional<Layout> layout = input.named_layout();
+  if (!layout) json["strides"] = input.strides().to_vector();
+  if (layout == Layout::channels_last) json["layout"] = "channels_last";
+  if (layout == Layout::transposed) json["layout"] = "transposed";
+  if (input.offset != 0) json["offset"] = input.offset;
+  if (input.dtype != usual) json["dtype"] = name_of(input.dtype);
+  if (input.values) json["values"] = attr_json(*input.values);
+  if (input.fill) json["fill"] = fill_json(*input.fill);
+  return json;
+}
+
+Json input_json(const SketchInput& input, DType usual) {
+  Json json = input_details(input, usual);
+  if (json.empty()) return input.shape().to_vector();
+  json["shape"] = input.shape().to_vector();
+  return json;
+}
+
+Json json_of(const Sketch& sketch, const std::string& name, bool with_upstream) {
+  Json json{{"name", name}, {"op", sketch.op->name}, {"dtype", name_of(sketch.dtype)}, {"inputs", Json::object()}};
+  for (const SketchInput& input : sketch.inputs) {
+    const InputSpec::Role role = sketch.spec_of(input).role;
+    const DType usual = role == InputSpec::Role::mask ? DType::boolean : sketch.dtype;
+    json["inputs"][input.name] = input_json(input, role == InputSpec::Role::index ? DType::i64 : usual);
+    if (input.wants_grad) json["backward"].push_back(input.name);
+  }
+  if (with_upstream && sketch.backward()) {
+    const Json upstream = input_json(sketch.upstream, sketch.upstream.dtype);
+    if (upstream.is_object()) json["inputs"][sketch.upstream.name] = upstream;
+  }
+  for (const auto& [key, attr] : sketch.attrs) {
+    if (!sketch.is_default(key)) json["attrs"][key] = attr_json(attr);
+  }
+  if (sketch.seed != 0) json["seed"] = sketch.seed;
+  if (!sketch.rejection.empty()) json["expect"] = "reject";
+  if (sketch.allowed != 0) json["allow"] = allowance_names(sketch.allowed);
+  if (sketch.worst_case) json["bound"] = "worst_case";
+  if (sketch.timeout) json["timeout_s"] = *sketch.timeout;
+  return json;
+}
+
+void follow_output(const Operand& upstream, SketchInput& sketched) {
+  if (sketched.rank() != upstream.shape.rank()) {
+    sketched.values.reset();
+    sketched.set_layout(upstream.shape, upstream.strides);
+  }
+  for (int axis = 0; axis < sketched.rank(); ++axis) sketched.resize(axis, upstream.shape[axis]);
+  sketched.dtype = upstream.dtype;
+}
+
+}  // namespace
+
+Sketch sketch_of(const SuiteEntry& entry) { return sketch_from(*entry.build(), entry.json()); }
+
+Sketch random_sketch(const Op& op, std::int64_t number, std::uint64_t seed) {
+  const Json json = random_case(op, number, {.seed = seed});
+  return sketch_from(*build_case(json, ""), json);
+}
+
+std::string settle(Sketch& sketch) {
+  try {
+    const auto test = build_case(json_of(sketch, "", false), "");
+    if (without_numbers(test->rejection) != sketch.rejection) return "it is rejected for another reason";
+    if (test->backward) follow_output(*test->problem.find_operand(kUpstreamName), sketch.upstream);
+    sketch.work = test->work();
+    return "";
+  } catch (const Invalid& error) {
+    return error.what();
+  }
+}
+
+std::unique_ptr<Case> case_of(const Sketch& sketch, const std::string& name) {
+  return build_case(json_of(sketch, name, true), "");
+}
+
+std::string attr_text(const Attr& attr) { return attr_json(attr).dump(); }
+
+void write_sketches(const std::string& path, const std::vector<NamedSketch>& sketches) {
+  write_case_file(path, std::ssize(sketches), [&](std::int64_t number) {
+    Json json = json_of(sketches[number].sketch, sketches[number].name, true);
+    json["note"] = sketches[number].note;
+    return json;
+  });
+}
+
+}  // namespace opdiff
