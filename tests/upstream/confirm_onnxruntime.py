@@ -1,0 +1,47 @@
+"""Shows ONNX Runtime's bugs in docs/findings.md on models of one node."""
+
+import math
+
+import numpy as np
+import onnxruntime
+from confirming import confirm
+from onnx import helper
+
+
+def run(op, *inputs, **attrs):
+    feed = {f"x{number}": array for number, array in enumerate(inputs)}
+    types = [
+        helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for n, x in feed.items()
+    ]
+    result = helper.make_empty_tensor_value_info("y")
+    graph = helper.make_graph([helper.make_node(op, feed, ["y"], **attrs)], op, types, [result])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 23)], ir_version=11)
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)[0]
+
+
+def col2im_dilated_1d():
+    columns = np.float32([[[1, 2, 3], [10, 20, 30]] * 2])  # The second tap lies two places after the first.
+    return run("Col2Im", columns, np.int64([5]), np.int64([2]), dilations=[2]), [[1, 2, 13, 20, 30]] * 2
+
+
+def group_norm_offset():
+    x = np.random.default_rng(0).normal(1000, 1, [1, 2, 16]).astype(np.float32)
+    return run("GroupNormalization", x, np.float32([1, 1]), np.float32([0, 0]), num_groups=1).std(), 1
+
+
+def gelu_tanh_f64():
+    right = (1 + math.tanh(math.sqrt(2 / math.pi) * 1.044715)) / 2
+    return run("Gelu", np.float64([1]), approximate="tanh") - right + 1e-12, 1e-12, 0.1
+
+
+def sigmoid_tail():
+    return run("Sigmoid", np.float32([-15, -20])), 1 / (1 + np.exp([15, 20]))
+
+
+def reduce_max_loses_nan():
+    return run("ReduceMax", np.float32([[np.nan, 1, 2], [1, np.nan, 2]]), np.int64([1])), np.nan
+
+
+if __name__ == "__main__":
+    print("ONNX Runtime", onnxruntime.__version__, flush=True)
+    confirm(col2im_dilated_1d, group_norm_offset, gelu_tanh_f64, sigmoid_tail, reduce_max_loses_nan)
