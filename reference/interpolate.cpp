@@ -27,10 +27,11 @@ Num blend(const Axes& axes, const Tensor& from, const Dims& at, Choices choices)
   bool too_large = false;
   for_each_combination(axes, at, choices, [&](const auto& tap) {
     Dims index = at.with(2, tap(0).index);
-    Num weight = tap(0).weight;
+    // Separable kernels make a table of each axis's weights first.
+    Num weight = staged(tap(0).weight);
     for (int axis = 1; axis < std::ssize(axes); ++axis) {
       index[2 + axis] = tap(axis).index;
-      weight = weight * tap(axis).weight;
+      weight = weight * staged(tap(axis).weight);
     }
     const Num x = from(index);
     // Kernels that blend an axis at a time, or as a + t * (b - a), overflow and meet infinities in other places.

@@ -80,7 +80,7 @@ def test_another_spelling_is_the_same_case(opdiff, content):
         (json.dumps({"cases": [MATMUL | {"backward": ["otter"]}]}), ['did you mean "other"']),
         (json.dumps({"cases": [MATMUL | {"sweep": {"sizes.K": [1, 2]}}]}), ['nothing uses the size "K"']),
         (json.dumps({"cases": [MATMUL | {"sweep": {"seed": []}}]}), ["a list of values"]),
-        (json.dumps({"cases": [MATMUL | {"sweep": dict.fromkeys(["seed", "note"], [*range(1001)])}]}), ["1,000,000"]),
+        (json.dumps({"cases": [MATMUL | {"sweep": {"seed": [0] * 1001, "note": [""] * 1000}}]}), ["1,000,000"]),
     ],
     ids=lambda value: str(value[0]) if isinstance(value, list) else "",
 )

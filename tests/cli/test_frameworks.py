@@ -46,7 +46,7 @@ def test_every_reference_agrees_with_pytorch_in_float64(opdiff):
 def test_pytorch_passes_in_16_bits_by_the_shortcuts_that_it_declares(opdiff):
     cases = generate(opdiff, "--cases=600", "--seed=1", "--dtype=f16", "--dtype=bf16")
     run = opdiff.run(cases, "--backend=torch:cpu")
-    assert findings(run, known=["index_add", "interpolate"]) == []
+    assert findings(run, known=["index_add"]) == []
     assert {result["op"] for result in passed(run)} == all_ops(opdiff)
     assert "torch" in run.report["environment"]["backends"]["torch:cpu"]["libraries"]
 
