@@ -2,8 +2,8 @@
 
 usage: python scripts/onnx_cases VECTORS OUT
 
-VECTORS is ONNX's `data/node` folder. OUT gets cases.json, its .npy files, and left_out.json: why each of the others does
-not apply.
+VECTORS is ONNX's `data/node` folder. OUT gets cases.json, its .npy files, and left_out.json: why each of the others
+does not apply.
 """
 
 import argparse
