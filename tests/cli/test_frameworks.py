@@ -1,6 +1,8 @@
 """The references against PyTorch in float64, and the framework backends. A missing framework is a failure."""
 
 import json
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -105,3 +107,9 @@ def test_an_unknown_option_lists_the_known_ones(opdiff):
     run = opdiff("run", "--backend=torch:gpu")
     assert run.status == 2
     assert "torch:cuda-no-cudnn" in run.stderr
+
+
+def test_the_table_of_ops_is_up_to_date(opdiff):
+    script = opdiff.root / "scripts/document_ops.py"
+    subprocess.run([sys.executable, script, "--out", opdiff.folder / "ops.md"], check=True)
+    assert (opdiff.folder / "ops.md").read_text() == (opdiff.root / "docs/ops.md").read_text()
