@@ -1,7 +1,9 @@
 """PyTorch as a backend: its switches, the shortcuts that it takes, and what it declines."""
 
 import functools
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,6 +12,7 @@ from ..call import current_call
 from ..errors import Unsupported, supported_if
 from ..kernel import Backend, Device, Function, Kernel
 from .torch_ops import OPS
+from .torch_script import scripted
 from .torch_shortcuts import shortcuts, turn_off_shortcuts
 
 # How PyTorch says that it has no kernel for a dtype, or for a shape that other frameworks take. Its
@@ -26,6 +29,8 @@ def adapted(function: Function, device: Device) -> Function:
         case = current_call()
         case.declare(*shortcuts(case, device))
         try:
+            if script := os.environ.get("OPDIFF_TORCH_SCRIPT"):  # Set for a case that has been shrunk.
+                return scripted(function, arguments, case, device, Path(script))
             return function(**arguments)
         except torch.OutOfMemoryError as error:
             raise Unsupported("PyTorch ran out of memory") from error

@@ -1,0 +1,104 @@
+"""Writes a case as a script that needs only PyTorch, by noting the calls that the backend makes for it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode, resolve_name
+
+from ..call import Call
+from ..execution import UPSTREAM
+from ..kernel import Function
+from ..loan import dense_strides
+
+ALIGNMENT = 256
+MOST_LITERALS = 256
+QUERIES = ("__get__", "dim")
+
+
+def settings(device: str) -> Iterator[str]:
+    """Those that choose among kernels."""
+    yield f"torch.set_num_threads({torch.get_num_threads()})"
+    if not torch.backends.mkldnn.enabled:
+        yield "torch.backends.mkldnn.enabled = False"
+    if device == "cuda":
+        cublas = torch.backends.cuda.matmul
+        for name in ("enabled", "allow_tf32"):
+            yield f"torch.backends.cudnn.{name} = {getattr(torch.backends.cudnn, name)}"
+        for name in ("tf32", "fp16_reduced_precision_reduction", "bf16_reduced_precision_reduction"):
+            yield f"torch.backends.cuda.matmul.allow_{name} = {getattr(cublas, f'allow_{name}')}"
+        yield f"torch.backends.cuda.enable_cudnn_sdp({torch.backends.cuda.cudnn_sdp_enabled()})"
+
+
+class Script(TorchFunctionMode):
+    """A call is on the disk before it is made, since it may be the one that crashes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.named: list[tuple[str, Any]] = []
+        self.calls = 0
+        path.write_text(f"# Written for PyTorch {torch.__version__}.\nfrom math import inf, nan\n\nimport torch\n\n")
+
+    def write(self, line: str) -> None:
+        with self.path.open("a") as file:
+            file.write(line + "\n")
+
+    def text(self, value: Any) -> str:
+        if name := next((name for name, known in self.named if known is value), None):
+            return name
+        return f"[{', '.join(map(self.text, value))}]" if isinstance(value, (list, tuple)) else repr(value)
+
+    def define(self, name: str, tensor: Tensor) -> None:
+        """With the same strides and misalignment, and the same contents in the gaps."""
+        shape, strides = list(tensor.shape), list(tensor.stride())
+        span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+        span, offset = (span, tensor.data_ptr() % ALIGNMENT // tensor.itemsize) if tensor.numel() else (0, 0)
+        memory = torch.cat([tensor.new_zeros(offset), tensor.detach().as_strided([span], [1])])
+        if len(memory) <= MOST_LITERALS:
+            device = ', device="cuda"' if tensor.is_cuda else ""
+            source = f"torch.tensor({memory.tolist()}, dtype={tensor.dtype}{device})"
+        else:
+            torch.save(memory, self.path.with_suffix(f".{name}.pt"))
+            source = f'torch.load(__file__ + ".{name}.pt")'
+        plain = offset == 0 and strides == dense_strides(shape)
+        view = f"view({shape})" if plain else f"as_strided({shape}, {strides}, {offset})"
+        self.write(f"{name} = {source}.{view}{'.requires_grad_()' if tensor.requires_grad else ''}")
+        self.named.append((name, tensor))
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func.__name__ in QUERIES:
+            return func(*args, **kwargs)
+        self.calls += 1
+        name = "result" if self.calls == 1 else f"result_{self.calls}"
+        words = [*map(self.text, args), *(f"{key}={self.text(value)}" for key, value in kwargs.items())]
+        function = resolve_name(func) or f"{func.__module__}.{func.__name__}"  # type: ignore[no-untyped-call]
+        self.write(f"{name} = {function}({', '.join(words)})")
+        self.named.append((name, func(*args, **kwargs)))
+        return self.named[-1][1]
+
+
+def scripted(function: Function, arguments: dict[str, Any], case: Call, device: str, path: Path) -> Any:
+    """Calls the function. The results get the names that a report has for them."""
+    script = Script(path)
+    for line in settings(device):
+        script.write(line)
+    for name, value in arguments.items():
+        if isinstance(value, Tensor):
+            script.define(name, value)
+        elif isinstance(value, list) and any(isinstance(each, Tensor) for each in value):
+            for number, each in enumerate(value):
+                script.define(f"{name}_{number}", each)
+    with script:
+        result = function(**arguments)
+    first = "values" if isinstance(result, tuple) else "output"
+    script.write(f"{'values, indices' if first == 'values' else first} = {script.text(result)}")
+    if case.gradients:
+        script.define(UPSTREAM, torch.from_dlpack(case.inputs()[UPSTREAM].dlpack()))
+        gradients, leaves = ", ".join(f"grad_{name}" for name in case.gradients), ", ".join(case.gradients)
+        script.write(f"[{gradients}] = torch.autograd.grad({first}, [{leaves}], {UPSTREAM}, materialize_grads=True)")
+    return result
