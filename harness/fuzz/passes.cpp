@@ -67,7 +67,11 @@ void lower_slots(Gate& gate) {
 void raise_attrs(Gate& gate) {
   for (const Slot& slot : slots_of(gate.best())) {
     if (slot.is_size()) continue;
-    for (const std::int64_t value : {16, 4, 2}) gate.offer(resized(gate.best(), slot, value));
+    for (const std::int64_t value : {16, 4, 2}) {
+      Sketch raised = gate.best();
+      set_value(raised, slot, value);
+      gate.offer(mended(raised));
+    }
   }
 }
 
