@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode, resolve_name
+from torch.utils.dlpack import from_dlpack
 
 from ..call import Call
 from ..execution import UPSTREAM
@@ -76,7 +77,7 @@ class Script(TorchFunctionMode):
         self.calls += 1
         name = "result" if self.calls == 1 else f"result_{self.calls}"
         words = [*map(self.text, args), *(f"{key}={self.text(value)}" for key, value in kwargs.items())]
-        function = resolve_name(func) or f"{func.__module__}.{func.__name__}"  # type: ignore[no-untyped-call]
+        function = resolve_name(func) or f"{func.__module__}.{func.__name__}"
         self.write(f"{name} = {function}({', '.join(words)})")
         self.named.append((name, func(*args, **kwargs)))
         return self.named[-1][1]
@@ -98,7 +99,7 @@ def scripted(function: Function, arguments: dict[str, Any], case: Call, device: 
     first = "values" if isinstance(result, tuple) else "output"
     script.write(f"{'values, indices' if first == 'values' else first} = {script.text(result)}")
     if case.gradients:
-        script.define(UPSTREAM, torch.from_dlpack(case.inputs()[UPSTREAM].dlpack()))
+        script.define(UPSTREAM, from_dlpack(case.inputs()[UPSTREAM].dlpack()))
         gradients, leaves = ", ".join(f"grad_{name}" for name in case.gradients), ", ".join(case.gradients)
         script.write(f"[{gradients}] = torch.autograd.grad({first}, [{leaves}], {UPSTREAM}, materialize_grads=True)")
     return result
