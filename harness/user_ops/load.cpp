@@ -1,6 +1,7 @@
 #include "harness/user_ops/load.hpp"
 
 #include <filesystem>
+#include <numeric>
 #include <set>
 
 #include "harness/cases/user_op.hpp"
@@ -16,8 +17,8 @@ constexpr double kMostElements = 0x1p24;
 
 // A cost that no sample can pay, so that the output is reported as unchecked.
 Slicing too_large(const Dims& shape) {
-  std::vector<int> axes;
-  for (int axis = 0; axis < shape.rank(); ++axis) axes.push_back(axis);
+  std::vector<int> axes(shape.rank());
+  std::iota(axes.begin(), axes.end(), 0);
   return by_slice(axes, 0x1p29, [](const Dims&, Slice&) {
     throw BrokenReference("the case is past the limit of 2^24 elements for an op from --ops", "");
   });

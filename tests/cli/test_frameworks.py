@@ -9,7 +9,7 @@ import pytest
 
 
 def findings(run, known=()):
-    """`known` names the ops for which docs/frameworks.md lists a finding that random cases can meet."""
+    """`known` names the ops for which docs/findings.md lists a finding that random cases can meet."""
     failed = [each for each in run.results if each["verdict"] not in ("pass", "skip") and each["op"] not in known]
     return [f"{each['case']}: {each['message']}" for each in failed]
 
@@ -113,3 +113,10 @@ def test_the_table_of_ops_is_up_to_date(opdiff):
     script = opdiff.root / "scripts/document_ops.py"
     subprocess.run([sys.executable, script, "--out", opdiff.folder / "ops.md"], check=True)
     assert (opdiff.folder / "ops.md").read_text() == (opdiff.root / "docs/ops.md").read_text()
+
+
+def test_a_limit_that_pytorch_documents_is_a_skip(opdiff):
+    inputs = {"input": [3], "index": [2], "src": [4]}
+    case = {"name": "s", "op": "scatter_add", "inputs": inputs, "attrs": {"dim": 0}}
+    run = opdiff.run(case | {"sweep": {"backward": [["input"], ["src"]]}}, "--backend=torch:cpu")
+    assert list(run.verdicts.values()) == ["pass", "skip"]

@@ -11,7 +11,7 @@ from ..kernel import Function, listed, per_axis
 from ..loan import LONG_NAMES
 
 FROM_TORCH = """add argmax cat cumsum div erf exp gather index_add log logsumexp matmul maximum mul permute pow rsqrt
-    scatter_add sigmoid sort sqrt sub tanh topk where"""
+    sigmoid sort sqrt sub tanh topk where"""
 FROM_FUNCTIONAL = """affine_grid cross_entropy elu embedding gelu grid_sample group_norm hardtanh
     layer_norm linear local_response_norm log_softmax pad relu rms_norm scaled_dot_product_attention silu softmax
     softplus"""
@@ -84,6 +84,13 @@ def interpolate(input: Tensor, **arguments: Any) -> Any:
     return functional.interpolate(input, **expanded(arguments, input.dim() - 2))
 
 
+def scatter_add(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tensor:
+    supported_if(
+        src.shape == index.shape or not src.requires_grad, "PyTorch has no gradient of a src larger than index"
+    )
+    return torch.scatter_add(input, dim, index, src)
+
+
 def reduction(function: Function) -> Function:
     """Without `dim`, some of PyTorch's overloads have no `keepdim`."""
     return lambda input, dim, **arguments: function(input, dim, **arguments)
@@ -98,5 +105,6 @@ OPS: dict[str, Function] = {
     **{op: direct(getattr(functional, op)) for op in FROM_FUNCTIONAL.split()},
     **{op: by_rank(op) for op in BY_RANK.split()},
     **{op: reduction(getattr(torch, op)) for op in ("sum", "mean", "var")},
-    **{each.__name__: each for each in (im2col, col2im, spatial_transformer, cast, batch_norm, interpolate, amax)},
+    **{each.__name__: each for each in (im2col, col2im, spatial_transformer, cast, batch_norm, interpolate)},
+    **{each.__name__: each for each in (scatter_add, amax)},
 }
