@@ -34,7 +34,7 @@ std::string unwritten_place(const Buffer& buffer, const Findings& unwritten) {
 std::string stray_place(const std::string& label, DType dtype, std::int64_t span, std::int64_t offset) {
   if (offset >= span) return fmt::format("{} past the end of {}", counted(offset - span + 1, unit_of(dtype)), label);
   if (offset >= 0) return fmt::format("at offset {}, in a gap between the strides of {}", offset, label);
-  const std::string place = fmt::format("{} before the start of {}", counted(-offset, unit_of(dtype)), label);
+  std::string place = fmt::format("{} before the start of {}", counted(-offset, unit_of(dtype)), label);
   const auto boundaries = boundaries_of(dtype);
   for (const Boundary& boundary : {boundaries[2], boundaries[0]}) {
     if (offset >= -boundary.elements && offset + 2 * boundary.elements < span) {

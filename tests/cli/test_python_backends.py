@@ -182,7 +182,7 @@ def test_a_call_that_is_kept_gives_no_memory_and_a_kept_array_is_named(opdiff):
         ("import no_such_module", 3, "has no module no_such_module"),
         ("@opdiff.implements\ndef relu(x): pass", 3, "name the op"),
         ("opdiff.implements('relu', declares='tf16')(abs)", 3, "no allowance 'tf16'"),
-        ("opdiff.implements('rleu')(abs)", 3, "does not offer relu"),
+        ("opdiff.implements('rleu')(abs)", 3, "does not offer the op"),
     ],
 )
 def test_a_file_that_cannot_serve_is_never_a_success(opdiff, source, status, words):
