@@ -23,7 +23,7 @@ struct Operand {
   std::optional<Fill> fill;  ///< Empty until the op gives its default.
   std::uint64_t key = 0;
   std::string file;
-  std::function<double(std::int64_t)> read_file;  ///< By position, once `file` is open.
+  std::function<double(std::int64_t)> read_file;     ///< By position, once `file` is open.
   std::shared_ptr<const std::vector<double>> table;  ///< In row-major order, already rounded to `dtype`.
 
   bool wants_grad = false;
