@@ -47,8 +47,10 @@ std::string findings_section(std::string_view heading, const std::vector<const R
 
 std::string changes_section(std::string_view heading, const Report& report, ChangeKind kind) {
   if (!report.comparison) return "";
-  const auto changes = std::ranges::equal_range(report.comparison->changes, kind, {}, &Change::kind);
-  return section(heading, std::span(changes.begin(), changes.end()), [](const Change& change) {
+  // Not equal_range, whose subrange clang-tidy 14 cannot parse.
+  const auto first = std::ranges::lower_bound(report.comparison->changes, kind, {}, &Change::kind);
+  const auto last = std::ranges::upper_bound(report.comparison->changes, kind, {}, &Change::kind);
+  return section(heading, std::span(first, last), [](const Change& change) {
     return fmt::format("{}: {}", code(title_of(change)), code(change.message));
   });
 }

@@ -17,3 +17,8 @@ add_subdirectory(scripted)
 if(TARGET opdiff_cudnn)
   add_subdirectory(cudnn)
 endif()
+
+# Never built: it puts the sources that tests and scripts compile themselves where clang-tidy finds them.
+file(GLOB sources CONFIGURE_DEPENDS abi/*/*.c fuzz/*.cpp upstream/*.c ../examples/c/*.c)
+add_library(opdiff_linted OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(opdiff_linted PRIVATE opdiff_runner)
