@@ -34,7 +34,10 @@ std::string skip_lines(const Report& report, std::int64_t limit) {
   const std::vector<Group> groups = group_skips(report);
   std::string text = groups.empty() ? "" : "Skipped:\n";
   for (std::int64_t i = 0; i < std::min(limit, std::ssize(groups)); ++i) {
-    text += fmt::format("  {} on {}: {}\n", groups[i].count, printable(groups[i].first->backend), groups[i].cause);
+    const Result& first = *groups[i].first;
+    text += fmt::format("  {} on {}: {}", groups[i].count, printable(first.backend), groups[i].cause);
+    if (first.cause == kTooLittleMemory) text += printable(fmt::format(" ({}: {})", first.case_name, first.message));
+    text += '\n';
   }
   return text + more_line(std::ssize(groups), limit);
 }

@@ -29,6 +29,7 @@ def test_a_case_that_does_not_fit_is_a_skip_that_names_its_need(opdiff):
     run = opdiff.run({"name": "huge", "op": "relu", "inputs": {"input": ["2^42"]}}, "--backend", "cpu")
     assert (run.status, run.result["verdict"]) == (3, "skip")
     assert "it needs 32.0 TiB of host memory" in run.result["message"]
+    assert run.result["message"] in run.stdout
 
 
 def test_an_output_with_nothing_checked_is_no_pass(opdiff):
