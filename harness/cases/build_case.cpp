@@ -131,6 +131,8 @@ std::unique_ptr<Case> build_case(const Json& json, const std::string& file, std:
   read_settings(root, *test);
   if (seed) test->seed = *seed;
   read_arguments(root, *test);
+  // Whether indices are valid depends on their values.
+  for (Operand& operand : test->problem.operands) operand.key = stream_key(test->seed, operand.name);
   define_or_reject(root, *test);
   if (!test->must_be_rejected() && !test->broken) choose_gradients(root.find("backward"), *test);
   read_upstream(root.at("inputs"), *test);

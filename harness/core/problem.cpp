@@ -63,9 +63,10 @@ void Problem::require_indices(const Tensor& input, std::int64_t low, std::int64_
             input.name(), index, low, high);
   };
   const Operand& operand = *find_operand(input.name());
-  if (operand.table || operand.read_file) {
-    const std::int64_t count = element_count(operand.shape);
-    for (std::int64_t position = 0; position < count; ++position) check(operand.value_at(position));
+  // A few draws from too wide a range may all be valid, and a backend can reject only what it gets.
+  constexpr std::int64_t kFewDraws = 1 << 12;
+  if (operand.table || operand.read_file || element_count(operand.shape) <= kFewDraws) {
+    for (const Dims& index : Indices(operand.shape)) check(operand.value_at(dot(index, operand.value_strides)));
     return;
   }
   const Fill fill = *operand.fill;

@@ -134,3 +134,10 @@ def test_every_shipped_suite_loads_and_covers_every_op(opdiff):
     for suite in ("smoke", "odd", "large"):
         cases = json.loads(opdiff("list", "cases", opdiff.root / "cases" / suite, "--json").stdout)
         assert {case["op"] for case in cases} == ops, suite
+
+
+def test_indices_are_invalid_only_if_one_is_out_of_range(opdiff):
+    index = {"shape": [], "fill": {"kind": "integers", "low": 0, "high": 32}}
+    case = {"name": "e", "op": "embedding", "inputs": {"input": index, "weight": [32, 9]}, "seed": 832433}
+    assert opdiff.run(case, "--backend", "cpu").status == 0
+    assert "are valid" in opdiff.run(case | {"expect": "reject"}, "--backend", "cpu").stderr
