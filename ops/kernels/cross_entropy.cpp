@@ -1,6 +1,8 @@
 // cross_entropy, fused: it keeps four numbers a sample, and never stores the log-softmax.
 #include "ops/kernels/cross_entropy.hpp"
 
+#include "ops/kernels/indexed.hpp"
+
 namespace opdiff::kernels::cross_entropy {
 namespace {
 
@@ -64,6 +66,7 @@ struct Arguments {
 
 void forward(const Context& context) {
   const Arguments op(context);
+  check_indices(context, op.target, op.input.shape[op.class_axis], context.integer("ignore_index"));
   const Tensor output = context.output("output", op.output_shape);
   const auto strides = op.strides(op.strides_of(output), Sizes(op.input.rank(), 0));
   visit_float(op.input.dtype, [&]<class T>() {

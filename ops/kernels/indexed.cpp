@@ -8,10 +8,13 @@ namespace {
 struct FindStray {
   Indices index;
   Index size;
+  bool ignores;
+  Index ignored;
   float* found;
 
   OPDIFF_HD void operator()(const Offsets<1>& at) const {
-    if (!within(index[at[0]], size)) atomic_add(found, 1.0F);
+    const Index value = index[at[0]];
+    if (!within(value, size) && !(ignores && value == ignored)) atomic_add(found, 1.0F);
   }
 };
 
@@ -77,11 +80,11 @@ float read_back([[maybe_unused]] const Context& context, const float* address) {
 
 }  // namespace
 
-void check_indices(const Context& context, const Tensor& index, Index size) {
+void check_indices(const Context& context, const Tensor& index, Index size, std::optional<Index> ignored) {
   const Tensor found = context.scratch("stray indices", plugin::kF32, {1});
   fill(context, found, 0);
   for_each(context, walk(index.shape, {index.strides}, Order::kMemory),
-           FindStray{index.indices(), size, found.data<float>()});
+           FindStray{index.indices(), size, ignored.has_value(), ignored.value_or(0), found.data<float>()});
   require(context.planning() || read_back(context, found.data<float>()) == 0, "an index is out of range");
 }
 

@@ -2,6 +2,8 @@
 // index have its rank, and off that axis they are no larger than it, unless its size is 1: then it is broadcast.
 #pragma once
 
+#include <optional>
+
 #include "ops/kernels/core/basics.hpp"
 
 namespace opdiff::kernels {
@@ -16,8 +18,8 @@ struct Lookup {
   Index ignored = -1;  ///< An index at which nothing is added.
 };
 
-/// Throws Invalid unless every index is below `size`. On a GPU it waits for the answer.
-void check_indices(const Context& context, const Tensor& index, Index size);
+/// Throws Invalid unless every index is below `size`, or is `ignored`. On a GPU it waits for the answer.
+void check_indices(const Context& context, const Tensor& index, Index size, std::optional<Index> ignored = {});
 
 /// to[i, j] = scale * table[index[i, j], j], for a `dim` of 0.
 void take(const Context& context, const Tensor& to, const Tensor& table, const Lookup& lookup);

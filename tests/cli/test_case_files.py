@@ -141,3 +141,9 @@ def test_indices_are_invalid_only_if_one_is_out_of_range(opdiff):
     case = {"name": "e", "op": "embedding", "inputs": {"input": index, "weight": [32, 9]}, "seed": 832433}
     assert opdiff.run(case, "--backend", "cpu").status == 0
     assert "are valid" in opdiff.run(case | {"expect": "reject"}, "--backend", "cpu").stderr
+
+
+def test_cpu_rejects_a_target_out_of_range_unless_it_is_ignored(opdiff):
+    case = {"name": "c", "op": "cross_entropy", "inputs": {"input": [2, 3], "target": {"values": [1, 3]}}}
+    sweep = [{"expect": ["reject"]}, {"attrs.ignore_index": [3]}]
+    assert list(opdiff.run(case | {"sweep": sweep}, "--backend", "cpu").verdicts.values()) == ["pass", "pass"]
