@@ -8,6 +8,12 @@ find_package(pugixml REQUIRED)
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
+find_library(OPDIFF_OPENBLAS_LIBRARY openblas REQUIRED)
+find_path(OPDIFF_OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas REQUIRED)
+add_library(opdiff::openblas INTERFACE IMPORTED)
+target_include_directories(opdiff::openblas INTERFACE ${OPDIFF_OPENBLAS_INCLUDE_DIR})
+target_link_libraries(opdiff::openblas INTERFACE ${OPDIFF_OPENBLAS_LIBRARY})
+
 set(OPDIFF_HAVE_CUDA OFF)
 if(OPDIFF_WITH_CUDA)
   find_package(CUDAToolkit 12 QUIET)

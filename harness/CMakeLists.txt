@@ -12,23 +12,35 @@ target_compile_options(opdiff_core PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-semantic-interposition;-ftls-model=initial-exec>")
 target_link_libraries(opdiff_core PUBLIC Threads::Threads)
 
+
+# A loop with a comparison in it becomes vector code only if that cannot trap.
+set(vector_options -O3 -fno-trapping-math -fopenmp-simd)
+set_source_files_properties(core/runs.cpp compare/sieve.cpp device/host_jobs.cpp PROPERTIES
+  COMPILE_OPTIONS "${vector_options}")
+opdiff_add_part(screen opdiff_core ${CMAKE_DL_LIBS})
+target_compile_options(opdiff_screen PRIVATE ${vector_options})
+set_source_files_properties(screen/vector_math.cpp PROPERTIES COMPILE_OPTIONS -ffast-math)
+opdiff_add_module(blas screen/blas/blas.cpp)
+target_link_libraries(opdiff_blas PRIVATE opdiff::openblas)
+add_dependencies(opdiff_screen opdiff_blas)
+
 opdiff_add_part(inputs opdiff_core)
 opdiff_add_part(cases opdiff_inputs nlohmann_json::nlohmann_json)
 opdiff_add_part(device opdiff_core ${CMAKE_DL_LIBS})
-set_source_files_properties(device/host_device.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 if(OPDIFF_HAVE_CUDA)
   opdiff_add_module(cuda_device device/cuda/cuda_device.cu)
   target_compile_options(opdiff_cuda_device PRIVATE --fmad=false) # Inputs must have the same bits as on the host.
 endif()
 
-opdiff_add_part(compare opdiff_core)
+opdiff_add_part(compare opdiff_inputs)
 opdiff_add_part(worker opdiff_device opdiff_inputs opdiff::plugin nlohmann_json::nlohmann_json)
 opdiff_add_part(runner opdiff_cases opdiff_compare opdiff_worker opdiff_reports)
 set_source_files_properties(runner/environment.cpp PROPERTIES COMPILE_DEFINITIONS OPDIFF_VERSION="${PROJECT_VERSION}")
 opdiff_add_part(user_ops opdiff_runner)
 opdiff_add_part(fuzz opdiff_runner)
 opdiff_add_part(selftest opdiff_runner)
+opdiff_add_part(bench opdiff_runner)
 
 add_executable(opdiff-worker worker/main/main.cpp)
 target_link_libraries(opdiff-worker PRIVATE opdiff_worker)
@@ -36,7 +48,7 @@ set_target_properties(opdiff-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(opdiff_program ${commands})
-target_link_libraries(opdiff_program PRIVATE opdiff_fuzz opdiff_selftest opdiff_user_ops opdiff_reference CLI11::CLI11)
+target_link_libraries(opdiff_program PRIVATE opdiff_bench opdiff_fuzz opdiff_selftest opdiff_user_ops opdiff_reference CLI11::CLI11)
 set_target_properties(opdiff_program PROPERTIES OUTPUT_NAME opdiff RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(opdiff_program opdiff-worker)
 file(CREATE_LINK bin/opdiff ${PROJECT_BINARY_DIR}/opdiff SYMBOLIC)
@@ -44,7 +56,7 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/opdiff)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/cases ${PROJECT_BINARY_DIR}/share/opdiff/cases SYMBOLIC)
 
 # Code that runs once a case or less, and that JSON and flag templates make slow to optimize.
-foreach(target opdiff_cases opdiff_worker opdiff_runner opdiff_user_ops opdiff_fuzz opdiff_selftest)
+foreach(target opdiff_cases opdiff_worker opdiff_runner opdiff_user_ops opdiff_fuzz opdiff_selftest opdiff_bench)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 target_compile_options(opdiff_program PRIVATE -O0)

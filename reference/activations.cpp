@@ -9,20 +9,19 @@ namespace opdiff::elementwise {
 namespace {
 
 // 1 / (1 + exp(-x)), in the form that cannot overflow, so that very negative inputs are checked too.
-Num sigmoid(const Num& x) {
-  const Num small = exp(-abs(x));
-  return (x.value < 0 ? small : Num(1)) / (1 + small);
-}
+constexpr auto sigmoid = [](const auto& x) {
+  const auto small = exp(-abs(x));
+  return select(less(without_bound(x), 0), small, 1) / (1 + small);
+};
 
 void define_hardtanh(Problem& problem) {
   const double low = problem.real("min_val");
   const double high = problem.real("max_val");
   require(low <= high, "\"min_val\" is {}, but must not be above \"max_val\", {}", low, high);
   define_unary(
-      problem, [=](const Num& x) { return min(max(x, low), high); },
-      [=](const Num& x, const Num& grad) {
-        if (x.is_nan()) return grad;
-        return select(less(low, x), select(less(x, high), grad, masked(grad)), masked(grad));
+      problem, [=](const auto& x) { return min(max(x, low), high); },
+      [=](const auto& x, const auto& grad) {
+        return unless_nan(x, grad, select(less(low, x), select(less(x, high), grad, masked(grad)), masked(grad)));
       });
 }
 
@@ -34,12 +33,12 @@ void draw_hardtanh(Draw& draw) {
 
 void define_elu(Problem& problem) {
   const double alpha = problem.real("alpha");
-  const auto negative_side = [=](const Num& x) { return scaled(exp(x) - 1, alpha); };
+  const auto negative_side = [=](const auto& x) { return scaled(exp(x) - 1, alpha); };
   define_unary(
-      problem, [=](const Num& x) { return select(less(0, x), x, negative_side(x)); },
-      [=](const Num& x, const Num& grad) {
+      problem, [=](const auto& x) { return select(less(0, x), x, negative_side(x)); },
+      [=](const auto& x, const auto& grad) {
         // The slope is alpha * exp(x), which a kernel may take from the output.
-        return x.is_nan() ? grad : select(less(0, x), grad, grad * (stored(negative_side(x)) + alpha));
+        return unless_nan(x, grad, select(less(0, x), grad, grad * (stored(negative_side(x)) + alpha)));
       });
 }
 
@@ -54,13 +53,13 @@ void define_softplus(Problem& problem) {
   require(beta != 0, "\"beta\" must not be 0");
   define_unary(
       problem,
-      [=](const Num& x) {
-        const Num z = scaled(x, beta);
+      [=](const auto& x) {
+        const auto z = scaled(x, beta);
         return select(less(threshold, z), x, log1p(exp(z)) / beta);
       },
-      [=](const Num& x, const Num& grad) {
-        const Num z = scaled(x, beta);
-        const Num odds = exp(z);
+      [=](const auto& x, const auto& grad) {
+        const auto z = scaled(x, beta);
+        const auto odds = exp(z);
         return select(less(threshold, z), grad, grad * odds / (odds + 1));
       });
 }
@@ -71,31 +70,30 @@ void draw_softplus(Draw& draw) {
   if (draw.chance(0.5)) draw.attr("threshold", draw.pick({0.7, 2.0, 50.0}));
 }
 
-// gelu(x) = x * cdf(x), where cdf is the standard normal distribution or an approximation of it.
-struct Distribution {
-  Num cdf;
-  Num density;
-};
-
 constexpr long double kRootHalf = std::numbers::sqrt2_v<long double> / 2;
 constexpr long double kPeakDensity = kRootHalf * std::numbers::inv_sqrtpi_v<long double>;
+constexpr long double kCubic = 0.044715L;
 
-Distribution normal_by_erf(const Num& x) { return {0.5 * (1 + erf(x * kRootHalf)), kPeakDensity * exp(-0.5 * x * x)}; }
-
-Distribution normal_by_tanh(const Num& x) {
-  constexpr long double kCubic = 0.044715L;
-  const Num t = tanh(2 * kPeakDensity * (x + kCubic * (x * x * x)));
-  return {0.5 * (1 + t), kPeakDensity * (1 - t * t) * (1 + 3 * kCubic * (x * x))};
+// gelu(x) = x * cdf(x), where cdf is the standard normal distribution or an approximation of it: (1 + odd(x)) / 2.
+template <class Odd, class Density>
+void define_gelu_by(Problem& problem, Odd odd, Density density) {
+  define_unary(
+      problem, [=](const auto& x) { return x * (0.5 * (1 + odd(x))); },
+      [=](const auto& x, const auto& grad) {
+        const auto t = odd(x);
+        return grad * (0.5 * (1 + t) + x * density(x, t));
+      });
 }
 
 void define_gelu(Problem& problem) {
-  const auto normal = problem.text("approximate") == "tanh" ? normal_by_tanh : normal_by_erf;
-  define_unary(
-      problem, [=](const Num& x) { return x * normal(x).cdf; },
-      [=](const Num& x, const Num& grad) {
-        const auto [cdf, density] = normal(x);
-        return grad * (cdf + x * density);
-      });
+  if (problem.text("approximate") == "tanh") {
+    return define_gelu_by(
+        problem, [](const auto& x) { return tanh(2 * kPeakDensity * (x + kCubic * (x * x * x))); },
+        [](const auto& x, const auto& t) { return kPeakDensity * (1 - t * t) * (1 + 3 * kCubic * (x * x)); });
+  }
+  define_gelu_by(
+      problem, [](const auto& x) { return erf(x * kRootHalf); },
+      [](const auto& x, const auto& /*t*/) { return kPeakDensity * exp(-0.5 * x * x); });
 }
 
 void draw_gelu(Draw& draw) {
@@ -104,19 +102,19 @@ void draw_gelu(Draw& draw) {
 }
 
 const Registered relu_op(unary_op(
-    "relu", "max(x, 0) for each element; NaN stays NaN.", [](const Num& x) { return max(x, 0); },
-    [](const Num& x, const Num& grad) { return x.is_nan() ? grad : select(less(0, x), grad, masked(grad)); }));
+    "relu", "max(x, 0) for each element; NaN stays NaN.", [](const auto& x) { return max(x, 0); },
+    [](const auto& x, const auto& grad) { return unless_nan(x, grad, select(less(0, x), grad, masked(grad))); }));
 
 const Registered sigmoid_op(unary_op("sigmoid", "1 / (1 + exp(-x)) for each element.", sigmoid,
-                                     [](const Num& x, const Num& grad) {
-                                       const Num y = stored(sigmoid(x));
+                                     [](const auto& x, const auto& grad) {
+                                       const auto y = stored(sigmoid(x));
                                        return grad * (1 - y) * y;
                                      }));
 
 const Registered silu_op(unary_op(
-    "silu", "x * sigmoid(x) for each element.", [](const Num& x) { return x * sigmoid(x); },
-    [](const Num& x, const Num& grad) {
-      const Num s = sigmoid(x);
+    "silu", "x * sigmoid(x) for each element.", [](const auto& x) { return x * sigmoid(x); },
+    [](const auto& x, const auto& grad) {
+      const auto s = sigmoid(x);
       return grad * s * (1 + x * (1 - s));
     }));
 

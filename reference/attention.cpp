@@ -53,10 +53,12 @@ void define(Problem& problem) {
   const Dims shape = concat(attention.rows, attention.width());
   SliceBox box(shape);
   box.cover({shape.rank() - 1});
-  problem.output(shape, by_slice(box.axes(), attention.row_cost() + box.size(), [=](const Dims& start, Slice& slice) {
-                   const AttentionRow row(attention, start.part(0, attention.rows.rank()));
-                   for_each_in_box(start, box.extent(), [&](const Dims& at) { slice.put(at, row.output(at[-1])); });
-                 }));
+  const auto compute = [=](const Dims& start, Slice& slice) {
+    const AttentionRow row(attention, start.part(0, attention.rows.rank()));
+    for_each_in_box(start, box.extent(), [&](const Dims& at) { slice.put(at, row.output(at[-1])); });
+  };
+  problem.output(shape, by_slice(box.axes(), attention.row_cost() + box.size(), compute)
+                            .with_products(attention.products(attention.depth() + attention.width())));
   define_attention_gradients(problem, attention);
 }
 

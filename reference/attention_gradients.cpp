@@ -19,6 +19,7 @@ struct Gradient {
   bool by_query = false;     // The operand's second last axis runs over the queries, and not the keys.
   bool needs_scores = true;  // The terms use the scores' gradients.
   bool scaled = false;
+  double products = 0;
   std::function<void(const AttentionRow&, const ScoreGradients&, const Dims& at, Sum&)> add_row;
 };
 
@@ -56,7 +57,8 @@ void state(Problem& problem, const Attention& attention, const Gradient& gradien
     });
   };
   problem.gradient(gradient.operand,
-                   by_slice(box.axes(), 2 * attention.row_cost() * element_count(readers) + box.size(), compute));
+                   by_slice(box.axes(), 2 * attention.row_cost() * element_count(readers) + box.size(), compute)
+                       .with_products(gradient.products));
 }
 
 }  // namespace
@@ -82,9 +84,22 @@ void define_attention_gradients(Problem& problem, const Attention& attention) {
   const auto value_terms = [=](const AttentionRow& row, const ScoreGradients&, const Dims& at, Sum& sum) {
     row.add_term(sum, at[-2], row.probability(at[-2]), grad(row.index(), at[-1]));
   };
-  state(problem, attention, {.operand = attention.query, .by_query = true, .scaled = true, .add_row = query_terms});
-  state(problem, attention, {.operand = attention.key, .scaled = true, .add_row = key_terms});
-  state(problem, attention, {.operand = attention.value, .needs_scores = false, .add_row = value_terms});
+  state(problem, attention,
+        {.operand = attention.query,
+         .by_query = true,
+         .scaled = true,
+         .products = attention.products(attention.depth() + attention.width()),
+         .add_row = query_terms});
+  state(problem, attention,
+        {.operand = attention.key,
+         .scaled = true,
+         .products = attention.products(attention.depth()),
+         .add_row = key_terms});
+  state(problem, attention,
+        {.operand = attention.value,
+         .needs_scores = false,
+         .products = attention.products(attention.width()),
+         .add_row = value_terms});
   if (!attention.mask || attention.mask.dtype() == DType::boolean) return;
 
   const std::int64_t keys_each = attention.mask.size(-1) == 1 ? keys : 1;

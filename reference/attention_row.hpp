@@ -19,6 +19,11 @@ struct Attention {
   std::int64_t width() const { return value.size(-1); }
   /// The constant stands for a key's exponential, and keeps a row too long for memory from being computed.
   double row_cost() const { return keys() * (64.0 + depth() + 2.0 * width()); }
+  /// Of one GEMM over every pair of a query and a key, with this many features. A causal one needs about half.
+  double products(std::int64_t features) const {
+    return static_cast<double>(element_count(rows)) * keys() * features / (causal ? 2 : 1);
+  }
+
   Num scale() const;
   /// The batch of an operand that a row reads. A shorter axis, broadcast or of grouped heads, repeats each entry.
   Dims batch_of(const Tensor& operand, const Dims& row) const;

@@ -4,36 +4,36 @@
 namespace opdiff::elementwise {
 namespace {
 
-using Value = std::function<Num(const Num& a, const Num& b)>;
-using Gradient = std::function<Num(const Num& a, const Num& b, const Num& grad)>;
-
-void define_binary(Problem& problem, const Value& value, const Gradient& of_first, const Gradient& of_second) {
+void define_binary(Problem& problem, const OfTwo& value, const OfThree& of_first, const OfThree& of_second) {
   const Tensor a = problem.input("input");
   const Tensor b = problem.input("other") ? problem.input("other") : problem.input("exponent");
   const Dims shape = broadcast_shape(a.shape(), b.shape());
-  problem.output(shape, by_element(1, [=](const Dims& at) { return value(a.broadcast(at), b.broadcast(at)); }));
+  const auto output = [=](const auto& at) { return value(a.broadcast(at), b.broadcast(at)); };
+  problem.output(shape, value.many ? by_element_or_run(shape, 1, output) : by_element(1, output));
+
   const Tensor grad = problem.upstream();
-  for (const auto& [input, gradient] : {std::pair(a, of_first), std::pair(b, of_second)}) {
-    broadcast_gradient(problem, input, shape, [=, gradient = gradient](const Dims& at) {
+  for (const auto& [input, gradient] : {std::pair(a, &of_first), std::pair(b, &of_second)}) {
+    const auto term = [=, gradient = *gradient](const auto& at) {
       return gradient(a.broadcast(at), b.broadcast(at), grad(at));
-    });
+    };
+    broadcast_gradient(problem, input, shape, term, gradient->many ? RunFormula(term) : nullptr);
   }
 }
 
 // sub is add with the other operand negated.
 void define_add(Problem& problem, bool negated) {
-  const auto term = [negated, alpha = problem.real("alpha")](const Num& x) { return scaled(negated ? -x : x, alpha); };
+  const auto term = [negated, alpha = problem.real("alpha")](const auto& x) { return scaled(negated ? -x : x, alpha); };
   define_binary(
-      problem, [=](const Num& a, const Num& b) { return a + term(b); },
-      [](const Num&, const Num&, const Num& grad) { return grad; },
-      [=](const Num&, const Num&, const Num& grad) { return term(grad); });
+      problem, [=](const auto& a, const auto& b) { return a + term(b); },
+      [](const auto&, const auto&, const auto& grad) { return grad; },
+      [=](const auto&, const auto&, const auto& grad) { return term(grad); });
 }
 
 void define_mul(Problem& problem) {
   define_binary(
-      problem, [](const Num& a, const Num& b) { return a * b; },
-      [](const Num&, const Num& b, const Num& grad) { return grad * b; },
-      [](const Num& a, const Num&, const Num& grad) { return grad * a; });
+      problem, [](const auto& a, const auto& b) { return a * b; },
+      [](const auto&, const auto& b, const auto& grad) { return grad * b; },
+      [](const auto& a, const auto&, const auto& grad) { return grad * a; });
 }
 
 Num whole_quotient(const Num& a, const Num& b, bool floors) {
@@ -57,9 +57,9 @@ void define_div(Problem& problem) {
   }
   // A kernel may take the divisor's reciprocal in a stage of its own.
   define_binary(
-      problem, [](const Num& a, const Num& b) { return staged(a / b); },
-      [](const Num&, const Num& b, const Num& grad) { return grad / b; },
-      [](const Num& a, const Num& b, const Num& grad) { return -grad * (stored(a / b) / b); });
+      problem, [](const auto& a, const auto& b) { return staged(a / b); },
+      [](const auto&, const auto& b, const auto& grad) { return grad / b; },
+      [](const auto& a, const auto& b, const auto& grad) { return -grad * (stored(a / b) / b); });
 }
 
 Num base_gradient(const Num& base, const Num& exponent, const Num& grad) {
@@ -90,7 +90,7 @@ Num share_of_maximum(const Num& own, const Num& rival, const Num& grad) {
 
 void define_maximum(Problem& problem) {
   define_binary(
-      problem, [](const Num& a, const Num& b) { return max(a, b); }, share_of_maximum,
+      problem, [](const auto& a, const auto& b) { return max(a, b); }, share_of_maximum,
       [](const Num& a, const Num& b, const Num& grad) { return share_of_maximum(b, a, grad); });
 }
 

@@ -2,6 +2,8 @@
 // sums.
 #include "reference/convolution.hpp"
 
+#include "reference/groups.hpp"
+
 namespace opdiff {
 namespace {
 
@@ -27,12 +29,14 @@ void define_bias(Problem& problem, const Tensor& bias) {
   const Tensor grad = problem.upstream();
   require(bias.shape() == Dims{grad.size(1)}, "\"bias\" has the shape {}, but the output has {} channels",
           to_string(bias.shape()), grad.size(1));
-  const Dims others = grad.shape().with(1, 1);
-  problem.gradient(bias, by_element(element_count(others), [=](const Dims& at) {
-                     Sum sum;
-                     for (const Dims& index : Indices(others)) sum.add(grad(index.with(1, at[0])));
-                     return sum;
-                   }));
+  const Groups channels{grad.shape(), grad.shape().with(1, 1)};
+  const auto channel_sum = [=](const auto& at) {
+    Sum sum;
+    channels.for_each(visited_like(at, Dims::filled(grad.rank(), 0).with(1, at[0]), grad),
+                      [&](const auto& index) { sum.add(grad(index)); });
+    return sum;
+  };
+  problem.gradient(bias, by_element_in_runs(bias.shape(), channels.size(), channels.run_length(), channel_sum));
 }
 
 void define_conv(Problem& problem) {
@@ -42,7 +46,7 @@ void define_conv(Problem& problem) {
   const std::int64_t groups = checked_groups(problem, input, weight);
   require_channels(input, checked_product(weight.size(1), groups), weight, groups);
   const auto sliding = SlidingKernel::over(problem, input.shape().from(2), weight.shape().from(2));
-  const Convolution convolution{sliding, input.size(0), weight.size(0) / groups, weight.size(1)};
+  const Convolution convolution{sliding, input.size(0), groups, weight.size(0) / groups, weight.size(1)};
 
   problem.output(concat(input.size(0), weight.size(0), sliding.positions),
                  convolution.features_from(input, weight, bias));
@@ -59,7 +63,7 @@ void define_conv_transpose(Problem& problem) {
   const std::int64_t groups = checked_groups(problem, input, weight);
   require_channels(input, weight.size(0), weight, groups);
   const auto sliding = SlidingKernel::from(problem, input.shape().from(2), weight.shape().from(2));
-  const Convolution convolution{sliding, input.size(0), weight.size(0) / groups, weight.size(1)};
+  const Convolution convolution{sliding, input.size(0), groups, weight.size(0) / groups, weight.size(1)};
 
   problem.output(concat(input.size(0), checked_product(weight.size(1), groups), sliding.image),
                  convolution.image_from(input, weight, bias));

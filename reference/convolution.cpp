@@ -1,5 +1,7 @@
 #include "reference/convolution.hpp"
 
+#include "reference/screens/convolution.hpp"
+
 namespace opdiff {
 namespace {
 
@@ -28,7 +30,7 @@ constexpr double kTapCost = 3;
 }  // namespace
 
 Slicing Convolution::features_from(const Tensor& image, const Tensor& weight, const Tensor& bias) const {
-  return by_element((group_channels + kTapCost) * element_count(sliding.kernel), [=, *this](const Dims& at) {
+  const auto element = [=, *this](const Dims& at) {
     const Dims position = at.from(2);
     const std::int64_t group = at[1] / group_features;
     Sum sum = starting_from(bias, at[1]);
@@ -37,11 +39,14 @@ Slicing Convolution::features_from(const Tensor& image, const Tensor& weight, co
               sliding.pixel_under(position, tap));
     }
     return sum;
-  });
+  };
+  return by_element((group_channels + kTapCost) * element_count(sliding.kernel), element)
+      .with_products(products())
+      .screened_by([=, *this] { return screen_of_features(*this, image, weight, bias); });
 }
 
 Slicing Convolution::image_from(const Tensor& features, const Tensor& weight, const Tensor& bias) const {
-  return by_element((group_features + kTapCost) * element_count(sliding.kernel), [=, *this](const Dims& at) {
+  const auto element = [=, *this](const Dims& at) {
     const Dims pixel = at.from(2);
     const std::int64_t first_feature = at[1] / group_channels * group_features;
     Sum sum = starting_from(bias, at[1]);
@@ -50,14 +55,17 @@ Slicing Convolution::image_from(const Tensor& features, const Tensor& weight, co
               group_features, sliding.position_over(pixel, tap));
     }
     return sum;
-  });
+  };
+  return by_element((group_features + kTapCost) * element_count(sliding.kernel), element)
+      .with_products(products())
+      .screened_by([=, *this] { return screen_of_image(*this, features, weight, bias); });
 }
 
 Slicing Convolution::weight_from(const Tensor& image, const Tensor& features) const {
   const int last = sliding.positions.rank() - 1;
   const Dims rows = sliding.positions.with(last, 1);
   const double cost = (sliding.positions[last] + kTapCost) * element_count(rows) * batch;
-  return by_element(cost, [=, *this](const Dims& at) {
+  const auto element = [=, *this](const Dims& at) {
     const std::int64_t channel = at[0] / group_features * group_channels + at[1];
     const Dims tap = at.from(2);
     Sum sum(Sum::Kind::convolution);
@@ -82,6 +90,9 @@ Slicing Convolution::weight_from(const Tensor& image, const Tensor& features) co
       }
     }
     return sum;
+  };
+  return by_element(cost, element).with_products(products()).screened_by([=, *this] {
+    return screen_of_weight(*this, image, features);
   });
 }
 

@@ -9,8 +9,15 @@ namespace opdiff {
 struct Convolution {
   SlidingKernel sliding;
   std::int64_t batch;
+  std::int64_t groups;
   std::int64_t group_features;
   std::int64_t group_channels;
+
+  /// Of each of the three sums, padding included.
+  double products() const {
+    return static_cast<double>(batch) * groups * group_features * group_channels * element_count(sliding.kernel) *
+           element_count(sliding.positions);
+  }
 
   /// `bias` has a value for each channel of the result, and may be absent.
   Slicing features_from(const Tensor& image, const Tensor& weight, const Tensor& bias = {}) const;

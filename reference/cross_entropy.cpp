@@ -22,10 +22,11 @@ struct Loss {
   }
   Num weighted(std::int64_t c, const Num& x) const { return weight ? weight(c) * x : x; }
 
-  Num of(const Dims& sample) const {
+  template <class Sample>
+  Num of(const Sample& sample) const {
     const std::int64_t t = target.integer(sample);
     if (t == ignored) return 0;
-    const Softmax softmax = Softmax::of(input, samples, index_of(sample, 0));
+    const Softmax softmax = Softmax::of(input, samples, visited_like(sample, index_of(sample, 0), input));
     const auto surprise = [&](std::int64_t c) {
       return weighted(c, -staged(softmax.log_probability(input(index_of(sample, c)))));
     };
@@ -35,10 +36,11 @@ struct Loss {
     return staged((Num(1) - smoothing) * surprise(t)) + staged(Num(smoothing) / classes() * all.total());
   }
 
-  Num total() const {
+  template <class Manner>
+  Num total(const Manner& manner) const {
     Sum sum;
     for (const Dims& sample : Indices(target.shape())) {
-      if (target.integer(sample) != ignored) sum.add(of(sample));
+      if (target.integer(sample) != ignored) sum.add(of(visited_like(manner, sample, target)));
     }
     return sum.total();
   }
@@ -66,7 +68,8 @@ struct Loss {
 // The gradient of one sample's logits, given that of its loss.
 class SampleGradient {
  public:
-  SampleGradient(const Loss& loss, const Dims& first, const Num& upstream)
+  template <class First>
+  SampleGradient(const Loss& loss, const First& first, const Num& upstream)
       : loss_(loss),
         softmax_(Softmax::of(loss.input, loss.samples, first)),
         target_(loss.target.integer(loss.sample_of(first))),
@@ -88,6 +91,16 @@ class SampleGradient {
     return p * total_ - pull(index[loss_.class_axis]);
   }
 
+  Many at(const Run& run) const {
+    const Many p = exp(staged(softmax_.log_probability(loss_.input(run))));
+    if (target_ == loss_.ignored) return p.zeroed();
+    // Without weights, which a screen does not take, only the target's pull differs.
+    const std::int64_t lane = target_ - run[loss_.class_axis];
+    Many pulls = pull(target_ == 0 ? 1 : 0);
+    if (0 <= lane && lane < run.count) pulls.set(static_cast<int>(lane), pull(target_));
+    return p * total_ - pulls;
+  }
+
  private:
   Num pull(std::int64_t c) const { return staged(unless_infinite(loss_.share(c, target_)) * upstream_); }
 
@@ -103,15 +116,21 @@ Slicing gradient(const Loss& loss, const Tensor& grad, bool mean) {
   // Each slice of a mean reads every target, so fewer and larger ones are cheaper.
   if (mean && box.size() == loss.classes()) box.cover_from(0);
   const double cost = loss.samples.cost() + 2 * kGroupElementCost * box.size();
-  return by_slice(
-      box.axes(), cost + (mean ? element_count(loss.target.shape()) : 0), [=](const Dims& start, Slice& slice) {
-        const Num upstream_of_mean = mean ? grad.flat(0) / loss.total_weight() : Num();
-        const auto sample_gradient = [&](const Dims& first) {
-          return SampleGradient(loss, first, mean ? upstream_of_mean : grad.broadcast(loss.sample_of(first)));
-        };
-        loss.samples.put(start, box.extent(), slice, sample_gradient,
-                         [](const Dims& at, const SampleGradient& sample) { return sample.at(at); });
-      });
+  const auto upstream_of_mean = [=] { return mean ? grad.flat(0) / loss.total_weight() : Num(); };
+  // The result refers to `own`, which lives in the output's Slicing.
+  const auto summary_with = [mean, grad](const Loss& own, const Num& of_mean) {
+    return [=, &own](const auto& first) {
+      return SampleGradient(own, first, mean ? of_mean : grad.broadcast(own.sample_of(first)));
+    };
+  };
+  const auto element = [](const auto& at, const SampleGradient& sample) { return sample.at(at); };
+  const auto compute = [=](const Dims& start, Slice& slice) {
+    loss.samples.put(start, box.extent(), slice, summary_with(loss, upstream_of_mean()), element);
+  };
+  return by_slice(box.axes(), cost + (mean ? element_count(loss.target.shape()) : 0), compute).screened_by([=] {
+    if (loss.weight || element_count(loss.target.shape()) > kLargestSlice) return Screen();
+    return loss.samples.screen_of(summary_with(loss, upstream_of_mean()), element);
+  });
 }
 
 void define(Problem& problem) {
@@ -137,11 +156,12 @@ void define(Problem& problem) {
 
   const bool mean = problem.text("reduction") == "mean";
   if (problem.text("reduction") == "none") {
-    problem.output(samples, by_element(loss.samples.cost(), [=](const Dims& sample) { return loss.of(sample); }));
+    problem.output(samples, by_element_in_runs(samples, loss.samples.cost(), loss.samples.run_length(),
+                                               [=](const auto& sample) { return loss.of(sample); }));
   } else {
-    problem.output({}, by_element((loss.samples.cost() + 1) * element_count(samples), [=](const Dims&) {
-                     return mean ? loss.total() / loss.total_weight() : loss.total();
-                   }));
+    const auto total = [=](const auto& at) { return mean ? loss.total(at) / loss.total_weight() : loss.total(at); };
+    problem.output({}, by_element_in_runs({}, (loss.samples.cost() + 1) * element_count(samples),
+                                          loss.samples.run_length(), total));
   }
   problem.gradient(input, gradient(loss, problem.upstream(), mean));
 }

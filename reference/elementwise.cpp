@@ -2,15 +2,15 @@
 
 namespace opdiff::elementwise {
 
-void define_unary(Problem& problem, const UnaryValue& value, const UnaryGradient& gradient) {
+void define_unary(Problem& problem, const OfOne& value, const OfTwo& gradient) {
   const Tensor input = problem.input("input");
-  problem.output(input.shape(), by_element(1, [=](const Dims& at) { return value(input(at)); }));
+  problem.output(input.shape(), by_element_or_run(input.shape(), 1, [=](const auto& at) { return value(input(at)); }));
   const Tensor grad = problem.upstream();
-  problem.gradient(input, by_element(1, [=](const Dims& at) { return gradient(input(at), grad(at)); }));
+  problem.gradient(input,
+                   by_element_or_run(input.shape(), 1, [=](const auto& at) { return gradient(input(at), grad(at)); }));
 }
 
-Op unary_op(std::string name, std::string summary, const UnaryValue& value, const UnaryGradient& gradient,
-            const Fill& fill) {
+Op unary_op(std::string name, std::string summary, const OfOne& value, const OfTwo& gradient, const Fill& fill) {
   const auto define = [=](Problem& problem) {
     problem.default_fill(problem.input("input"), fill);
     define_unary(problem, value, gradient);
@@ -23,21 +23,23 @@ Op unary_op(std::string name, std::string summary, const UnaryValue& value, cons
 }
 
 void broadcast_gradient(Problem& problem, const Tensor& input, const Dims& shape,
-                        const std::function<Num(const Dims& index)>& term) {
+                        const std::function<Num(const Dims& index)>& term, const RunFormula& terms) {
   Dims stretched = shape;
   for (int axis = -input.rank(); axis < 0; ++axis) {
     if (input.size(axis) != 1) stretched[axis] = 1;
   }
   const std::int64_t uses = element_count(stretched);
-  problem.gradient(input, by_element(uses, [=](const Dims& at) {
-                     Sum sum;
-                     for (Dims index : Indices(stretched)) {
-                       for (int axis = -at.rank(); axis < 0; ++axis) index[axis] += at[axis];
-                       if (uses == 1) return term(index);
-                       sum.add(term(index));
-                     }
-                     return sum.as_output();
-                   }));
+  Slicing slicing = by_element(uses, [=](const Dims& at) {
+    Sum sum;
+    for (Dims index : Indices(stretched)) {
+      for (int axis = -at.rank(); axis < 0; ++axis) index[axis] += at[axis];
+      if (uses == 1) return term(index);
+      sum.add(term(index));
+    }
+    return sum.as_output();
+  });
+  if (terms && uses == 1) slicing.screen = [=] { return screen_of_runs(shape, terms); };
+  problem.gradient(input, std::move(slicing));
 }
 
 Dims draw_shape(Draw& draw) {

@@ -1,4 +1,5 @@
 // embedding: output[..., j] = weight[input[...], j]. The row `padding_idx` gets no gradient.
+#include "reference/screens/embedding.hpp"
 #include "reference/scatter.hpp"
 
 namespace opdiff {
@@ -17,16 +18,20 @@ void define(Problem& problem) {
     if (frozen < 0) frozen += rows;
   }
 
-  problem.output(concat(input.shape(), weight.size(1)), by_element(2, [=](const Dims& at) {
-                   return weight(input.integer(at.part(0, input.rank())), at[-1]);
-                 }));
+  const auto lookup = [=](const Dims& at) { return weight(input.integer(at.part(0, input.rank())), at[-1]); };
+  problem.output(concat(input.shape(), weight.size(1)),
+                 by_element(2, lookup).screened_by([=] { return screen_of_lookups(input, weight); }));
+
   const Tensor grad = problem.upstream();
   const auto target = [=](const Dims& /*at*/, std::int64_t j) {
     const std::int64_t row = input.integer(unravel(j, input.shape()));
     return row == frozen ? -1 : row;
   };
   const auto term = [=](const Dims& at, std::int64_t j) { return grad(unravel(j, input.shape()), at[1]); };
-  problem.gradient(weight, scattered({weight.shape(), 0, element_count(input.shape()), target, term, Tensor()}));
+  problem.gradient(
+      weight, scattered({weight.shape(), 0, element_count(input.shape()), target, term, Tensor()}).screened_by([=] {
+        return screen_of_lookup_sums(input, grad, weight.shape(), frozen);
+      }));
 }
 
 void draw(Draw& draw) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/core/op.hpp"
+#include "harness/screen/tiling.hpp"
 
 namespace opdiff {
 
@@ -57,8 +58,12 @@ struct Groups {
   /// A group, or several whole ones, or as much of one as fits.
   SliceBox slice_box() const;
 
-  template <class Visit>
-  void for_each(const Dims& first, Visit visit) const {
+  /// How many of a group's elements follow each other in row-major order.
+  std::int64_t run_length() const { return element_count(extent.from(unbroken_from(extent, shape))); }
+
+  /// `first` is a Dims or an InRuns.
+  template <class First, class Visit>
+  void for_each(const First& first, Visit visit) const {
     for_each_in_box(first, extent, visit);
   }
 
@@ -78,18 +83,32 @@ struct Groups {
     }
   }
 
-  /// The output whose elements are those that `put` gives.
+  /// `estimate(first index of a group, estimates)` puts all of that group.
+  Screen screen(const std::function<void(const InRuns&, Estimates&)>& estimate) const;
+
+  /// The screen of the elements that `put` gives.
+  template <class Summarize, class Formula>
+  Screen screen_of(Summarize summarize, Formula formula) const {
+    return screen([=, groups = *this](const InRuns& first, Estimates& estimates) {
+      const auto summary = summarize(first);
+      groups.for_each(first, [&](const Run& run) { opdiff::put(estimates, run, formula(run, summary)); });
+    });
+  }
+
+  /// The output of those elements. `summarize` takes a Dims or an InRuns, and `formula` a Dims or a Run.
   template <class Summarize, class Formula>
   Slicing map(Summarize summarize, Formula formula) const {
     const SliceBox box = slice_box();
     return by_slice(box.axes(), std::max(cost(), kGroupElementCost * box.size()) + kGroupElementCost * box.size(),
                     [=, groups = *this](const Dims& start, Slice& slice) {
                       groups.put(start, box.extent(), slice, summarize, formula);
-                    });
+                    })
+        .screened_by([=, groups = *this] { return groups.screen_of(summarize, formula); });
   }
 };
 
 /// For a value that kernels reach by different algebra, which turns an infinity into NaN in some of them.
 inline Num unless_infinite(const Num& x) { return std::isinf(x.value) ? Num::undecidable() : x; }
+inline Many unless_infinite(const Many& x) { return x; }
 
 }  // namespace opdiff

@@ -1,5 +1,6 @@
 // im2col copies the pixels under each position of a kernel into a column: columns[n, (c, tap), position] =
 // image[n, c, pixel]. col2im adds them back up. Each is the other's gradient.
+#include "reference/screens/columns.hpp"
 #include "reference/sliding_kernel.hpp"
 
 namespace opdiff {
@@ -7,15 +8,16 @@ namespace {
 
 Slicing columns_of(const Tensor& image, const SlidingKernel& sliding) {
   const std::int64_t taps = element_count(sliding.kernel);
-  return by_element(4, [=](const Dims& at) {
+  const auto copy = [=](const Dims& at) {
     const auto pixel = sliding.pixel_under(unravel(at[2], sliding.positions), unravel(at[1] % taps, sliding.kernel));
     return pixel ? image(at[0], at[1] / taps, *pixel) : Num();
-  });
+  };
+  return by_element(4, copy).screened_by([=] { return screen_of_columns(image, sliding); });
 }
 
 Slicing image_of(const Tensor& columns, const SlidingKernel& sliding) {
   const std::int64_t taps = element_count(sliding.kernel);
-  return by_element(2.0 * taps, [=](const Dims& at) {
+  const auto gathered = [=](const Dims& at) {
     const Dims pixel = at.from(2);
     Sum sum;
     for (const Dims& tap : Indices(sliding.kernel)) {
@@ -24,7 +26,8 @@ Slicing image_of(const Tensor& columns, const SlidingKernel& sliding) {
       }
     }
     return sum;
-  });
+  };
+  return by_element(2.0 * taps, gathered).screened_by([=] { return screen_of_folded(columns, sliding); });
 }
 
 Dims columns_shape(std::int64_t batch, std::int64_t channels, const SlidingKernel& sliding) {

@@ -1,6 +1,6 @@
 // linear: output[..., o] = sum over i of input[..., i] * weight[o, i], plus bias[o]. A vector of weights lacks the axis
 // o.
-#include "harness/core/op.hpp"
+#include "reference/screens/contraction.hpp"
 
 namespace opdiff {
 namespace {
@@ -20,30 +20,37 @@ void define(Problem& problem) {
   require(!bias || bias.rank() == 0 || bias.shape() == features, "\"bias\" needs the shape {}, or to be a scalar",
           to_string(features));
 
-  problem.output(concat(rows, features), by_element(depth + 1.0, [=](const Dims& at) {
-                   const Dims row = at.part(0, rows.rank());
-                   const Dims feature = at.from(rows.rank());
-                   Sum sum;
-                   for (std::int64_t i = 0; i < depth; ++i) sum.add_product(input(row, i), weight(feature, i));
-                   if (bias) sum.add(bias.broadcast(feature));
-                   return sum;
-                 }));
+  const std::int64_t height = element_count(rows);
+  const std::int64_t width = element_count(features);
+  const auto output = [=](const Dims& at) {
+    const Dims row = at.part(0, rows.rank());
+    const Dims feature = at.from(rows.rank());
+    Sum sum;
+    for (std::int64_t i = 0; i < depth; ++i) sum.add_product(input(row, i), weight(feature, i));
+    if (bias) sum.add(bias.broadcast(feature));
+    return sum;
+  };
+  problem.output(concat(rows, features),
+                 Contraction{{input, height, depth, 1}, {weight, width, depth, 1}, depth, bias}.screening(
+                     by_element(depth + 1.0, output)));
 
   const Tensor grad = problem.upstream();
-  problem.gradient(input, by_element(element_count(features), [=](const Dims& at) {
-                     const Dims row = at.part(0, rows.rank());
-                     Sum sum;
-                     for (const Dims& feature : Indices(features)) {
-                       sum.add_product(grad(row, feature), weight(feature, at[-1]));
-                     }
-                     return sum;
-                   }));
-  problem.gradient(weight, by_element(element_count(rows), [=](const Dims& at) {
-                     const Dims feature = at.part(0, features.rank());
-                     Sum sum;
-                     for (const Dims& row : Indices(rows)) sum.add_product(grad(row, feature), input(row, at[-1]));
-                     return sum;
-                   }));
+  const auto of_input = [=](const Dims& at) {
+    const Dims row = at.part(0, rows.rank());
+    Sum sum;
+    for (const Dims& feature : Indices(features)) sum.add_product(grad(row, feature), weight(feature, at[-1]));
+    return sum;
+  };
+  problem.gradient(input, Contraction{{grad, height, width, 1}, {weight, depth, 1, depth}, width}.screening(
+                              by_element(width, of_input)));
+  const auto of_weight = [=](const Dims& at) {
+    const Dims feature = at.part(0, features.rank());
+    Sum sum;
+    for (const Dims& row : Indices(rows)) sum.add_product(grad(row, feature), input(row, at[-1]));
+    return sum;
+  };
+  problem.gradient(weight, Contraction{{grad, width, 1, width}, {input, depth, 1, depth}, height}.screening(
+                               by_element(height, of_weight)));
   if (!bias) return;
   const Dims sharing = bias.rank() == 0 ? concat(rows, features) : rows;
   problem.gradient(bias, by_element(element_count(sharing), [=](const Dims& at) {

@@ -1,6 +1,7 @@
 // local_response_norm: output[n, c, ...] = input[n, c, ...] / scale[c]^beta, where
 // scale[c] = k + alpha / size * the sum of input^2 over the channels from c - size / 2 to c + (size - 1) / 2.
 #include "harness/core/op.hpp"
+#include "harness/screen/tiling.hpp"
 
 namespace opdiff {
 namespace {
@@ -25,39 +26,71 @@ struct ResponseNorm {
   /// The channels whose window holds c.
   Channels users(std::int64_t c) const { return around(c, (size - 1) / 2, size / 2); }
 
-  Num scale(const Dims& at) const {
-    const auto x = input.along(1, at.with(1, 0));
+  template <class Index>
+  NumberAt<Index> scale(const Index& at) const {
     const Channels channels = window(at[1]);
-    Sum squares;
-    for (std::int64_t c = channels.first; c < channels.end; ++c) squares.add(staged(x(c) * x(c)));
+    SumAt<Index> squares;
+    for (std::int64_t c = channels.first; c < channels.end; ++c) {
+      const auto x = input(at.with(1, c));
+      squares.add(staged(x * x));
+    }
     return staged(k + alpha * squares.total() / size);
   }
-  Num divisor(const Num& scale) const { return staged(pow(scale, beta)); }
+
+  template <class Number>
+  Number divisor(const Number& scale) const {
+    return staged(pow(scale, beta));
+  }
 
   // grad_input[c] = grad[c] / scale[c]^beta - 2 alpha beta / size * input[c] * sum over users j of grad * output /
   // scale
-  void put_gradients(const Tensor& grad, const Dims& start, std::int64_t count, Slice& slice) const {
+  template <class Index, class Put>
+  void put_gradients(const Tensor& grad, const Index& start, std::int64_t count, Put put) const {
     const Channels needed{users(start[1]).first, users(start[1] + count - 1).end};
-    std::vector<Num> direct;
-    std::vector<Num> shared;
-    for (Dims at = start.with(1, needed.first); at[1] < needed.end; ++at[1]) {
-      const Num its_scale = scale(at);
-      const Num its_divisor = divisor(its_scale);
-      direct.push_back(staged(grad(at) / its_divisor));
+    std::vector<NumberAt<Index>> direct;
+    std::vector<NumberAt<Index>> shared;
+    direct.reserve(needed.end - needed.first);
+    shared.reserve(needed.end - needed.first);
+    for (std::int64_t c = needed.first; c < needed.end; ++c) {
+      const Index at = start.with(1, c);
+      const auto x = input(at);
+      const auto g = grad(at);
+      const auto its_scale = scale(at);
+      const auto its_divisor = divisor(its_scale);
+      direct.push_back(staged(g / its_divisor));
       // Kernels read the output or start from the direct part, and the two overflow at different points.
-      const Num from_output = grad(at) * stored(input(at) / its_divisor) / its_scale;
-      shared.push_back(staged(either(from_output, direct.back() * (input(at) / its_scale))));
+      const auto from_output = g * stored(x / its_divisor) / its_scale;
+      shared.push_back(staged(either(from_output, direct.back() * (x / its_scale))));
     }
-    const Num factor = 2 * Num(alpha) * beta / size;
-    for (Dims at = start; at[1] < start[1] + count; ++at[1]) {
-      const Channels channels = users(at[1]);
-      Sum sum;
+    const NumberAt<Index> factor = 2 * Num(alpha) * beta / size;
+    for (std::int64_t c = start[1]; c < start[1] + count; ++c) {
+      const Channels channels = users(c);
+      SumAt<Index> sum;
       for (std::int64_t j = channels.first; j < channels.end; ++j) sum.add(shared[j - needed.first]);
-      const Num total = sum.total();
+      const auto total = sum.total();
+      const auto x = input(start.with(1, c));
       // Of the two orders, one may underflow and the other overflow.
-      const Num through_scales = either(factor * input(at) * total, factor * (input(at) * total));
-      slice.put(at, direct[at[1] - needed.first] - staged(through_scales));
+      const auto through_scales = either(factor * x * total, factor * (x * total));
+      put(start.with(1, c), direct[c - needed.first] - staged(through_scales));
     }
+  }
+
+  // A tile has all the channels of some pixels. `fill` gets those pixels in the first channel.
+  Screen screen(double cost, const std::function<void(const Run&, Estimates&)>& fill) const {
+    constexpr std::int64_t kMostChannels = 1 << 11;
+    const Dims& shape = input.shape();
+    const std::int64_t plane = element_count(shape.from(2));
+    if (plane < kShortestRun || shape[1] > kMostChannels) return {};
+    const Blocks blocks = Blocks::of_at_most(Many::kLanes, plane);
+    const auto estimate = [=, &shape](std::int64_t tile) {
+      const std::int64_t block = tile % blocks.count();
+      const std::int64_t first = tile / blocks.count() * shape[1] * plane + blocks.first(block);
+      Estimates estimates({first, blocks.length(block), shape[1], plane});
+      for_each_run(shape, first, blocks.length(block), [&](const Run& run) { fill(run, estimates); });
+      return estimates;
+    };
+    const std::int64_t tiles = shape[0] * blocks.count();
+    return {tiles, cost_of_lanes(cost * element_count(shape), tiles), true, estimate};
   }
 };
 
@@ -70,16 +103,26 @@ void define(Problem& problem) {
   const auto width = static_cast<double>(std::min(norm.size, input.size(1)));
   const double scale_cost = 3 * width + 30;
 
-  problem.output(input.shape(),
-                 by_element(scale_cost, [=](const Dims& at) { return input(at) / norm.divisor(norm.scale(at)); }));
+  const auto output = [=](const auto& at) { return input(at) / norm.divisor(norm.scale(at)); };
+  problem.output(input.shape(), by_element(scale_cost, output).screened_by([=] {
+    return norm.screen(scale_cost, [=](const Run& run, Estimates& estimates) {
+      for (std::int64_t c = 0; c < input.size(1); ++c) put(estimates, run.with(1, c), output(run.with(1, c)));
+    });
+  }));
 
   // Neighbouring channels share their scales, so a slice takes them all unless they are very many.
   const bool whole = input.size(1) <= kLargestSlice / 8;
   const std::int64_t count = whole ? input.size(1) : 1;
   const Tensor grad = problem.upstream();
-  problem.gradient(input,
-                   by_slice(whole ? std::vector{1} : std::vector<int>{}, 2 * scale_cost * (whole ? count : width),
-                            [=](const Dims& start, Slice& slice) { norm.put_gradients(grad, start, count, slice); }));
+  const auto compute = [=](const Dims& start, Slice& slice) {
+    norm.put_gradients(grad, start, count, [&](const Dims& at, const Num& number) { slice.put(at, number); });
+  };
+  const auto estimate = [=](const Run& start, Estimates& estimates) {
+    norm.put_gradients(grad, start, count, [&](const Run& at, const Many& numbers) { put(estimates, at, numbers); });
+  };
+  problem.gradient(
+      input, by_slice(whole ? std::vector{1} : std::vector<int>{}, 2 * scale_cost * (whole ? count : width), compute)
+                 .screened_by([=] { return norm.screen(2 * scale_cost, estimate); }));
 }
 
 void draw(Draw& draw) {

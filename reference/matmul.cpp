@@ -1,5 +1,5 @@
 // matmul: output[..., i, j] = sum over k of input[..., i, k] * other[..., k, j], with the batch axes broadcast.
-#include "harness/core/op.hpp"
+#include "reference/screens/contraction.hpp"
 
 namespace opdiff {
 namespace {
@@ -11,6 +11,12 @@ struct Matrices {
   bool has_columns;
 
   Dims batch() const { return shape.part(0, shape.rank() - has_rows - has_columns); }
+  /// The row-major position at which the matrix starts that stretches to an entry of a larger batch.
+  std::int64_t start(const Dims& entry) const {
+    Dims own = batch();
+    for (int axis = -own.rank(); axis < 0; ++axis) own[axis] = own[axis] == 1 ? 0 : entry[axis];
+    return ravel(index(own, 0, 0), shape);
+  }
   std::int64_t row(const Dims& index) const { return has_rows ? index[-1 - has_columns] : 0; }
   std::int64_t column(const Dims& index) const { return has_columns ? index[-1] : 0; }
 
@@ -32,6 +38,21 @@ void for_each_use(const Dims& own, const Dims& own_shape, const Dims& batch_shap
     for (int axis = -own.rank(); axis < 0; ++axis) batch[axis] += own[axis];
     visit(batch);
   }
+}
+
+// For a screen: each matrix of `result` is a sum over the entries of `batches` that stretch from it.
+Contraction batched(Contraction product, const Matrices& result, const Dims& batches, const Matrices& first,
+                    const Matrices& second) {
+  product.batches = element_count(result.batch());
+  product.pair_count = element_count(batches) / std::max<std::int64_t>(product.batches, 1);
+  product.pairs = [=](std::int64_t batch) {
+    std::vector<Contraction::Pair> pairs;
+    for_each_use(unravel(batch, result.batch()), result.batch(), batches, [&](const Dims& entry) {
+      pairs.push_back({first.start(entry), second.start(entry)});
+    });
+    return pairs;
+  };
+  return product;
 }
 
 // Adds the products of two lines of elements, each given by its first index and the axis that it runs along.
@@ -57,34 +78,37 @@ void define(Problem& problem) {
   const Matrices c{Matrices{{}, a.has_rows, b.has_columns}.index(batches, rows, columns), a.has_rows, b.has_columns};
   const int b_rows = -1 - b.has_columns;
 
-  problem.output(c.shape, by_element(depth, [=](const Dims& at) {
-                   const Dims batch = at.part(0, batches.rank());
-                   Sum sum;
-                   add_products(sum, depth, input, a.index(batch, c.row(at), 0), -1, other,
-                                b.index(batch, 0, c.column(at)), b_rows);
-                   return sum;
-                 }));
+  const auto output = [=](const Dims& at) {
+    const Dims batch = at.part(0, batches.rank());
+    Sum sum;
+    add_products(sum, depth, input, a.index(batch, c.row(at), 0), -1, other, b.index(batch, 0, c.column(at)), b_rows);
+    return sum;
+  };
+  problem.output(c.shape, batched({{input, rows, depth, 1}, {other, columns, 1, columns}, depth}, c, batches, a, b)
+                              .screening(by_element(depth, output)));
 
   const Tensor grad = problem.upstream();
   const auto uses = [&](const Matrices& operand) {
     return static_cast<double>(element_count(batches)) / std::max<std::int64_t>(element_count(operand.batch()), 1);
   };
-  problem.gradient(input, by_element(uses(a) * columns, [=](const Dims& at) {
-                     Sum sum;
-                     for_each_use(at.part(0, a.batch().rank()), a.batch(), batches, [&](const Dims& batch) {
-                       add_products(sum, columns, grad, c.index(batch, a.row(at), 0), -1, other,
-                                    b.index(batch, a.column(at), 0), -1);
-                     });
-                     return sum;
-                   }));
-  problem.gradient(other, by_element(uses(b) * rows, [=](const Dims& at) {
-                     Sum sum;
-                     for_each_use(at.part(0, b.batch().rank()), b.batch(), batches, [&](const Dims& batch) {
-                       add_products(sum, rows, input, a.index(batch, 0, b.row(at)), -2, grad,
-                                    c.index(batch, 0, b.column(at)), b_rows);
-                     });
-                     return sum;
-                   }));
+  const auto of_input = [=](const Dims& at) {
+    Sum sum;
+    for_each_use(at.part(0, a.batch().rank()), a.batch(), batches, [&](const Dims& batch) {
+      add_products(sum, columns, grad, c.index(batch, a.row(at), 0), -1, other, b.index(batch, a.column(at), 0), -1);
+    });
+    return sum;
+  };
+  problem.gradient(input, batched({{grad, rows, columns, 1}, {other, depth, columns, 1}, columns}, a, batches, c, b)
+                              .screening(by_element(uses(a) * columns, of_input)));
+  const auto of_other = [=](const Dims& at) {
+    Sum sum;
+    for_each_use(at.part(0, b.batch().rank()), b.batch(), batches, [&](const Dims& batch) {
+      add_products(sum, rows, input, a.index(batch, 0, b.row(at)), -2, grad, c.index(batch, 0, b.column(at)), b_rows);
+    });
+    return sum;
+  };
+  problem.gradient(other, batched({{input, depth, 1, depth}, {grad, columns, 1, columns}, rows}, b, batches, a, c)
+                              .screening(by_element(uses(b) * rows, of_other)));
 }
 
 void draw(Draw& draw) {

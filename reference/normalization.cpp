@@ -3,17 +3,22 @@
 namespace opdiff {
 namespace {
 
-Num normalized(const Normalization& norm, const Dims& at, const Standardizer& group) {
-  const Num scale = staged(norm.weighted(at, staged(group.scale)));
+// A kernel may compute input * scale + shift, which overflows sooner and makes NaN of some infinities.
+Num allowing_for(const Num& shift, const Num& scaled) {
+  if (scaled.is_nan()) return scaled;
+  const double reach = std::abs(shift.value) + (std::isfinite(scaled.value) ? std::abs(scaled.value) : 0);
+  if (!(reach < current_arithmetic.largest)) return Num::undecidable();
+  return current_arithmetic.allows(kHalfIntermediates) ? scaled.widened(stored(without_bound(shift)).bound) : scaled;
+}
+
+Many allowing_for(const Many& shift, const Many& scaled) { return scaled.widened_as(staged(without_bound(shift))); }
+
+template <class Index>
+NumberAt<Index> normalized(const Normalization& norm, const Index& at, const Standardizer& group) {
+  const auto scale = staged(norm.weighted(at, staged(group.scale)));
   const Num mean = staged(group.mean);
-  Num scaled = norm.deviation(at, mean) * scale;
-  if (norm.centered && !scaled.is_nan()) {
-    // A kernel may compute input * scale + shift, which overflows sooner and makes NaN of some infinities.
-    const Num shift = mean * scale;
-    const double reach = std::abs(shift.value) + (std::isfinite(scaled.value) ? std::abs(scaled.value) : 0);
-    if (!(reach < current_arithmetic.largest)) scaled = Num::undecidable();
-    if (current_arithmetic.allows(kHalfIntermediates)) scaled = scaled.widened(stored(without_bound(shift)).bound);
-  }
+  auto scaled = norm.deviation(at, mean) * scale;
+  if (norm.centered) scaled = allowing_for(mean * scale, scaled);
   return norm.bias ? staged(scaled) + norm.bias(at.part(norm.parameters_from, norm.parameters_to)) : scaled;
 }
 
@@ -32,26 +37,28 @@ void Normalization::require_parameter(const Tensor& parameter) const {
           to_string(parameter.shape()), to_string(parameter_shape()));
 }
 
-Moments Normalization::moments(const Dims& first) const {
+template <class First>
+Moments Normalization::moments(const First& first) const {
   if (given_mean) return {given_mean(first[1]), given_variance(first[1])};
   Num mean;
   if (centered) {
     Sum sum;
-    groups.for_each(first, [&](const Dims& at) { sum.add(input(at)); });
+    groups.for_each(first, [&](const auto& at) { sum.add(input(at)); });
     mean = sum.total() / groups.size();
   }
   // Deviations sum to 0, so an error in the mean adds only its square to the variance.
   const Num center = without_bound(mean);
   Sum squares;
-  groups.for_each(first, [&](const Dims& at) {
-    const Num distance = deviation(at, center);
+  groups.for_each(first, [&](const auto& at) {
+    const auto distance = deviation(at, center);
     squares.add(distance * distance);
   });
   // A running mean turns an infinity into NaN, where a sum keeps it.
   return {unless_infinite(mean), squares.total() / groups.size(), mean.bound * mean.bound};
 }
 
-Standardizer Normalization::standardizer(const Dims& first) const {
+template <class First>
+Standardizer Normalization::standardizer(const First& first) const {
   const Moments group = moments(first);
   const Num padded = staged(group.variance) + eps;
   const Num scale = rsqrt(padded);
@@ -61,15 +68,20 @@ Standardizer Normalization::standardizer(const Dims& first) const {
   return {group.mean, lowest.is_finite() ? scale.widened(scale.value - lowest.value) : Num::undecidable()};
 }
 
+template Moments Normalization::moments(const Dims&) const;
+template Standardizer Normalization::standardizer(const Dims&) const;
+template Standardizer Normalization::standardizer(const InRuns&) const;
+
 void Normalization::define(Problem& problem, const std::function<void()>& more_outputs) const {
   require_parameter(weight);
   require_parameter(bias);
   const Normalization norm = *this;
-  const auto standardizer_of = [=](const Dims& first) { return norm.standardizer(first); };
-  const auto output = [=](const Dims& at, const Standardizer& group) { return normalized(norm, at, group); };
+  const auto standardizer_of = [=](const auto& first) { return norm.standardizer(first); };
+  const auto output = [=](const auto& at, const Standardizer& group) { return normalized(norm, at, group); };
   // With given statistics, an element needs no other.
-  problem.output(input.shape(), given_mean ? by_element(2 * kGroupElementCost,
-                                                        [=](const Dims& at) { return output(at, standardizer_of(at)); })
+  const auto alone = [=](const Dims& at) { return output(at, standardizer_of(at)); };
+  const auto screen = [=] { return norm.groups.screen_of(standardizer_of, output); };
+  problem.output(input.shape(), given_mean ? by_element(2 * kGroupElementCost, alone).screened_by(screen)
                                            : groups.map(standardizer_of, output));
   if (more_outputs) more_outputs();
   define_norm_gradients(problem, norm);

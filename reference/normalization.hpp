@@ -38,14 +38,21 @@ struct Normalization {
   Dims parameter_shape() const { return input.shape().part(parameters_from, parameters_to); }
   /// Throws Invalid unless the tensor is absent or has that shape.
   void require_parameter(const Tensor& parameter) const;
-  /// Of the group that starts at `first`.
-  Moments moments(const Dims& first) const;
+  /// Of the group that starts at `first`, which is a Dims or an InRuns.
+  template <class First>
+  Moments moments(const First& first) const;
   /// States the output, and then, after whatever `more_outputs` states, the gradients.
   void define(Problem& problem, const std::function<void()>& more_outputs = {}) const;
 
-  Standardizer standardizer(const Dims& first) const;
-  Num deviation(const Dims& at, const Num& mean) const { return centered ? input(at) - mean : input(at); }
-  Num weighted(const Dims& at, const Num& x) const {
+  template <class First>
+  Standardizer standardizer(const First& first) const;
+
+  template <class Index>
+  NumberAt<Index> deviation(const Index& at, const Num& mean) const {
+    return centered ? input(at) - mean : input(at);
+  }
+  template <class Index>
+  NumberAt<Index> weighted(const Index& at, const NumberAt<Index>& x) const {
     return weight ? x * unless_infinite(weight(at.part(parameters_from, parameters_to))) : x;
   }
 };

@@ -6,7 +6,8 @@
 namespace opdiff {
 namespace {
 
-Standardizer saved_standardizer(const Normalization& norm, const Dims& first) {
+template <class First>
+Standardizer saved_standardizer(const Normalization& norm, const First& first) {
   const Standardizer group = norm.standardizer(first);
   return {norm.given_mean ? group.mean : stored(group.mean), stored(group.scale)};
 }
@@ -17,14 +18,14 @@ struct Projection {
   Num standardized;
 };
 
-template <class Factor>
-Projection project(const Normalization& norm, const Standardizer& group, const Dims& first, const Dims& extent,
+template <class First, class Factor>
+Projection project(const Normalization& norm, const Standardizer& group, const First& first, const Dims& extent,
                    Factor factor_at) {
   const Num center = without_bound(group.mean);
   Sum factors;
   Sum products;
-  for_each_in_box(first, extent, [&](const Dims& at) {
-    const Num factor = unless_infinite(factor_at(at));
+  for_each_in_box(first, extent, [&](const auto& at) {
+    const auto factor = unless_infinite(factor_at(at));
     factors.add(factor);
     products.add(factor * norm.deviation(at, center));
   });
@@ -44,8 +45,11 @@ bool may_overflow(const Normalization& norm, const Standardizer& group, long dou
   return reach * std::max(1.0L, largest_input * std::min(scale, 1.0L)) > format_of(current_arithmetic.working).largest;
 }
 
+double magnitude(const Num& x) { return std::abs(x.value); }
+double magnitude(const Many& x) { return x.magnitude(); }
+
 Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
-  const auto h = [=](const Dims& at) { return norm.weighted(at, grad(at)); };
+  const auto h = [=](const auto& at) { return norm.weighted(at, grad(at)); };
   if (norm.given_mean) {
     return by_element(2 * kGroupElementCost, [=](const Dims& at) {
       // Each order of the three factors overflows at a different point.
@@ -54,21 +58,21 @@ Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
       return either(g * norm.weighted(at, scale), either(norm.weighted(at, g) * scale, norm.weighted(at, g * scale)));
     });
   }
-  const auto summarize = [=](const Dims& first) {
+  const auto summarize = [=](const auto& first) {
     const Standardizer group = saved_standardizer(norm, first);
     long double magnitudes = 0;
-    Projection sums = project(norm, group, first, norm.groups.extent, [&](const Dims& at) {
-      const Num g = grad(at);
-      const Num weighted = norm.weighted(at, g);
-      magnitudes += std::abs(g.value) + std::abs(weighted.value);
+    Projection sums = project(norm, group, first, norm.groups.extent, [&](const auto& at) {
+      const auto g = grad(at);
+      auto weighted = norm.weighted(at, g);
+      magnitudes += magnitude(g) + magnitude(weighted);
       return weighted;
     });
     if (may_overflow(norm, group, magnitudes)) sums.standardized = Num::undecidable();
     return std::pair(group, Projection{sums.plain / norm.groups.size(), sums.standardized / norm.groups.size()});
   };
-  return norm.groups.map(summarize, [=](const Dims& at, const std::pair<Standardizer, Projection>& summary) {
+  return norm.groups.map(summarize, [=](const auto& at, const std::pair<Standardizer, Projection>& summary) {
     const auto& [group, means] = summary;
-    const Num z = norm.deviation(at, group.mean) * group.scale;
+    const auto z = norm.deviation(at, group.mean) * group.scale;
     return ((norm.centered ? h(at) - means.plain : h(at)) - z * means.standardized) * group.scale;
   });
 }
@@ -116,6 +120,73 @@ void add_pieces(const Normalization& norm, const Tensor& grad, const Dims& corne
   });
 }
 
+// Where each element of a group has a parameter of its own, as in layer_norm, the lanes are parameters.
+template <class Summarize, class Term>
+Screen screen_of_rows(const Normalization& norm, bool exact_integers, Summarize summarize, Term term) {
+  const Dims& shape = norm.input.shape();
+  const std::int64_t length = norm.groups.size();
+  if (length < kShortestRun || length > kMostSums || element_count(shape) == 0) return {};
+  const auto estimate = [=, &shape](std::int64_t /*tile*/) {
+    std::vector<ManySums> sums(Blocks{length, Many::kLanes}.count());
+    for (std::int64_t first = 0; first < element_count(shape); first += length) {
+      const auto summary = summarize(InRuns{unravel(first, shape), &shape});
+      auto sum = sums.begin();
+      for_each_run(shape, first, length, [&](const Run& run) { (sum++)->add(term(run, summary)); });
+    }
+    Estimates estimates({0, length});
+    auto sum = sums.begin();
+    for_each_run(shape, 0, length, [&](const Run& run) {
+      put(estimates, run, exact_integers ? (sum++)->as_output() : (sum++)->total());
+    });
+    return estimates;
+  };
+  return {1, cost_of_lanes(2 * kGroupElementCost * element_count(shape), 1), true, estimate};
+}
+
+bool has_parameter_for_each(const Normalization& norm) {
+  return norm.parameters_to == norm.input.rank() &&
+         norm.groups.extent == concat(Dims::filled(norm.parameters_from, 1), norm.parameter_shape());
+}
+
+Screen weight_screen(const Normalization& norm, const Tensor& grad) {
+  if (has_parameter_for_each(norm)) {
+    return screen_of_rows(
+        norm, false, [=](const InRuns& first) { return saved_standardizer(norm, first); },
+        [=](const Run& at, const Standardizer& group) {
+          return grad(at) * (norm.deviation(at, group.mean) * group.scale);
+        });
+  }
+  const Pieces pieces = pieces_of(norm);
+  const Dims& shape = norm.input.shape();
+  if (element_count(shape) == 0) return {};
+  const auto of_parameter = [=, &shape](const Dims& parameter) {
+    Sum sum;
+    for_each_in_box(first_sharing(norm, parameter), pieces.count, [&](const Dims& corner) {
+      const Standardizer group = saved_standardizer(norm, InRuns{norm.groups.first(corner), &shape});
+      sum.add(project(norm, group, InRuns{corner, &shape}, pieces.extent, grad).standardized);
+    });
+    return sum.total();
+  };
+  return screen_of_elements(norm.parameter_shape(), element_count(pieces.count) * norm.groups.cost(),
+                            Groups{shape, pieces.extent}.run_length(), of_parameter);
+}
+
+Slicing bias_gradient(const Normalization& norm, const Tensor& grad) {
+  const Groups sharing{norm.input.shape(), sharing_extent(norm)};
+  Slicing slicing =
+      by_element_in_runs(norm.parameter_shape(), sharing.size(), sharing.run_length(), [=](const auto& parameter) {
+        Sum sum;
+        sharing.for_each(visited_like(parameter, first_sharing(norm, parameter), grad),
+                         [&](const auto& at) { sum.add(grad(at)); });
+        return sum;
+      });
+  if (!has_parameter_for_each(norm)) return slicing;
+  return std::move(slicing).screened_by([=] {
+    return screen_of_rows(
+        norm, true, [](const InRuns&) { return 0; }, [=](const Run& at, int /*nothing*/) { return grad(at); });
+  });
+}
+
 Slicing weight_gradient(const Normalization& norm, const Tensor& grad) {
   const Pieces pieces = pieces_of(norm);
   const Dims group_parameters = norm.groups.extent.part(norm.parameters_from, norm.parameters_to);
@@ -144,15 +215,9 @@ Slicing weight_gradient(const Normalization& norm, const Tensor& grad) {
 
 void define_norm_gradients(Problem& problem, const Normalization& norm) {
   const Tensor grad = problem.upstream();
-  const Dims sharing = sharing_extent(norm);
   problem.gradient(norm.input, input_gradient(norm, grad));
-  problem.gradient(norm.weight, weight_gradient(norm, grad));
-  problem.gradient(norm.bias, by_element(element_count(sharing), [=](const Dims& parameter) {
-                     Sum sum;
-                     for_each_in_box(first_sharing(norm, parameter), sharing,
-                                     [&](const Dims& at) { sum.add(grad(at)); });
-                     return sum;
-                   }));
+  problem.gradient(norm.weight, weight_gradient(norm, grad).screened_by([=] { return weight_screen(norm, grad); }));
+  problem.gradient(norm.bias, bias_gradient(norm, grad));
 }
 
 }  // namespace opdiff

@@ -16,34 +16,34 @@ template <class Forward, class Term, class Backward>
 void define_lines(Problem& problem, Forward forward, Term term, Backward backward) {
   const Tensor input = problem.input("input");
   const Groups lines = Groups::along(input.shape(), problem.axis("dim", input.rank()));
-  const auto softmax_of = [=](const Dims& first) { return Softmax::of(input, lines, first); };
-  const auto output = [=](const Dims& at, const Softmax& softmax) { return forward(softmax, input(at)); };
+  const auto softmax_of = [=](const auto& first) { return Softmax::of(input, lines, first); };
+  const auto output = [=](const auto& at, const Softmax& softmax) { return forward(softmax, input(at)); };
   problem.output(input.shape(), lines.map(softmax_of, output));
 
   const Tensor grad = problem.upstream();
-  const auto line_of = [=](const Dims& first) {
+  const auto line_of = [=](const auto& first) {
     const Softmax softmax = softmax_of(first);
     Sum sum;
-    lines.for_each(first, [&](const Dims& at) { sum.add(term(stored(output(at, softmax)), grad(at))); });
+    lines.for_each(first, [&](const auto& at) { sum.add(term(stored(output(at, softmax)), grad(at))); });
     return Line{softmax, sum.total()};
   };
-  problem.gradient(input, lines.map(line_of, [=](const Dims& at, const Line& line) {
+  problem.gradient(input, lines.map(line_of, [=](const auto& at, const Line& line) {
     return backward(stored(output(at, line.softmax)), grad(at), line.sum);
   }));
 }
 
 void define_softmax(Problem& problem) {
   define_lines(
-      problem, [](const Softmax& softmax, const Num& x) { return softmax.probability(x); },
-      [](const Num& y, const Num& g) { return staged(y * g); },
-      [](const Num& y, const Num& g, const Num& sum) { return y * (g - sum); });
+      problem, [](const Softmax& softmax, const auto& x) { return softmax.probability(x); },
+      [](const auto& y, const auto& g) { return staged(y * g); },
+      [](const auto& y, const auto& g, const Num& sum) { return y * (g - sum); });
 }
 
 void define_log_softmax(Problem& problem) {
   define_lines(
-      problem, [](const Softmax& softmax, const Num& x) { return softmax.log_probability(x); },
-      [](const Num&, const Num& g) { return g; },
-      [](const Num& y, const Num& g, const Num& sum) { return g - exp(y) * sum; });
+      problem, [](const Softmax& softmax, const auto& x) { return softmax.log_probability(x); },
+      [](const auto&, const auto& g) { return g; },
+      [](const auto& y, const auto& g, const Num& sum) { return g - exp(y) * sum; });
 }
 
 void draw(Draw& draw) {

@@ -10,23 +10,34 @@ class Softmax {
   /// `for_each_score(visit)` is called twice.
   template <class ForEachScore>
   explicit Softmax(ForEachScore for_each_score) {
-    for_each_score([&](const Num& score) { top_ = max(top_, score); });
+    for_each_score([&](const auto& score) { top_ = max(top_, highest(score)); });
     top_ = without_bound(top_);  // Any shift cancels, as long as all scores get the same one.
     Sum sum;
-    for_each_score([&](const Num& score) { sum.add(weight(score)); });
+    for_each_score([&](const auto& score) { sum.add(weight(score)); });
     total_ = sum.total();
   }
 
   /// Of the group of `input` that starts at `first`.
-  static Softmax of(const Tensor& input, const Groups& lines, const Dims& first) {
-    return Softmax([&](auto visit) { lines.for_each(first, [&](const Dims& index) { visit(input(index)); }); });
+  template <class First>
+  static Softmax of(const Tensor& input, const Groups& lines, const First& first) {
+    return Softmax([&](auto visit) { lines.for_each(first, [&](const auto& index) { visit(input(index)); }); });
   }
 
   const Num& top() const { return top_; }
-  Num probability(const Num& score) const { return weight(score) / total_; }
-  Num log_probability(const Num& score) const { return score - top_ - log(total_); }
+  template <class Number>
+  Number probability(const Number& score) const {
+    return weight(score) / total_;
+  }
+  template <class Number>
+  Number log_probability(const Number& score) const {
+    return score - top_ - log(total_);
+  }
 
  private:
+  static Num highest(const Num& score) { return score; }
+  static Num highest(const Many& scores) { return scores.highest(); }
+
+  Many weight(const Many& scores) const { return exp(scores - top_); }
   Num weight(const Num& score) const {
     // Masks hold the type's lowest number. Subtracting from that may overflow, but the exponential is 0 either way.
     constexpr double kUnderflowingGap = 1000;

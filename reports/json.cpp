@@ -52,6 +52,7 @@ Json output_json(const OutputResult& output, bool evidence) {
   json["wrong"] = output.wrong;
   json["bound_used"] = output.bound_used <= kInfiniteShare ? output.bound_used : kInfiniteShare;
   if (output.undecidable != 0) json["undecidable"] = output.undecidable;
+  if (output.screened != 0) json["screened"] = output.screened;
   if (output.weak) json["weak"] = true;
   // An empty index is a scalar's, or else means that the wrong values were only counted.
   if (!output.first_wrong.empty() || (output.wrong != 0 && output.elements == 1))
@@ -59,6 +60,22 @@ Json output_json(const OutputResult& output, bool evidence) {
   add_unless_empty(json, "expected_shape", output.expected_shape);
   add_unless_empty(json, "actual_shape", output.actual_shape);
   if (evidence) add_evidence(json, output);
+  return json;
+}
+
+Json timing_json(const Timing& timing) {
+  Json json;
+  json["pass"] = timing.pass;
+  json["runs"] = timing.runs;
+  json["median_s"] = timing.median;
+  json["low_s"] = timing.low;
+  json["high_s"] = timing.high;
+  json["bytes"] = timing.bytes;
+  json["operations"] = timing.operations;
+  if (timing.limit.empty()) return json;
+  json["limit"] = timing.limit;
+  json["peak"] = timing.peak;
+  json["share"] = timing.share;
   return json;
 }
 
@@ -138,6 +155,7 @@ std::string result_json(const Result& result, bool evidence) {
   json["seconds"] = std::round(result.seconds * 1e6) / 1e6;
   json["outputs"] = Json::array();
   for (const OutputResult& output : result.outputs) json["outputs"].push_back(output_json(output, evidence));
+  for (const Timing& timing : result.timings) json["timings"].push_back(timing_json(timing));
   add_unless_empty(json, "signal", result.signal);
   if (evidence) {
     add_unless_empty(json, "log", result.log);

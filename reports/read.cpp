@@ -51,6 +51,7 @@ OutputResult output_from(const Json& json) {
   take(json, "undecidable", output.undecidable);
   take(json, "wrong", output.wrong);
   take(json, "bound_used", output.bound_used);
+  take(json, "screened", output.screened);
   take(json, "weak", output.weak);
   take(json, "first_wrong", output.first_wrong);
   take(json, "histogram", output.histogram);
@@ -66,6 +67,21 @@ OutputResult output_from(const Json& json) {
   take(map, "checked", output.heat_map.checked);
   take(map, "wrong", output.heat_map.wrong);
   return output;
+}
+
+Timing timing_from(const Json& json) {
+  Timing timing;
+  json.at("pass").get_to(timing.pass);
+  json.at("median_s").get_to(timing.median);
+  take(json, "runs", timing.runs);
+  take(json, "low_s", timing.low);
+  take(json, "high_s", timing.high);
+  take(json, "bytes", timing.bytes);
+  take(json, "operations", timing.operations);
+  take(json, "limit", timing.limit);
+  take(json, "peak", timing.peak);
+  take(json, "share", timing.share);
+  return timing;
 }
 
 Result result_from(const Json& json) {
@@ -89,6 +105,7 @@ Result result_from(const Json& json) {
   take(json, "log", result.log);
   take(json, "backtrace", result.backtrace);
   for (const Json& output : member(json, "outputs")) result.outputs.push_back(output_from(output));
+  for (const Json& timing : member(json, "timings")) result.timings.push_back(timing_from(timing));
   spill_plots(result);
   return result;
 }

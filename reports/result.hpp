@@ -61,6 +61,22 @@ struct OutputResult {
   // Only for a `shape` verdict, as in "f32 [2, 3]" or "absent".
   std::string expected_shape;
   std::string actual_shape;
+
+  std::int64_t screened = 0;  ///< Of those checked, the elements that the screen passed alone.
+};
+
+/// One pass of a case, as `opdiff bench` timed it. Times are in seconds.
+struct Timing {
+  std::string pass;  ///< "forward" or "backward".
+  std::int64_t runs = 0;
+  double median = 0;
+  double low = 0;   ///< The 10th percentile.
+  double high = 0;  ///< The 90th.
+  double bytes = 0;
+  double operations = 0;
+  std::string limit;  ///< "copy" or "gemm", whichever would take longer; empty if the peaks could not be measured.
+  double peak = 0;    ///< That limit, in bytes or operations a second.
+  double share = 0;   ///< Of the peak.
 };
 
 struct Result {
@@ -80,6 +96,7 @@ struct Result {
   std::string source;
   double seconds = 0;
   std::vector<OutputResult> outputs;
+  std::vector<Timing> timings;
 
   std::string signal;     ///< What ended the worker, as in "SIGSEGV".
   std::string log;        ///< The end of what the backend printed. Any bytes.

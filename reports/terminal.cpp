@@ -8,6 +8,7 @@
 
 #include "reports/conclusion.hpp"
 #include "reports/printable.hpp"
+#include "reports/speed.hpp"
 #include "reports/wording.hpp"
 
 namespace opdiff {
@@ -109,7 +110,7 @@ void Terminal::pair_done() {
 void Terminal::summary(const Report& report) {
   const Conclusion conclusion = conclusion_of(report);
   const std::int64_t limit = list_limit();
-  std::string text = skip_lines(report, limit);
+  std::string text = speed_table(report) + skip_lines(report, limit);
   if (report.comparison) text += comparison_lines(*report.comparison, conclusion, limit);
   text += fmt::format("{} in {:.1f} s\n", tally_of(conclusion), report.seconds);
   text += styled(conclusion.headline, conclusion.status == 0 ? kGreen : kRed) + '\n';

@@ -9,7 +9,9 @@ target_compile_options(opdiff_catch PUBLIC -O0)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(opdiff_tests ${sources})
-target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference opdiff_runner)
+target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference opdiff_fuzz)
+# Beside the program, so that it finds lib/opdiff as that does.
+set_target_properties(opdiff_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_test(NAME unit COMMAND opdiff_tests)
 
 add_subdirectory(plugins)

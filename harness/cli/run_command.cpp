@@ -1,3 +1,5 @@
+// `opdiff run` and `opdiff bench`.
+#include "harness/bench/bench.hpp"
 #include "harness/cli/shared_flags.hpp"
 #include "harness/runner/plan.hpp"
 #include "harness/runner/run.hpp"
@@ -10,10 +12,22 @@ struct Arguments {
   RunOptions options;
   std::vector<std::string> allow;
   std::string shard = "1/1";
+  std::string screen = "auto";
+  std::optional<double> seconds;
+
+  const RunOptions& completed(const std::vector<std::string>& command_line) {
+    options.selection = or_smoke_suite(options.selection);
+    options.check.allowed = read_allowances(allow);
+    options.check.screening = read_screening(screen);
+    options.shard = read_shard(shard);
+    options.command = command_line;
+    load_user_ops(options.selection.op_files, options.check.timeout);
+    return options;
+  }
 };
 
-Action declare(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+std::shared_ptr<Arguments> add_common_flags(Flags& flags) {
+  auto arguments = std::make_shared<Arguments>();
   RunOptions& options = arguments->options;
   add_selection_flags(flags, options.selection);
   flags.add(kOpsFlag, options.selection.op_files);
@@ -23,10 +37,10 @@ Action declare(Flags& flags) {
   flags.add({"--allow", "SHORTCUT", "Grants a numeric shortcut, such as tf32. May be repeated."}, arguments->allow);
   flags.add_switch("--strict", "Asks backends to turn off the shortcuts that they take by default.", options.strict);
   flags.add_switch("--full", "Checks every element, however long that takes.", options.check.full);
+  flags.add(kScreenFlag, arguments->screen);
   flags.add({"--repeat", "N", "Runs each case N times; verdicts that differ are `flaky`."}, options.check.repeat);
   flags.add({"--timeout", "SECONDS", "For each case. The default is 60, and more for large cases."},
             options.check.timeout);
-  flags.add({"--jobs", "N", "Runs N cases side by side, spread over the GPUs."}, options.jobs);
   flags.add({"--shard", "I/N", "Runs the Ith of N parts of equal cost. `opdiff merge` joins them."}, arguments->shard);
   flags.add(kReportFlag, options.report);
   flags.add(kBaselineFlag, options.baseline);
@@ -34,18 +48,26 @@ Action declare(Flags& flags) {
                    options.resume);
   flags.add_switch("--verbose", "Prints every result.", options.verbose);
 
-  return [arguments](const std::vector<std::string>& command_line) {
-    RunOptions& options = arguments->options;
-    options.selection = or_smoke_suite(options.selection);
-    options.check.allowed = read_allowances(arguments->allow);
-    options.shard = read_shard(arguments->shard);
-    options.command = command_line;
-    load_user_ops(options.selection.op_files, options.check.timeout);
-    return run_suite(options);
+  return arguments;
+}
+
+Action declare_run(Flags& flags) {
+  const auto arguments = add_common_flags(flags);
+  flags.add({"--jobs", "N", "Runs N cases side by side, spread over the GPUs."}, arguments->options.jobs);
+  return [arguments](const std::vector<std::string>& line) { return run_suite(arguments->completed(line)); };
+}
+
+Action declare_bench(Flags& flags) {
+  static constexpr double kSeconds = 0.25;
+  const auto arguments = add_common_flags(flags);
+  flags.add({"--seconds", "S", "How long each case is repeated for. The default is 0.25."}, arguments->seconds);
+  return [arguments](const std::vector<std::string>& line) {
+    return bench_suite(arguments->completed(line), arguments->seconds.value_or(kSeconds));
   };
 }
 
-const Command run("run", "Runs cases on backends, and judges them against the reference.", declare);
+const Command run("run", "Runs cases on backends, and judges them against the reference.", declare_run);
+const Command bench("bench", "Checks cases as run does, and times those that pass.", declare_bench);
 
 }  // namespace
 }  // namespace opdiff

@@ -1,4 +1,5 @@
 #include "harness/cli/command.hpp"
+#include "harness/cli/shared_flags.hpp"
 #include "harness/core/text.hpp"
 #include "harness/runner/run.hpp"
 #include "harness/selftest/hunt.hpp"
@@ -12,6 +13,7 @@ using Counts = std::array<std::int64_t, std::tuple_size_v<Flagged>>;
 struct Arguments {
   std::vector<std::string> filters;
   bool verbose = false;
+  std::string screen = "auto";
 };
 
 void add_to(Counts& counts, const Flagged& flagged) {
@@ -50,7 +52,7 @@ int selftest(const Arguments& arguments) {
     fmt::print("No planted bug is selected.\n");
     return kNotRun;
   }
-  Hunt hunt;
+  Hunt hunt(read_screening(arguments.screen));
   print_row("planted bug", {"opdiff", "allclose 1e-2", "allclose 1e-3", "allclose 1e-5"}, "defect");
   print_row("---", {"---", "---", "---", "---"}, "---");
   Counts caught{};
@@ -72,6 +74,7 @@ int selftest(const Arguments& arguments) {
 Action declare(Flags& flags) {
   const auto arguments = std::make_shared<Arguments>();
   flags.add({"--filter", "GLOB", "Only the planted bugs whose name matches. May be repeated."}, arguments->filters);
+  flags.add(kScreenFlag, arguments->screen);
   flags.add_switch("--verbose", "Also prints the case that caught each bug, and its diagnosis.", arguments->verbose);
   return [arguments](const std::vector<std::string>&) { return selftest(*arguments); };
 }

@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include "harness/core/text.hpp"
+
 namespace opdiff {
 
 void add_selection_flags(Flags& flags, Selection& selection) {
@@ -16,6 +18,12 @@ void add_selection_flags(Flags& flags, Selection& selection) {
 Selection or_smoke_suite(Selection selection) {
   if (selection.paths.empty()) selection.paths.push_back(shipped_suite("smoke"));
   return selection;
+}
+
+Screening read_screening(const std::string& word) {
+  const auto* found = std::ranges::find(kScreeningNames, lower_case(word));
+  if (found == kScreeningNames.end()) throw Invalid(unknown_name("--screen", word, as_strings(kScreeningNames)));
+  return static_cast<Screening>(found - kScreeningNames.begin());
 }
 
 Allowances read_allowances(const std::vector<std::string>& words) {

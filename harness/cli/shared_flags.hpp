@@ -3,6 +3,7 @@
 
 #include "harness/cases/suite.hpp"
 #include "harness/cli/command.hpp"
+#include "harness/compare/judge.hpp"
 
 namespace opdiff {
 
@@ -18,6 +19,10 @@ inline const Flags::About kOpsFlag{"--ops", "FILE", "A .py or .so file that defi
 
 /// With no path, the shipped smoke suite.
 Selection or_smoke_suite(Selection selection);
+
+inline const Flags::About kScreenFlag{"--screen", "auto|always|never",
+                                      "When vector code passes the elements that are surely right."};
+Screening read_screening(const std::string& word);
 
 /// Each word may hold several names, separated by commas.
 Allowances read_allowances(const std::vector<std::string>& words);

@@ -112,6 +112,12 @@ std::vector<Element> compare_batch(const Evaluation& evaluation, const Batch& ba
 
 }  // namespace
 
+void OutputReader::read_tile(const Output& output, const Tile& tile, double* values) {
+  std::vector<std::int64_t> positions(tile.size());
+  for (std::int64_t slot = 0; slot < tile.size(); ++slot) positions[slot] = tile.position(slot);
+  std::ranges::copy(read(output, positions), values);
+}
+
 void evaluate(const Evaluation& given, const std::function<bool(std::span<const Element>)>& visit) {
   const Sample& sample = given.sample;
   if (sample.count == 0) return;

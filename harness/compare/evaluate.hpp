@@ -12,6 +12,8 @@ class OutputReader {
   virtual ~OutputReader() = default;
   /// The values at these row-major positions.
   virtual std::vector<double> read(const Output& output, std::span<const std::int64_t> positions) = 0;
+  /// The same for a tile, row by row.
+  virtual void read_tile(const Output& output, const Tile& tile, double* values);
 };
 
 struct Evaluation {

@@ -4,10 +4,17 @@
 
 #include "harness/compare/diagnosis.hpp"
 #include "harness/compare/reach.hpp"
+#include "harness/compare/sieve.hpp"
 #include "harness/core/text.hpp"
+#include "harness/inputs/values.hpp"
 
 namespace opdiff {
 namespace {
+
+// Vector code makes this many elements of a table in the time that the reference takes to make one itself.
+constexpr double kTabulatedForOneRead = 4;
+// A screen makes its inputs as quickly as it could read a table that has left the caches.
+constexpr double kMostTabulatedForScreens = 1 << 22;
 
 // Reads an output as if its last two axes had been written in the other order.
 class TransposedReader : public OutputReader {
@@ -32,7 +39,7 @@ class TransposedReader : public OutputReader {
 
 class Judge {
  public:
-  Judge(const Problem& problem, OutputReader& reader, const JudgeOptions& options)
+  Judge(Problem& problem, OutputReader& reader, const JudgeOptions& options)
       : problem_(problem), reader_(reader), options_(options) {}
 
   Judgement run(const std::map<std::string, Dims>& strides) {
@@ -81,10 +88,34 @@ class Judge {
     return total;
   }
 
+  // Where the screen settles nothing, the sample is still to be checked, with the errors that were found added to it.
+  std::optional<Tally> screened(Part& part) {
+    if (options_.screening == Screening::never || part.sample.count == 0) return std::nullopt;
+    const Evaluation whole = evaluation(part, 0, reader_);
+    const Screen screen = screen_for(part.output, whole.arithmetic);
+    const bool is_sampled = !part.sample.chosen.empty();
+    const bool pays = screen.cost < (is_sampled ? kCheckedWhole : part.sample.cost());
+    if (screen.tiles == 0 || !(pays || (options_.screening == Screening::always && !is_sampled))) return std::nullopt;
+    tabulate_inputs(problem_, std::min(screen.cost, kMostTabulatedForScreens));
+    Sifted sifted = sift(whole, screen);
+    if (sifted.tally) judgement_.outputs[part.result].screened = sifted.screened;
+    if (is_sampled && !sifted.tally) {
+      sifted.wrong_slices.insert(sifted.wrong_slices.end(), part.sample.chosen.begin(), part.sample.chosen.end());
+      part.sample = part.sample.of_only(std::move(sifted.wrong_slices));
+    }
+    return std::move(sifted.tally);
+  }
+
+  Tally checked(Part& part) {
+    if (auto passed = screened(part)) return *std::move(passed);
+    tabulate_inputs(problem_, kTabulatedForOneRead * part.sample.cost());
+    return tally(evaluation(part, 0, reader_), false);
+  }
+
   void check(const Output& output, const Dims& strides) {
     parts_.push_back({output, strides, choose_sample(problem_, output, strides, options_.seed, options_.full),
                       judgement_.outputs.size() - 1});
-    const Tally found = tally(evaluation(parts_.back(), 0, reader_), false);
+    const Tally found = checked(parts_.back());
     parts_.back().drifts = found.wrong > 0;
     OutputResult& result = judgement_.outputs.back();
     result.checked = found.checked;
@@ -167,7 +198,7 @@ class Judge {
     }
   }
 
-  const Problem& problem_;
+  Problem& problem_;
   OutputReader& reader_;
   const JudgeOptions& options_;
   std::vector<Part> parts_;
@@ -176,7 +207,7 @@ class Judge {
 
 }  // namespace
 
-Judgement judge(const Problem& problem, const std::map<std::string, Dims>& strides, OutputReader& reader,
+Judgement judge(Problem& problem, const std::map<std::string, Dims>& strides, OutputReader& reader,
                 const JudgeOptions& options) {
   return Judge(problem, reader, options).run(strides);
 }

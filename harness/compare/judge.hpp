@@ -7,12 +7,18 @@
 
 namespace opdiff {
 
+/// When an output's screen is used: where it saves time, wherever there is one, or not at all.
+enum class Screening { automatic, always, never };
+inline constexpr std::array<std::string_view, 3> kScreeningNames{"auto", "always", "never"};
+inline std::string name_of(Screening screening) { return std::string(kScreeningNames[static_cast<int>(screening)]); }
+
 struct JudgeOptions {
   Allowances allowed = 0;
   bool worst_case = false;
   bool full = false;
   std::uint64_t seed = 0;
   bool explain = true;  ///< On drift, evaluate again for the diagnosis and `needs`.
+  Screening screening = Screening::automatic;
 };
 
 struct Judgement {
@@ -24,8 +30,8 @@ struct Judgement {
   std::array<bool, kPeerTolerances.size()> allclose_fails{};
 };
 
-/// Judges the outputs that `strides` names, each laid out in memory as it says.
-Judgement judge(const Problem& problem, const std::map<std::string, Dims>& strides, OutputReader& reader,
+/// Judges the outputs that `strides` names, each laid out in memory as it says. It gives the operands tables.
+Judgement judge(Problem& problem, const std::map<std::string, Dims>& strides, OutputReader& reader,
                 const JudgeOptions& options);
 
 }  // namespace opdiff

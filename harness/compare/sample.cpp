@@ -6,8 +6,7 @@
 namespace opdiff {
 namespace {
 
-// In terms, of which a core computes 50 to 200 million a second.
-constexpr double kCheckedWhole = 0x1p28;
+// In terms, as kCheckedWhole is.
 constexpr double kCostliestSlice = 0x1p28;
 constexpr double kSampleBudget = 0x1p26;
 constexpr double kCostOfAnElement = 3;  // To fetch it and compare it.
@@ -70,11 +69,7 @@ class Chooser {
     }
   }
 
-  std::vector<std::int64_t> take() {
-    std::ranges::sort(chosen_);
-    chosen_.erase(std::unique(chosen_.begin(), chosen_.end()), chosen_.end());
-    return std::move(chosen_);
-  }
+  std::vector<std::int64_t> take() { return std::move(chosen_); }
 
  private:
   void add_around(std::int64_t slice) {
@@ -93,13 +88,19 @@ class Chooser {
 
 }  // namespace
 
+Sample Sample::of_only(std::vector<std::int64_t> slices) const {
+  std::ranges::sort(slices);
+  slices.erase(std::unique(slices.begin(), slices.end()), slices.end());
+  return {std::ssize(slices), std::move(slices), slice_elements, slice_cost};
+}
+
 Sample choose_sample(const Problem& problem, const Output& output, const Dims& strides, std::uint64_t seed, bool full) {
   if (element_count(output.shape) == 0) return {};
   Sample sample{.count = element_count(output.grid())};
   sample.slice_elements = element_count(output.shape) / sample.count;
   sample.slice_cost = output.slicing.cost + kCostOfAnElement * static_cast<double>(sample.slice_elements);
   if (sample.slice_elements > kLargestSlice || (!full && sample.slice_cost > kCostliestSlice)) return {};
-  if (full || sample.slice_cost * static_cast<double>(sample.count) <= kCheckedWhole) return sample;
+  if (full || sample.cost() <= kCheckedWhole) return sample;
 
   const ArithmeticScope scope(Arithmetic::of(problem.dtype));
   Chooser chooser(output, sample.slice_cost);
@@ -111,9 +112,7 @@ Sample choose_sample(const Problem& problem, const Output& output, const Dims& s
       for (const Dims& slice : find_readers(output, *input, target)) chooser.add_with_neighbours(slice);
     }
   }
-  sample.chosen = chooser.take();
-  sample.count = std::ssize(sample.chosen);
-  return sample;
+  return sample.of_only(chooser.take());
 }
 
 }  // namespace opdiff

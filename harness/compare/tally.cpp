@@ -32,11 +32,15 @@ void Tally::add(std::span<const Element> elements) {
     for (std::size_t i = kPeerTolerances.size(); i-- > 0 && !is_close(element, kPeerTolerances[i]);) {
       allclose_fails[i] = true;
     }
-    if (element.expected.is_finite() && random_bits(0, element.position) <= kept_below_) {
-      sizes_.push_back({std::abs(element.expected.value), element.expected.bound});
-    }
+    if (random_bits(0, element.position) <= kept_below_) add_size(element.expected);
   }
 }
+
+void Tally::add_size(const Num& expected) {
+  if (expected.is_finite()) sizes_.push_back({std::abs(expected.value), expected.bound});
+}
+
+void Tally::merge_sizes(const Tally& other) { sizes_.insert(sizes_.end(), other.sizes_.begin(), other.sizes_.end()); }
 
 void Tally::merge(const Tally& other) {
   checked += other.checked;
@@ -44,7 +48,7 @@ void Tally::merge(const Tally& other) {
   wrong += other.wrong;
   most_used = std::max(most_used, other.most_used);
   for (std::size_t i = 0; i < allclose_fails.size(); ++i) allclose_fails[i] |= other.allclose_fails[i];
-  sizes_.insert(sizes_.end(), other.sizes_.begin(), other.sizes_.end());
+  merge_sizes(other);
 }
 
 double Tally::looseness() const {

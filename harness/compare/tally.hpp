@@ -19,6 +19,9 @@ class Tally {
 
   void add(std::span<const Element> elements);
   void merge(const Tally& other);
+  /// These two bear on `looseness` alone.
+  void add_size(const Num& expected);
+  void merge_sizes(const Tally& other);
 
   /// The median bound over the output's RMS.
   double looseness() const;

@@ -42,12 +42,15 @@ OPDIFF_PORTABLE FloatFormat format_of(DType dtype) {
   return {0x1p-53, 0x1p-1074, 0x1p-1022, 0x1.fffffffffffffp1023};
 }
 
+/// The largest power of two that is not above a normal magnitude.
+inline double binade_of(double magnitude) {
+  return same_bits<double>(same_bits<std::uint64_t>(magnitude) & 0x7FF0000000000000U);
+}
+
 /// The spacing of a float type's values at this magnitude.
 inline double ulp(DType dtype, double magnitude) {
   const FloatFormat format = format_of(dtype);
-  if (magnitude < format.smallest) return format.subnormal;
-  const auto power_of_two = same_bits<double>(same_bits<std::uint64_t>(magnitude) & 0x7FF0000000000000U);
-  return power_of_two * (2 * format.roundoff);
+  return magnitude < format.smallest ? format.subnormal : binade_of(magnitude) * (2 * format.roundoff);
 }
 
 namespace detail {

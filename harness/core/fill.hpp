@@ -61,21 +61,26 @@ OPDIFF_PORTABLE double portable_log(double x) {
 }
 
 // The normal distribution's quantile, with the coefficients of Peter Acklam's rational approximation.
-OPDIFF_PORTABLE double normal_quantile(double p) {
-  // No branch on the side of the mean here: it would be mispredicted half the time, and cost a third of a fill.
-  if (p >= 0.02425 && 1 - p >= 0.02425) {
-    const double q = p - 0.5;
-    const double r = q * q;
-    const double top = ((-39.69683028665376 * r + 220.9460984245205) * r - 275.9285104469687) * r + 138.3577518672690;
-    const double low = ((-54.47609879822406 * r + 161.5858368580409) * r - 155.6989798598866) * r + 66.80131188771972;
-    return q * ((top * r - 30.66479806614716) * r + 2.506628277459239) / ((low * r - 13.28068155288572) * r + 1);
-  }
+// No branch on the side of the mean here: it would be mispredicted half the time, and cost a third of a fill.
+OPDIFF_PORTABLE bool is_central(double p) { return (p < 1 - p ? p : 1 - p) >= 0.02425; }
+
+OPDIFF_PORTABLE double central_quantile(double p) {
+  const double q = p - 0.5;
+  const double r = q * q;
+  const double top = ((-39.69683028665376 * r + 220.9460984245205) * r - 275.9285104469687) * r + 138.3577518672690;
+  const double low = ((-54.47609879822406 * r + 161.5858368580409) * r - 155.6989798598866) * r + 66.80131188771972;
+  return q * ((top * r - 30.66479806614716) * r + 2.506628277459239) / ((low * r - 13.28068155288572) * r + 1);
+}
+
+OPDIFF_PORTABLE double tail_quantile(double p) {
   const double q = std::sqrt(-2 * portable_log(p < 0.5 ? p : 1 - p));
   const double top = ((-0.007784894002430293 * q - 0.3223964580411365) * q - 2.400758277161838) * q - 2.549732539343734;
   const double low = ((0.007784695709041462 * q + 0.3224671290700398) * q + 2.445134137142996) * q + 3.754408661907416;
   const double quantile = ((top * q + 4.374664141464968) * q + 2.938163982698783) / (low * q + 1);
   return p < 0.5 ? quantile : -quantile;
 }
+
+OPDIFF_PORTABLE double normal_quantile(double p) { return is_central(p) ? central_quantile(p) : tail_quantile(p); }
 
 OPDIFF_PORTABLE double special_value(DType dtype, std::uint64_t bits) {
   const FloatFormat format = format_of(dtype);

@@ -1,5 +1,7 @@
 #include "harness/core/operand.hpp"
 
+#include "harness/core/runs.hpp"
+
 namespace opdiff {
 
 void Operand::set_layout(const Dims& new_shape, const Dims& new_strides) {
@@ -15,6 +17,18 @@ double Operand::generate(std::int64_t position) const {
   if (current_read_observer != nullptr) current_read_observer->read(*this, position);
   if (read_file) return round_to(dtype, read_file(position));
   return fill ? round_to(dtype, fill_value(*fill, dtype, key, position)) : 0;
+}
+
+void Operand::values_at(std::int64_t first, std::int64_t step, std::int64_t count, double* values) const {
+  if (step == 0) {
+    std::fill_n(values, count, value_at(first));
+  } else if (table && step == 1) {
+    std::copy_n(table->data() + first, count, values);
+  } else if (table || read_file || !fill) {
+    for (std::int64_t i = 0; i < count; ++i) values[i] = value_at(first + i * step);
+  } else {
+    fill_values({*fill, dtype, key, first, step, count}, values);
+  }
 }
 
 std::int64_t span_of(const Dims& shape, const Dims& strides) {

@@ -37,6 +37,8 @@ struct Operand {
 
   double value_at(std::int64_t position) const { return table ? (*table)[position] : generate(position); }
   double generate(std::int64_t position) const;
+  /// The same for the positions `first`, `first + step` and so on. No ReadObserver is told.
+  void values_at(std::int64_t first, std::int64_t step, std::int64_t count, double* values) const;
 };
 
 /// The number of elements from the first of a view to its last, gaps included.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/core/dims.hpp"
+#include "harness/core/screen.hpp"
 #include "harness/core/sum.hpp"
 
 namespace opdiff {
@@ -33,6 +34,9 @@ class Slice {
 
   void put(const Dims& index, const Num& number) { expected_.push_back({ravel(index, shape_), number}); }
   void put(const Dims& index, const Sum& sum) { put(index, sum.as_output()); }
+  /// What `put` makes of its argument.
+  static Num as_output(const Num& number) { return number; }
+  static Num as_output(const Sum& sum) { return sum.as_output(); }
   /// Any of these is right, and the error is measured from the nearest. `dump` writes the first.
   void put_any(const Dims& index, std::span<const Num> candidates) {
     for (const Num& candidate : candidates) put(index, candidate);
@@ -60,6 +64,19 @@ struct Slicing {
   double cost = 1;           ///< Roughly how many terms one slice takes. Sampling budgets by it.
   /// `start` is the slice's first index, so it is 0 on the spanned axes. Called on several threads at once.
   std::function<void(const Dims& start, Slice& slice)> compute;
+  /// Optional. It is called only for an output that has elements, and under the case's Arithmetic.
+  std::function<Screen()> screen;
+  /// The multiply-adds of the whole output that suit a GEMM. `opdiff bench` sets them against the machine's peak.
+  double products = 0;
+
+  Slicing screened_by(std::function<Screen()> make) && {
+    screen = std::move(make);
+    return std::move(*this);
+  }
+  Slicing with_products(double count) && {
+    products = count;
+    return std::move(*this);
+  }
 };
 
 /// `formula(index)` returns the element, as a Num or a Sum.

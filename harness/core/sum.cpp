@@ -48,6 +48,24 @@ void Sum::add(const Num& term) {
   }
 }
 
+void Sum::add_lanes(const double* values, const double* bounds, int count) {
+  for (int i = 0; i < count && integers_; ++i) integers_ = is_exact_integer(Num::within(values[i], bounds[i]));
+  // Copies, which stay in registers.
+  Totals<double> totals = totals_;
+  auto running = static_cast<float>(running_);
+  double carried = carried_;
+  for (int i = 0; i < count; ++i) {
+    carried += bounds[i];
+    running += static_cast<float>(values[i]);
+    totals.add(values[i], running);
+  }
+  count_ += count;
+  undecidable_ = undecidable_ || std::isnan(totals.sum);
+  totals_ = totals;
+  running_ = running;
+  carried_ = carried;
+}
+
 void Sum::add_any_product(const Num& a, const Num& b) {
   if (a.bound + b.bound != 0 || !a.is_finite() || !b.is_finite()) return add(a * b);
   // The sum's bound covers the rounding of a product of inputs.

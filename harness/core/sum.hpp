@@ -2,11 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 
 #include "harness/core/bounded.hpp"
 
 namespace opdiff {
+
+struct Many;
 
 /// Add the terms in index order. `total` may be taken at any point, as a running sum does.
 class Sum {
@@ -17,6 +20,11 @@ class Sum {
   explicit Sum(Kind kind = Kind::plain) : kind_(kind) {}
 
   void add(const Num& term);
+  /// Each lane in turn, for a screen.
+  template <std::same_as<Many> Terms>
+  void add(const Terms& terms) {
+    add_lanes(terms.value, terms.bound, terms.count);
+  }
 
   /// A term of a contraction, which a kernel may give to a GEMM, with tensor cores or TF32. Elsewhere add(a * b).
   void add_product(const Num& a, const Num& b) {
@@ -63,6 +71,7 @@ class Sum {
 
   void add_any_product(const Num& a, const Num& b);
   void add_finite(long double term);
+  void add_lanes(const double* values, const double* bounds, int count);
   template <class Real>
   Num total_of(const Totals<Real>& totals) const;
 

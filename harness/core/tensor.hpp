@@ -1,10 +1,14 @@
 // How a reference reads an input: by logical index, whatever its layout and wherever its values come from.
 #pragma once
 
+#include <concepts>
+
 #include "harness/core/bounded.hpp"
 #include "harness/core/operand.hpp"
 
 namespace opdiff {
+
+struct Run;
 
 /// A handle, to be captured by value. Its shape is there at once; its elements only while a slice is computed.
 class Tensor {
@@ -14,6 +18,7 @@ class Tensor {
 
   /// False for an optional input that the case leaves out.
   explicit operator bool() const { return operand_ != nullptr; }
+  const Operand& operand() const { return *operand_; }
   const std::string& name() const { return operand_->name; }
   DType dtype() const { return operand_->dtype; }
   const Dims& shape() const { return operand_->shape; }
@@ -22,14 +27,19 @@ class Tensor {
 
   /// The element at an index given in parts, as for `concat`: input(n, c, pixel).
   template <class... Parts>
-  Num operator()(const Parts&... parts) const {
+  requires(!std::same_as<Parts, Run> && ...) Num operator()(const Parts&... parts) const {
     const std::int64_t* stride = operand_->value_strides.begin();
     std::int64_t position = 0;
     (step(position, stride, parts), ...);
     return at_position(position);
   }
 
-  /// The same, for an input that holds indices or a mask.
+  /// The elements of a run, for a screen.
+  template <std::same_as<Run> Indices>
+  auto operator()(const Indices& run) const {
+    return run.read(*operand_);
+  }
+  /// An element of an input that holds indices or a mask.
   template <class... Parts>
   std::int64_t integer(const Parts&... parts) const {
     return static_cast<std::int64_t>((*this)(parts...).value);
@@ -38,6 +48,10 @@ class Tensor {
   /// The element that stretches to `index` of a larger shape.
   Num broadcast(const Dims& index) const { return at_position(broadcast_position(index)); }
 
+  template <std::same_as<Run> Indices>
+  auto broadcast(const Indices& run) const {
+    return run.read_broadcast(*operand_);
+  }
   /// For an inner loop: `line(k)` is the element that lies k places past `start` along `axis`. It broadcasts.
   auto along(int axis, const Dims& start) const {
     const std::int64_t stride = size(axis) == 1 ? 0 : operand_->value_strides[axis];

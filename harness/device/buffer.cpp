@@ -159,10 +159,12 @@ Findings Buffer::find_changed(const Operand& operand) const {
   return with_values(Job::Kind::find_changed, operand);
 }
 
-void Buffer::read(std::int64_t first, std::int64_t count, const std::int64_t* positions, void* into) const {
+void Buffer::read(const Tile& tile, const std::int64_t* positions, void* into) const {
   Job read = job(Job::Kind::read, false);
-  read.first = first;
-  read.count = count;
+  read.first = tile.first;
+  read.count = tile.size();
+  read.run = tile.rows > 1 ? tile.length : 0;
+  read.pitch = tile.pitch;
   read.steps = positions;
   read.dense = into;
   device_.execute(read);

@@ -1,6 +1,7 @@
 // A tensor in guarded memory, on any device.
 #pragma once
 
+#include "harness/core/screen.hpp"
 #include "harness/device/device.hpp"
 #include "harness/device/placement.hpp"
 
@@ -40,8 +41,8 @@ class Buffer {
   /// Positions that differ from what write_values wrote.
   Findings find_changed(const Operand& operand) const;
 
-  /// Copies `count` elements to the host: those at `positions`, or if that is null those from `first` on.
-  void read(std::int64_t first, std::int64_t count, const std::int64_t* positions, void* into) const;
+  /// Copies elements to the host: those of the tile, or if `positions` is not null as many of those.
+  void read(const Tile& tile, const std::int64_t* positions, void* into) const;
 
  private:
   Job job(Job::Kind kind, bool in_memory_order = true) const;

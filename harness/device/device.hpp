@@ -1,6 +1,7 @@
 // Where a backend's memory lives: the host, or a GPU.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -34,6 +35,11 @@ class Device {
   /// Waits for the backend's work. Throws DeviceFault.
   virtual void synchronize() = 0;
   virtual void* stream() = 0;
+
+  /// The seconds that `work` takes, with all that it starts on the stream.
+  virtual double time(const std::function<void()>& work) = 0;
+  /// Within the device's own memory, on the stream.
+  virtual void copy(char* to, const char* from, std::int64_t bytes) = 0;
 };
 
 std::unique_ptr<Device> open_host_device();

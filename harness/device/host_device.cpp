@@ -2,10 +2,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <mutex>
 
 #include "harness/core/parallel.hpp"
 #include "harness/device/device.hpp"
+#include "harness/device/host_jobs.hpp"
 #include "harness/device/host_memory.hpp"
 
 namespace opdiff {
@@ -29,12 +31,12 @@ class HostDevice : public Device {
   double available_bytes() override { return available_host_bytes(); }
 
   Findings execute(const Job& job) override {
-    constexpr std::int64_t kPart = 1 << 20;
+    constexpr std::int64_t kPart = 1 << 18;
     Findings all;
     std::mutex mutex;
     parallel_tasks((job.count + kPart - 1) / kPart, core_count(), [&](std::int64_t part) {
       Findings found;
-      run_part(job, part * kPart, std::min(job.count, (part + 1) * kPart), found);
+      run_part_on_host(job, part * kPart, std::min(job.count, (part + 1) * kPart), found);
       const std::scoped_lock lock(mutex);
       all.merge(found);
       return true;
@@ -44,6 +46,21 @@ class HostDevice : public Device {
 
   void synchronize() override {}
   void* stream() override { return nullptr; }
+
+  double time(const std::function<void()>& work) override {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  void copy(char* to, const char* from, std::int64_t bytes) override {
+    const std::int64_t share = (bytes + core_count() - 1) / core_count();
+    parallel_tasks(core_count(), core_count(), [&](std::int64_t core) {
+      const std::int64_t first = std::min(core * share, bytes);
+      std::copy_n(from + first, std::min(share, bytes - first), to + first);
+      return true;
+    });
+  }
 
  private:
   std::int64_t page_size_ = sysconf(_SC_PAGESIZE);

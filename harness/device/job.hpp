@@ -38,6 +38,9 @@ struct Job {
   /// One element for each step that is covered. Where it is null, values come from `fill`.
   void* dense = nullptr;
   const std::int64_t* steps = nullptr;  ///< For `read`, the `count` steps to take in place of a range.
+  /// For `read`, if not 0: after each `run` steps, the range goes on `pitch` past where that run started.
+  std::int64_t run = 0;
+  std::int64_t pitch = 0;
 };
 
 struct Findings {
@@ -118,38 +121,47 @@ OPDIFF_PORTABLE void run_line(const Job& job, const Line line, Findings& finding
   findings.merge(found);
 }
 
+// The longest line that starts at `begin` and does not pass `end`, both counted from the job's first step.
+OPDIFF_PORTABLE Line line_at(const Job& job, std::int64_t begin, std::int64_t end) {
+  const Walk& walk = job.walk;
+  const int last = walk.rank - 1;
+  Line line{0, walk.strides[last], 0, walk.position_strides[last], end - begin, begin};
+  const auto end_after = [&](std::int64_t steps) { line.length = steps < line.length ? steps : line.length; };
+  std::int64_t step = job.first + begin;
+  if (job.steps != nullptr) {
+    step = job.steps[begin];
+    end_after(1);
+  } else if (job.run != 0) {
+    step = job.first + begin / job.run * job.pitch + begin % job.run;
+    end_after(job.run - begin % job.run);
+  }
+  for (int axis = last; axis > 0; --axis) {
+    const std::int64_t index = step % walk.sizes[axis];
+    step /= walk.sizes[axis];
+    line.offset += index * walk.strides[axis];
+    line.position += index * walk.position_strides[axis];
+    if (axis == last) end_after(walk.sizes[axis] - index);
+  }
+  line.offset += step * walk.strides[0];
+  line.position += step * walk.position_strides[0];
+  return line;
+}
+
+OPDIFF_PORTABLE void run_any_line(const Job& job, const Line& line, Findings& findings) {
+  const int width = byte_width(job.dtype);
+  if (width == 8) return run_line<std::uint64_t>(job, line, findings);
+  if (width == 4) return run_line<std::uint32_t>(job, line, findings);
+  if (width == 2) return run_line<std::uint16_t>(job, line, findings);
+  run_line<std::uint8_t>(job, line, findings);
+}
+
 }  // namespace detail
 
 /// Does the part of a job from `begin` up to `end`, both counted from its first step.
 OPDIFF_PORTABLE void run_part(const Job& job, std::int64_t begin, std::int64_t end, Findings& findings) {
-  const Walk& walk = job.walk;
-  const int last = walk.rank - 1;
   while (begin < end) {
-    std::int64_t step = job.steps != nullptr ? job.steps[begin] : job.first + begin;
-    detail::Line line{0,    walk.strides[last], 0, walk.position_strides[last], job.steps != nullptr ? 1 : end - begin,
-                      begin};
-    for (int axis = last; axis > 0; --axis) {
-      const std::int64_t index = step % walk.sizes[axis];
-      step /= walk.sizes[axis];
-      line.offset += index * walk.strides[axis];
-      line.position += index * walk.position_strides[axis];
-      if (axis == last && walk.sizes[axis] - index < line.length) line.length = walk.sizes[axis] - index;
-    }
-    line.offset += step * walk.strides[0];
-    line.position += step * walk.position_strides[0];
-    switch (byte_width(job.dtype)) {
-      case 8:
-        detail::run_line<std::uint64_t>(job, line, findings);
-        break;
-      case 4:
-        detail::run_line<std::uint32_t>(job, line, findings);
-        break;
-      case 2:
-        detail::run_line<std::uint16_t>(job, line, findings);
-        break;
-      default:
-        detail::run_line<std::uint8_t>(job, line, findings);
-    }
+    const detail::Line line = detail::line_at(job, begin, end);
+    detail::run_any_line(job, line, findings);
     begin += line.length;
   }
 }

@@ -2,6 +2,7 @@
 
 #include "harness/fuzz/gate.hpp"
 #include "harness/fuzz/mutate.hpp"
+#include "harness/fuzz/random_case.hpp"
 
 namespace opdiff {
 namespace {
@@ -9,7 +10,12 @@ namespace {
 constexpr double kTwinShare = 0.02;
 constexpr double kLeadShare = 0.3;
 constexpr double kInvalidShare = 0.08;
-constexpr double kWideShare = 0.04;
+// A wide case takes as long as fifty others, so few are drawn once each axis has had one.
+constexpr double kFirstWideShare = 0.25;
+constexpr double kLaterWideShare = 0.01;
+// A dtype in which the backend has declined this many cases, and run none, gets only a small share of the rest.
+constexpr std::int64_t kDeclinesToLearnFrom = 20;
+constexpr double kDeclinedShare = 0.1;
 // In case a backend puts sizes in its algorithms' names.
 constexpr std::size_t kMostLeads = 256;
 
@@ -20,8 +26,38 @@ Explorer::Explorer(const std::vector<const Op*>& ops, std::uint64_t seed) : seed
 }
 
 const Sketch& Explorer::next() {
-  Territory& territory = territories_[count_ % std::ssize(territories_)];
-  return territory.last.emplace(choose(territory, count_++ / std::ssize(territories_)));
+  current_ = &*std::ranges::min_element(territories_, {}, &Territory::next_turn);
+  current_->next_turn += 1 / std::max(static_cast<double>(current_->leads.size()), 1.0);
+  return current_->last.emplace(choose(*current_, current_->cases++));
+}
+
+std::vector<DType> Explorer::dtypes_for(const Territory& territory, Draw& draw) {
+  std::vector<DType> all = RandomCaseOptions().dtypes;
+  std::vector<DType> taken = all;
+  for (const auto& [dtype, uptake] : territory.uptake) {
+    if (uptake.ran == 0 && uptake.offered >= kDeclinesToLearnFrom) std::erase(taken, dtype);
+  }
+  return draw.chance(kDeclinedShare) || taken.empty() ? all : taken;
+}
+
+Sketch Explorer::perhaps_widened(Territory& territory, const Sketch& sketch, Draw& draw) {
+  // An axis counts as done once it has been wide, or has twice refused to be.
+  constexpr int kDone = 2;
+  std::vector<Slot> sizes = slots_of(sketch);
+  std::erase_if(sizes, [](const Slot& slot) { return !slot.is_size(); });
+  if (sizes.empty()) return sketch;
+  const auto tries = [&](const Slot& slot) -> int& {
+    return territory.widenings[{sketch.inputs[slot.input].name, slot.index}];
+  };
+  const Slot slot = std::ranges::min(sizes, {}, tries);
+  if (!draw.chance(tries(slot) < kDone ? kFirstWideShare : kLaterWideShare)) return sketch;
+  std::optional<Sketch> wide = widened(sketch, slot, draw);
+  if (!wide) {
+    ++tries(slot);
+    return sketch;
+  }
+  for (const Slot& other : sizes) tries(other) += value_of(*wide, other) == value_of(*wide, slot) ? kDone : 0;
+  return *std::move(wide);
 }
 
 Sketch Explorer::choose(Territory& territory, std::int64_t number) const {
@@ -34,20 +70,28 @@ Sketch Explorer::choose(Territory& territory, std::int64_t number) const {
     if (follows_lead && (lead == nullptr || other.visits < lead->visits)) lead = &other;
   }
   if (lead != nullptr) ++lead->visits;  // Or one that its neighbours never reach would be followed for ever.
-  Sketch sketch = lead != nullptr ? lead->sketch : random_sketch(*territory.op, number, seed_);
+  Sketch sketch =
+      lead != nullptr ? lead->sketch : random_sketch(*territory.op, number, {seed_, dtypes_for(territory, draw)});
   for (auto left = draw.between(follows_lead ? 1 : 0, 3); left > 0; --left) sketch = mutated(sketch, draw);
   if (draw.chance(kInvalidShare)) return invalidated(sketch, draw);
-  return draw.chance(kWideShare) ? widened(sketch, draw) : sketch;
+  return perhaps_widened(territory, sketch, draw);
 }
 
 void Explorer::reached(const std::string& algorithm) {
   constexpr double kMostLeadWork = 1 << 19;
-  Territory& territory = territories_[(count_ - 1) % std::ssize(territories_)];
+  Territory& territory = *current_;
   if (!territory.last || !territory.last->rejection.empty() || territory.last->work > kMostLeadWork) return;
   if (algorithm.empty() || (territory.leads.size() == kMostLeads && !territory.leads.contains(algorithm))) return;
   Lead& lead = territory.leads[algorithm];
   lead.sketch = *territory.last;
   ++lead.visits;
+}
+
+void Explorer::ran(bool it_did) {
+  if (!current_->last || !current_->last->rejection.empty()) return;
+  Uptake& uptake = current_->uptake[current_->last->dtype];
+  ++uptake.offered;
+  uptake.ran += it_did ? 1 : 0;
 }
 
 std::int64_t Explorer::algorithms() const {

@@ -3,11 +3,11 @@
 #include <filesystem>
 
 #include "harness/core/interrupt.hpp"
+#include "harness/core/stopwatch.hpp"
 #include "harness/core/text.hpp"
 #include "harness/fuzz/causes.hpp"
 #include "harness/fuzz/explorer.hpp"
 #include "harness/fuzz/finding.hpp"
-#include "harness/runner/stopwatch.hpp"
 #include "reports/printable.hpp"
 #include "reports/staged_file.hpp"
 
@@ -68,6 +68,7 @@ class Search {
       if (result.verdict == Verdict::pass && sketch.rejection.empty()) ++valid_passes_;
       if (is_finding(result.verdict) && !causes_.explain({sketch, result})) pursue({sketch, result});
     }
+    explorer_.ran(ran);
     if (!ran) ++skipped_;
   }
 

@@ -103,14 +103,10 @@ Sketch mutated(const Sketch& sketch, Draw& draw) {
   return settle(next).empty() && next.work <= kMostWork ? next : sketch;
 }
 
-Sketch widened(const Sketch& sketch, Draw& draw) {
-  const Sketch tiny = smallest(sketch);
-  std::vector<Slot> sizes = slots_of(tiny);
-  std::erase_if(sizes, [](const Slot& slot) { return !slot.is_size(); });
-  if (sizes.empty()) return sketch;
-  const Slot& slot = one_of(sizes, draw);
-  const std::optional<Sketch> wide = resized(tiny, slot, draw.pick({65'536, 65'537}));
-  return wide && wide->work <= kMostWideWork ? *wide : tiny;
+std::optional<Sketch> widened(const Sketch& sketch, const Slot& size, Draw& draw) {
+  std::optional<Sketch> wide = resized(smallest(sketch), size, draw.pick({65'536, 65'537}));
+  if (wide && wide->work > kMostWideWork) wide.reset();
+  return wide;
 }
 
 Sketch invalidated(const Sketch& sketch, Draw& draw) {

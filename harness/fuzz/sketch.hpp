@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/cases/suite.hpp"
+#include "harness/fuzz/random_case.hpp"
 
 namespace opdiff {
 
@@ -69,7 +70,7 @@ std::string without_numbers(std::string_view message);
 
 Sketch sketch_of(const SuiteEntry& entry);
 /// The case that `random_case` draws.
-Sketch random_sketch(const Op& op, std::int64_t number, std::uint64_t seed);
+Sketch random_sketch(const Op& op, std::int64_t number, const RandomCaseOptions& options);
 
 /// Brings `upstream` and `work` up to date. Returns why it is no case, or nothing if it is one.
 std::string settle(Sketch& sketch);

@@ -105,8 +105,8 @@ void follow_output(const Operand& upstream, SketchInput& sketched) {
 
 Sketch sketch_of(const SuiteEntry& entry) { return sketch_from(*entry.build(), entry.json()); }
 
-Sketch random_sketch(const Op& op, std::int64_t number, std::uint64_t seed) {
-  const Json json = random_case(op, number, {.seed = seed});
+Sketch random_sketch(const Op& op, std::int64_t number, const RandomCaseOptions& options) {
+  const Json json = random_case(op, number, options);
   return sketch_from(*build_case(json, ""), json);
 }
 

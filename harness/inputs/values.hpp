@@ -10,6 +10,6 @@ namespace opdiff {
 std::shared_ptr<const NpyArray> attach_file(Operand& operand);
 
 /// Computes the small inputs once, since a reference reads most elements many times. Large ones stay functions.
-void tabulate_inputs(Problem& problem);
+void tabulate_inputs(Problem& problem, double most_elements = HUGE_VAL);
 
 }  // namespace opdiff

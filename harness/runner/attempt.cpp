@@ -1,10 +1,9 @@
 #include "harness/runner/attempt.hpp"
 
+#include "harness/core/stopwatch.hpp"
 #include "harness/core/text.hpp"
-#include "harness/inputs/values.hpp"
 #include "harness/runner/gpus.hpp"
 #include "harness/runner/postmortem.hpp"
-#include "harness/runner/stopwatch.hpp"
 #include "harness/worker/recorded.hpp"
 
 namespace opdiff {
@@ -15,10 +14,13 @@ constexpr double kLargeBytes = 256 << 20;
 
 double time_limit(const Case& test, const CheckOptions& options) {
   // A minute for each 2^30 terms is slower than any scalar code.
-  return options.timeout.value_or(test.timeout.value_or(std::ceil(60 * std::max(1.0, test.work() / 0x1p30))));
+  const double once =
+      options.timeout.value_or(test.timeout.value_or(std::ceil(60 * std::max(1.0, test.work() / 0x1p30))));
+  constexpr double kRunsOfASlowCase = 8;  // With its warm-up, and the last run that is judged.
+  return options.timed_for > 0 ? kRunsOfASlowCase * once + 2 * options.timed_for : once;
 }
 
-Request request_for(const Case& test, const BackendSpec& backend, const std::string& variant, Allowances allowed) {
+RunRequest request_for(const Case& test, const BackendSpec& backend, const std::string& variant, Allowances allowed) {
   const Problem& problem = test.problem;
   RunRequest request{test.op->name, problem.dtype, variant, allowed, test.backward, test.must_be_rejected()};
   for (const Operand& operand : problem.operands) {
@@ -75,16 +77,19 @@ void run_and_judge(Case& test, Backend& backend, const CheckOptions& options, Ou
   Result& result = outcome.result;
   if (test.broken) throw BrokenReference(*test.broken);
   const Allowances granted = test.allowed | options.allowed;
-  const RunReply reply =
-      backend.run(request_for(test, backend.spec(), result.variant, granted), time_limit(test, options));
+  RunRequest request = request_for(test, backend.spec(), result.variant, granted);
+  request.timed_for = options.timed_for;
+  const RunReply reply = backend.run(std::move(request), time_limit(test, options));
+  outcome.forward_seconds = reply.forward_seconds;
+  outcome.backward_seconds = reply.backward_seconds;
   outcome.variants = reply.variants;
   const Allowances allowed = (granted | reply.declared) & allowances_for(test.problem.dtype);
   result.allowed = allowance_names(allowed);
   take_reply(test, reply, result);
   if (!reply.readable.empty() && reply.misshapen_output.empty()) {
-    tabulate_inputs(test.problem);
-    const JudgeOptions judging{allowed, test.worst_case, options.full, test.seed,
-                               options.explain && !is_finding(reply.verdict)};
+    const JudgeOptions judging{
+        allowed,          test.worst_case, options.full, test.seed, options.explain && !is_finding(reply.verdict),
+        options.screening};
     take_judgement(judge(test.problem, reply.readable, backend, judging), outcome);
     if (!test.bound_note.empty()) result.message += (result.message.empty() ? "" : "; ") + test.bound_note;
   }

@@ -15,6 +15,8 @@ struct CheckOptions {
   std::string variant;  ///< Only this one.
   bool explain = true;  ///< Diagnose drift, find `needs`, and name the frames of a backtrace.
   bool confirm = true;  ///< Run a failure again in a fresh worker.
+  Screening screening = Screening::automatic;
+  double timed_for = 0;  ///< If not 0, the passes are repeated for about this many seconds, and timed.
 };
 
 struct Outcome {
@@ -22,6 +24,8 @@ struct Outcome {
   /// Whether `allclose` at each of kPeerTolerances would have failed on the same outputs.
   std::array<bool, kPeerTolerances.size()> allclose_fails{};
   std::vector<std::string> variants;  ///< If there are any, nothing ran: the backend offers these instead.
+  std::vector<double> forward_seconds;
+  std::vector<double> backward_seconds;
 };
 
 /// After a finding that may have damaged the worker, that is discarded.

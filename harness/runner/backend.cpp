@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "harness/core/interrupt.hpp"
+#include "harness/core/runs.hpp"
 #include "harness/runner/postmortem.hpp"
 
 namespace opdiff {
@@ -43,8 +44,9 @@ bool Backend::offers(const std::string& op) const {
   return hello_.ops.empty() || std::ranges::find(hello_.ops, op) != hello_.ops.end();
 }
 
-RunReply Backend::run(const Request& request, double seconds) {
-  const std::string bytes = worker_->ask(serialize(request), seconds);
+RunReply Backend::run(RunRequest request, double seconds) {
+  places_ = places_in_window(request.outputs);
+  const std::string bytes = worker_->ask(serialize(Request(std::move(request))), seconds);
   try {
     return parse_reply(bytes);
   } catch (const std::exception&) {
@@ -52,29 +54,63 @@ RunReply Backend::run(const Request& request, double seconds) {
   }
 }
 
-std::vector<double> Backend::read(const Output& output, std::span<const std::int64_t> positions) {
-  std::vector<double> values;
-  values.reserve(positions.size());
-  const std::scoped_lock lock(mutex_);
+const char* Backend::in_window(const Output& output) const {
+  if (places_.empty()) return nullptr;
+  return reinterpret_cast<const char*>(worker_->window().elements + places_.at(output.name));
+}
+
+void Backend::fetch(const Output& output, const Tile& tile, bool listed, double* values) {
   if (loss_) throw WorkerLost(*loss_);
-  Window& window = worker_->window();
-  while (!positions.empty()) {
-    const auto part = positions.first(std::min<std::size_t>(positions.size(), Window::kElements));
-    positions = positions.subspan(part.size());
+  try {
+    worker_->ask(serialize(FetchRequest{output.name, tile, listed}), kErrandSeconds);
+  } catch (const WorkerLost& loss) {
+    loss_ = loss;
+    throw;
+  }
+  decode_all(output.dtype, worker_->window().elements, tile.size(), values);
+}
+
+std::vector<double> Backend::read(const Output& output, std::span<const std::int64_t> positions) {
+  std::vector<double> values(positions.size());
+  if (const char* elements = in_window(output)) {
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      values[i] = decode(output.dtype, load_bits(elements, byte_width(output.dtype), positions[i]));
+    }
+    return values;
+  }
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t done = 0; done < positions.size(); done += Window::kElements) {
+    const auto part = positions.subspan(done, std::min<std::size_t>(positions.size() - done, Window::kElements));
     const bool listed = std::ranges::adjacent_find(part, [](auto a, auto b) { return b != a + 1; }) != part.end();
-    if (listed) std::ranges::copy(part, window.positions);
-    try {
-      worker_->ask(serialize(FetchRequest{output.name, part[0], std::ssize(part), listed}), kErrandSeconds);
-    } catch (const WorkerLost& loss) {
-      loss_ = loss;
-      throw;
-    }
-    for (std::int64_t i = 0; i < std::ssize(part); ++i) {
-      values.push_back(decode(output.dtype, load_bits(window.elements, byte_width(output.dtype), i)));
-    }
+    if (listed) std::ranges::copy(part, worker_->window().positions);
+    fetch(output, {part[0], std::ssize(part)}, listed, &values[done]);
   }
   return values;
 }
+
+void Backend::read_tile(const Output& output, const Tile& tile, double* values) {
+  const int width = byte_width(output.dtype);
+  if (const char* elements = in_window(output)) {
+    for (std::int64_t row = 0; row < tile.rows; ++row) {
+      decode_all(output.dtype, elements + (tile.first + row * tile.pitch) * width, tile.length,
+                 values + row * tile.length);
+    }
+    return;
+  }
+  // As many whole rows as fit, or else part of one.
+  const std::int64_t room = sizeof(Window::elements) / width;
+  const std::int64_t rows = std::max<std::int64_t>(room / tile.length, 1);
+  const std::scoped_lock lock(mutex_);
+  for (std::int64_t row = 0; row < tile.rows; row += rows) {
+    for (std::int64_t along = 0; along < tile.length; along += room) {
+      const Tile part{tile.first + row * tile.pitch + along, std::min(room, tile.length - along),
+                      std::min(rows, tile.rows - row), tile.pitch};
+      fetch(output, part, false, values + row * tile.length + along);
+    }
+  }
+}
+
+double Backend::copy_rate() { return std::atof(worker_->ask(serialize(CopyRateRequest()), kErrandSeconds).c_str()); }
 
 void Backend::release_memory() {
   if (worker_) worker_->ask(serialize(ReleaseRequest()), kErrandSeconds);

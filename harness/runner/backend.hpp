@@ -11,7 +11,7 @@
 
 namespace opdiff {
 
-/// It belongs to one thread, and must not outlive it. Only `read` may be called from others.
+/// It belongs to one thread, and must not outlive it. Only `read` and `read_tile` may be called from others.
 class Backend : public OutputReader {
  public:
   explicit Backend(BackendSpec spec) : spec_(std::move(spec)) {}
@@ -26,14 +26,22 @@ class Backend : public OutputReader {
 
   // These need a successful `open`, and throw WorkerLost.
   WorkerProcess& worker() { return *worker_; }
-  RunReply run(const Request& request, double seconds);
+  RunReply run(RunRequest request, double seconds);
   std::vector<double> read(const Output& output, std::span<const std::int64_t> positions) override;
+  void read_tile(const Output& output, const Tile& tile, double* values) override;
   void release_memory();
+  double copy_rate();
 
  private:
+  /// Needs the lock.
+  void fetch(const Output& output, const Tile& tile, bool listed, double* values);
+  /// Null unless the last run left all its outputs in the window.
+  const char* in_window(const Output& output) const;
+
   BackendSpec spec_;
   Hello hello_;
   std::unique_ptr<WorkerProcess> worker_;
+  std::map<std::string, std::int64_t> places_;
   std::mutex mutex_;
   std::optional<WorkerLost> loss_;  // So that every reading thread reports the same one.
 };

@@ -86,6 +86,7 @@ void Lanes::take_cases(const Backends& backends, bool alone) {
 void Lanes::run_pair(std::size_t index, Case& test, Backend& backend, bool alone, std::vector<Result>& slot) {
   std::vector<Result> results;
   for (Outcome& outcome : check(test, backend, options_.check)) {
+    if (options_.then) options_.then(test, backend, outcome.result);
     outcome.result.reproduce = reproduce_line(options_, report_.environment, suite_[index], outcome.result);
     results.push_back(std::move(outcome.result));
   }

@@ -83,6 +83,8 @@ std::string suite_hash(const Suite& suite, const Roster& roster, const RunOption
   const CheckOptions& check = options.check;
   std::multiset<std::string> facts{fmt::format("options {} {} {} {} {} {}", check.allowed, check.full, check.repeat,
                                                check.timeout.value_or(0), options.strict, check.variant)};
+  if (options.then) facts.insert(options.verb);
+  if (check.screening != Screening::automatic) facts.insert("screen " + name_of(check.screening));
   for (const SuiteEntry& entry : suite) facts.insert(fmt::format("case {} {}", entry.hash, entry.name));
   for (const auto& [name, backend] : roster.info) {
     if (!roster.by_default || backend.unavailable.empty()) facts.insert("backend " + name);

@@ -10,7 +10,8 @@ std::string reproduce_line(const RunOptions& options, const Environment& environ
     if (words.empty()) words.emplace_back("env");
     words.push_back(fmt::format("{}={}", name, value));
   }
-  words.insert(words.end(), {options.command.at(0), "run", (entry.file().starts_with('-') ? "./" : "") + entry.file()});
+  words.insert(words.end(),
+               {options.command.at(0), options.verb, (entry.file().starts_with('-') ? "./" : "") + entry.file()});
   const auto add = [&](const std::string& flag, const std::string& value) {
     if (value.starts_with('-')) return words.push_back(flag + "=" + value);
     words.insert(words.end(), {flag, value});
@@ -29,6 +30,7 @@ std::string reproduce_line(const RunOptions& options, const Environment& environ
   constexpr std::int64_t kFlakyRepeats = 20;
   const std::int64_t repeat = std::max(options.check.repeat, result.verdict == Verdict::flaky ? kFlakyRepeats : 1);
   if (repeat > 1) add("--repeat", std::to_string(repeat));
+  if (options.check.screening != Screening::automatic) add("--screen", name_of(options.check.screening));
   if (options.check.full) words.emplace_back("--full");
   if (options.strict) words.emplace_back("--strict");
   return shell_command(words);

@@ -3,12 +3,12 @@
 #include <fmt/chrono.h>
 
 #include "harness/core/interrupt.hpp"
+#include "harness/core/stopwatch.hpp"
 #include "harness/core/text.hpp"
 #include "harness/runner/environment.hpp"
 #include "harness/runner/lanes.hpp"
 #include "harness/runner/plan.hpp"
 #include "harness/runner/shell.hpp"
-#include "harness/runner/stopwatch.hpp"
 #include "reports/baseline.hpp"
 #include "reports/conclusion.hpp"
 #include "reports/write.hpp"

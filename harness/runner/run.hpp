@@ -21,6 +21,9 @@ struct RunOptions {
   bool resume = false;
   bool verbose = false;
   std::vector<std::string> command;  ///< The command line, for the report. Its first word starts reproduce lines.
+  std::string verb = "run";          ///< And this follows it.
+  /// If it is set, it gets each result once that has been checked, and may change it.
+  std::function<void(Case&, Backend&, Result&)> then;
 };
 
 /// Prints as it goes. Throws Invalid, before anything runs, for a fault in the options or the case files.

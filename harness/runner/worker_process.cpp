@@ -13,7 +13,7 @@
 #include <map>
 
 #include "harness/core/interrupt.hpp"
-#include "harness/runner/stopwatch.hpp"
+#include "harness/core/stopwatch.hpp"
 
 namespace opdiff {
 namespace {

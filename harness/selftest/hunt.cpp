@@ -19,21 +19,23 @@ Flagged flags_of(const Outcome& outcome) {
 
 }  // namespace
 
-Hunt::Hunt()
-    : small_(load_suite({{shipped_suite("smoke"), shipped_suite("regressions"), shipped_suite("odd")}})),
+Hunt::Hunt(Screening screening)
+    : screening_(screening),
+      small_(load_suite({{shipped_suite("smoke"), shipped_suite("regressions"), shipped_suite("odd")}})),
       large_(load_suite({{shipped_suite("large")}})),
       right_(resolve_backend("cpu")) {
   std::ranges::stable_sort(large_, {}, &SuiteEntry::work);
 }
 
 const Flagged& Hunt::control(Case& test) {
-  if (!controls_.contains(test.name)) controls_[test.name] = flags_of(check(test, right_, {.explain = false}).at(0));
+  if (!controls_.contains(test.name))
+    controls_[test.name] = flags_of(check(test, right_, {.explain = false, .screening = screening_}).at(0));
   return controls_.at(test.name);
 }
 
 Catch Hunt::pursue(const PlantedBug& bug) {
   Backend faulty(resolve_backend(bug.backend()));
-  CheckOptions options;
+  CheckOptions options{.screening = screening_};
   if (bug.name == "hang") options.timeout = kHangSeconds;
   Catch found;
   for (const SuiteEntry& entry : bug.needs_large_tensors ? large_ : small_) {

@@ -20,7 +20,7 @@ struct Catch {
 
 class Hunt {
  public:
-  Hunt();
+  explicit Hunt(Screening screening);
 
   /// Runs the cases of the bug's ops, up to the first that it fails and `cpu` passes.
   Catch pursue(const PlantedBug& bug);
@@ -31,6 +31,7 @@ class Hunt {
  private:
   const Flagged& control(Case& test);
 
+  Screening screening_;
   Suite small_;
   Suite large_;
   Backend right_;

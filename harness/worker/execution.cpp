@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/core/stopwatch.hpp"
 #include "harness/core/text.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/memory_checks.hpp"
@@ -11,15 +12,23 @@ namespace opdiff {
 Execution::Execution(RunRequest request, const opdiff_backend& backend, opdiff_session& session, Device& device)
     : request_(std::move(request)), backend_(backend), device_(device), call_(request_, session, device) {}
 
-std::optional<RunReply> Execution::step(const char* name, opdiff_status (*function)(opdiff_call*)) {
+std::optional<RunReply> Execution::step(const char* name, opdiff_status (*function)(opdiff_call*),
+                                        std::vector<double>* seconds) {
   if (function == nullptr) return std::nullopt;
   call_.message.clear();
   note_step(name);
   opdiff_status status = OPDIFF_FAILED;
-  try {
-    status = function(call_.raw());
-  } catch (const std::exception& error) {
-    call_.message = error.what();
+  const auto call = [&] {
+    try {
+      status = function(call_.raw());
+    } catch (const std::exception& error) {
+      call_.message = error.what();
+    }
+  };
+  if (seconds == nullptr) {
+    call();
+  } else {
+    seconds->push_back(device_.time(call));
   }
   device_.synchronize();  // A GPU reports its faults late.
   note_step("");
@@ -44,14 +53,42 @@ std::optional<RunReply> Execution::run_steps() {
     return RunReply{Verdict::skip, std::string("it needs ") + error.what(), std::string(kTooLittleMemory)};
   }
   if (auto stopped = step("prepare", backend_.prepare)) return stopped;
-  if (auto stopped = step("run", backend_.run)) return stopped;
+  if (auto stopped = run_passes(false)) return stopped;
+  return request_.timed_for > 0 ? repeat_passes() : std::nullopt;
+}
+
+std::optional<RunReply> Execution::run_passes(bool timed) {
+  forward_done_ = backward_done_ = false;
+  if (auto stopped = step("run", backend_.run, timed ? &forward_seconds_ : nullptr)) return stopped;
   if (request_.must_be_rejected) return RunReply{Verdict::accepted};
   forward_done_ = true;
   if (!request_.backward) return std::nullopt;
   if (backend_.backward == nullptr) return RunReply{Verdict::skip, "the backend has no backward pass"};
-  if (auto stopped = step("backward", backend_.backward)) return stopped;
+  if (auto stopped = step("backward", backend_.backward, timed ? &backward_seconds_ : nullptr)) return stopped;
   backward_done_ = true;
   return std::nullopt;
+}
+
+std::optional<RunReply> Execution::repeat_passes() {
+  constexpr double kWarmUpShare = 0.1;
+  constexpr std::size_t kFewestRuns = 5;
+  constexpr std::size_t kMostRuns = 1000;
+  const auto again = [&](bool timed) {
+    call_.restore_updated_inputs();
+    return run_passes(timed);
+  };
+  for (const Stopwatch warm_up; warm_up.seconds() < kWarmUpShare * request_.timed_for;) {
+    if (auto stopped = again(false)) return stopped;
+  }
+  for (const Stopwatch timing;
+       forward_seconds_.size() < (timing.seconds() < request_.timed_for ? kMostRuns : kFewestRuns);) {
+    if (auto stopped = again(true)) return stopped;
+  }
+  // Once more on poisoned outputs, or a backend that does its work only the first time would pass, and seem quick.
+  for (const OutputSpec& spec : request_.outputs) {
+    if (Loan* output = call_.result(spec.name)) output->buffer.paint(poison_bits(spec.dtype, 0));
+  }
+  return again(false);
 }
 
 std::optional<RunReply> Execution::check_memory() {
@@ -102,6 +139,8 @@ RunReply Execution::run() {
   }
   RunReply reply = decide(stopped);
   reply.algorithm = call_.algorithm();
+  reply.forward_seconds = forward_seconds_;
+  reply.backward_seconds = backward_seconds_;
   reply.declared = call_.raw()->declared;
   for (const OutputSpec& spec : request_.outputs) {
     const Loan* output = call_.result(spec.name);

@@ -14,8 +14,11 @@ class Execution {
   const Buffer& output(const std::string& name) { return call_.result(name)->buffer; }
 
  private:
-  /// Nothing if the step went well.
-  std::optional<RunReply> step(const char* name, opdiff_status (*function)(opdiff_call*));
+  /// Nothing if the step went well. Its time is added to `seconds`, if that is given.
+  std::optional<RunReply> step(const char* name, opdiff_status (*function)(opdiff_call*),
+                               std::vector<double>* seconds = nullptr);
+  std::optional<RunReply> run_passes(bool timed);
+  std::optional<RunReply> repeat_passes();
   std::optional<RunReply> run_steps();
   std::optional<RunReply> check_memory();
   std::optional<RunReply> check_outputs();
@@ -28,6 +31,8 @@ class Execution {
   HostCall call_;
   bool forward_done_ = false;
   bool backward_done_ = false;
+  std::vector<double> forward_seconds_;
+  std::vector<double> backward_seconds_;
 };
 
 }  // namespace opdiff

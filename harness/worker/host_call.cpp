@@ -156,6 +156,12 @@ void HostCall::lend_inputs() {
   lending_ = true;
 }
 
+void HostCall::restore_updated_inputs() {
+  for (const Operand& operand : request_.operands) {
+    if (operand.updated) result(operand.name)->buffer.write_values(operand);
+  }
+}
+
 std::string HostCall::algorithm() const { return fmt::format("{}", fmt::join(algorithms_, ", ")); }
 
 Loan* HostCall::result(const std::string& name) {

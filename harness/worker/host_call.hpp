@@ -19,6 +19,8 @@ class HostCall {
 
   /// Allocates and fills the inputs, once the backend has accepted the case. Throws OutOfMemory.
   void lend_inputs();
+  /// Gives the inputs that the op updates in place their first values again.
+  void restore_updated_inputs();
   /// Where an output is, which for one updated in place is an input. Null if the backend never asked for it.
   Loan* result(const std::string& name);
   /// All that the backend has named.

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/inputs/values.hpp"
+#include "harness/worker/link.hpp"
 
 namespace opdiff {
 
@@ -15,18 +16,21 @@ auto members(Fill& m) { return std::tie(m.kind, m.first, m.second, m.rate); }
 auto members(Attr& m) { return std::tie(m.kind, m.is_list, m.integers, m.reals, m.text); }
 auto members(Hello& m) { return std::tie(m.unavailable, m.misnamed, m.on_gpu, m.device, m.libraries, m.ops); }
 auto members(OutputSpec& m) { return std::tie(m.name, m.dtype, m.shape, m.gradient); }
-auto members(FetchRequest& m) { return std::tie(m.output, m.first, m.count, m.listed); }
+auto members(Tile& m) { return std::tie(m.first, m.length, m.rows, m.pitch); }
+auto members(FetchRequest& m) { return std::tie(m.output, m.tile, m.listed); }
+auto members(CopyRateRequest&) { return std::tie(); }
 auto members(ReleaseRequest&) { return std::tie(); }
 auto members(Operand& m) {
   return std::tie(m.name, m.dtype, m.shape, m.strides, m.value_strides, m.offset, m.fill, m.key, m.file, m.table,
                   m.wants_grad, m.updated);
 }
 auto members(RunRequest& m) {
-  return std::tie(m.op, m.dtype, m.variant, m.allowed, m.backward, m.must_be_rejected, m.operands, m.attrs, m.outputs);
+  return std::tie(m.op, m.dtype, m.variant, m.allowed, m.backward, m.must_be_rejected, m.operands, m.attrs, m.outputs,
+                  m.timed_for);
 }
 auto members(RunReply& m) {
   return std::tie(m.verdict, m.message, m.cause, m.variants, m.algorithm, m.declared, m.readable, m.misshapen_output,
-                  m.actual_shape);
+                  m.actual_shape, m.forward_seconds, m.backward_seconds);
 }
 
 using Table = decltype(Operand::table);
@@ -77,6 +81,17 @@ std::string to_bytes(const json& packed) {
 
 }  // namespace
 
+std::map<std::string, std::int64_t> places_in_window(const std::vector<OutputSpec>& outputs) {
+  std::map<std::string, std::int64_t> places;
+  std::int64_t words = 0;
+  for (const OutputSpec& output : outputs) {
+    places[output.name] = words;
+    words += element_count(output.shape) * byte_width(output.dtype) / sizeof(std::uint64_t) + 1;
+    if (words > Window::kElements) return {};
+  }
+  return places;
+}
+
 std::string serialize(const Hello& hello) { return to_bytes(pack(hello)); }
 std::string serialize(const RunReply& reply) { return to_bytes(pack(reply)); }
 std::string serialize(const Request& request) {
@@ -90,6 +105,7 @@ Request parse_request(std::string_view bytes) {
   const json packed = json::from_msgpack(bytes);
   if (packed.at(0) == 1) return unpack<FetchRequest>(packed.at(1));
   if (packed.at(0) == 2) return ReleaseRequest();
+  if (packed.at(0) == 3) return CopyRateRequest();
   auto request = unpack<RunRequest>(packed.at(1));
   for (Operand& operand : request.operands) {
     if (!operand.file.empty()) attach_file(operand);

@@ -7,6 +7,7 @@
 #include "harness/core/allowance.hpp"
 #include "harness/core/attr.hpp"
 #include "harness/core/operand.hpp"
+#include "harness/core/screen.hpp"
 #include "reports/result.hpp"
 
 namespace opdiff {
@@ -38,7 +39,12 @@ struct RunRequest {
   std::vector<Operand> operands;
   Attrs attrs;
   std::vector<OutputSpec> outputs;
+  double timed_for = 0;  ///< If not 0, the passes are repeated for about this many seconds, and timed.
 };
+
+/// Outputs that all fit in the window are left there after a run, which saves asking for each. This gives the place of
+/// each in `Window::elements`, or none if they do not fit.
+std::map<std::string, std::int64_t> places_in_window(const std::vector<OutputSpec>& outputs);
 
 /// What is known of a run before any value is compared. `pass` means that nothing is wrong so far.
 struct RunReply {
@@ -51,20 +57,24 @@ struct RunReply {
   std::map<std::string, Dims> readable;  ///< The outputs of the passes that finished, with their strides.
   std::string misshapen_output;
   std::string actual_shape;
+  std::vector<double> forward_seconds;
+  std::vector<double> backward_seconds;
 };
 
 /// Asks for elements of the last run's output, through the window.
 struct FetchRequest {
   std::string output;
-  std::int64_t first = 0;
-  std::int64_t count = 0;
-  bool listed = false;  ///< The positions are in the window, and do not run on from `first`.
+  Tile tile;
+  bool listed = false;  ///< The positions are in the window, and the tile only counts them.
 };
 
 /// Frees the last run's memory, as the next run would.
 struct ReleaseRequest {};
 
-using Request = std::variant<RunRequest, FetchRequest, ReleaseRequest>;
+/// Is answered with the device's copy rate, in decimal.
+struct CopyRateRequest {};
+
+using Request = std::variant<RunRequest, FetchRequest, ReleaseRequest, CopyRateRequest>;
 
 /// A fetch or a release is answered with an empty message.
 std::string serialize(const Hello& hello);

@@ -8,6 +8,7 @@
 
 #include "harness/core/system.hpp"
 #include "harness/worker/abi.hpp"
+#include "harness/worker/copy_timing.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/execution.hpp"
 
@@ -46,7 +47,14 @@ class Server {
   std::string operator()(RunRequest& request) {
     execution_.reset();
     try {
-      return serialize(execution_.emplace(std::move(request), backend_, session_, *device_).run());
+      const auto places = places_in_window(request.outputs);
+      const RunReply reply = execution_.emplace(std::move(request), backend_, session_, *device_).run();
+      for (const auto& [name, place] : places) {
+        if (!reply.readable.contains(name)) continue;
+        const Buffer& output = execution_->output(name);
+        output.read({0, element_count(output.shape())}, nullptr, window_.elements + place);
+      }
+      return serialize(reply);
     } catch (const DeviceFault& fault) {
       return serialize(RunReply{Verdict::crash, std::string("the device faulted: ") + fault.what(), "a device fault"});
     }
@@ -55,8 +63,13 @@ class Server {
   std::string operator()(const FetchRequest& fetch) {
     execution_.value()
         .output(fetch.output)
-        .read(fetch.first, fetch.count, fetch.listed ? window_.positions : nullptr, window_.elements);
+        .read(fetch.tile, fetch.listed ? window_.positions : nullptr, window_.elements);
     return "";
+  }
+
+  std::string operator()(const CopyRateRequest&) {
+    execution_.reset();
+    return std::to_string(measure_copy_rate(*device_));
   }
 
   std::string operator()(const ReleaseRequest&) {

@@ -5,6 +5,8 @@
  *
  *     query -> prepare -> run -> backward -> release
  *
+ * `opdiff bench` repeats the pair of `run` and `backward` within one call.
+ *
  * Only `run` is required. The host owns all memory, and lends it poisoned and guarded. Everything that the host hands
  * out stays valid until `release`; the host copies every string and array that it is given.
  *

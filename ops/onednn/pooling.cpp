@@ -12,6 +12,13 @@ Algorithm algorithm_of(const common::Pooling& pool) {
   return pool.counts_padding ? Algorithm::pooling_avg_include_padding : Algorithm::pooling_avg_exclude_padding;
 }
 
+bool overlaps(const common::Pooling& pool) {
+  for (std::size_t axis = 0; axis < pool.kernel.size(); ++axis) {
+    if ((pool.kernel[axis] - 1) * pool.dilation[axis] >= pool.stride[axis]) return true;
+  }
+  return false;
+}
+
 void plan_pooling(Plan& plan, const Library& library) {
   const common::Pooling pool(plan);
   Builder builder(plan, library);
@@ -34,6 +41,8 @@ void plan_pooling(Plan& plan, const Library& library) {
   builder.add("output", forward, {{DNNL_ARG_SRC, Builder::tensor(pool.input)}}, writes);
 
   if (!plan.begin_backward()) return;
+  // Windows that overlap add into the gradient as it is stored.
+  if (overlaps(pool)) plan.call().declare(OPDIFF_ALLOW_HALF_ACCUMULATE);
   saved[DNNL_ARG_DIFF_DST] = Builder::tensor(plan.input("grad_output"));
   builder.add("grad_input",
               library.backward<PoolingBackward>(forward, algorithm_of(pool), source, result, pool.stride, pool.kernel,

@@ -13,6 +13,8 @@ void plan_softmax(Plan& plan, const Library& library) {
   Builder builder(plan, library);
   if (builder.offer_layouts(input.shape)) return;
   decline_nan(plan, input);
+  // Before 3.5, the output holds each exponential, or each difference from the maximum, until the sum is known.
+  if (DNNL_VERSION_MAJOR * 100 + DNNL_VERSION_MINOR < 305) plan.call().declare(OPDIFF_ALLOW_HALF_INTERMEDIATES);
   const Desc data = builder.data(input.shape);
   const Tensor output = builder.activation("output", input.shape);
 

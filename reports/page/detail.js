@@ -107,6 +107,10 @@ function resultView(route) {
         ["Algorithm", result.algorithm],
         ["Allowed", result.allowed.join(", ")],
         ["Time", `${figure(result.seconds, 3)} s`],
+        ...(result.timings ?? []).map((timing) => [
+          `Timed ${timing.pass}`,
+          [durationText(timing.median_s), ...timingFacts(timing), amount(timing.runs, "run")].join(" · "),
+        ]),
         ["Case hash", result.case_hash],
         ["Source", source],
       ]),

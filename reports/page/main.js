@@ -4,11 +4,13 @@ const VIEWS = new Map([
   ["overview", { label: "Overview", render: () => el("div", { class: "overview" }, attention(), grid()) }],
   ["results", { label: "Results", render: resultsView }],
   ["result", { render: resultView }],
+  ["speed", { label: "Speed", render: speedView }],
   ["baseline", { label: "Baseline", render: baselineView }],
   ["skipped", { label: "Skipped", render: skippedView }],
   ["environment", { label: "Environment", render: environmentView }],
 ]);
 if (!comparison) VIEWS.delete("baseline");
+if (!results.some((result) => result.timings)) VIEWS.delete("speed");
 
 function tally() {
   const weak = results.filter(isWeak).length;

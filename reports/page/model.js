@@ -84,9 +84,13 @@ function address(route) {
 }
 
 /** The address holds the result's key, so a link still works in the next run's report. @param {Result} result */
+function resultRoute(result) {
+  return { view: "result", case: result.case, backend: result.backend, variant: result.variant };
+}
+
+/** @param {Result} result */
 function resultLink(result) {
-  const route = { view: "result", case: result.case, backend: result.backend, variant: result.variant };
-  return el("a", { href: address(route) }, result.case);
+  return el("a", { href: address(resultRoute(result)) }, result.case);
 }
 
 /** @param {Result} result */

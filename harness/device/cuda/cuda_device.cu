@@ -91,6 +91,14 @@ class Staging {
   std::size_t size_ = 0;
 };
 
+using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event), "cudaEventCreate");
+  return {event, cudaEventDestroy};
+}
+
 class CudaDevice : public Device {
  public:
   CudaDevice() {
@@ -167,6 +175,25 @@ class CudaDevice : public Device {
   void synchronize() override { check(cudaDeviceSynchronize(), "cudaDeviceSynchronize"); }
   void* stream() override { return stream_.get(); }
 
+  double time(const std::function<void()>& work) override {
+    // Clearing this much empties the L2 cache, and keeps the GPU busy while the host starts the work.
+    constexpr std::size_t kCleared = 256 << 20;
+    const Event start = make_event();
+    const Event stop = make_event();
+    check(cudaMemsetAsync(cleared_.room_for(kCleared), 0, kCleared, stream_.get()), "clearing the cache");
+    check(cudaEventRecord(start.get(), stream_.get()), "cudaEventRecord");
+    work();
+    check(cudaEventRecord(stop.get(), stream_.get()), "cudaEventRecord");
+    check(cudaEventSynchronize(stop.get()), "cudaEventSynchronize");
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "cudaEventElapsedTime");
+    return milliseconds / 1e3;
+  }
+
+  void copy(char* to, const char* from, std::int64_t bytes) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_.get()), "a copy on the device");
+  }
+
  private:
   static CUdeviceptr address(char* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
@@ -178,6 +205,7 @@ class CudaDevice : public Device {
   Staging dense_;
   Staging steps_;
   Staging findings_;
+  Staging cleared_;
 };
 
 }  // namespace

@@ -1,0 +1,23 @@
+#include "harness/bench/workload.hpp"
+
+namespace opdiff {
+
+Workload workload_of(const Case& test, bool backward) {
+  Workload workload;
+  double terms = 0;
+  for (const Output& output : test.problem.outputs) {
+    if ((output.kind == Output::Kind::gradient) != backward) continue;
+    workload.bytes += static_cast<double>(element_count(output.shape)) * byte_width(output.dtype);
+    workload.operations += 2 * output.slicing.products;
+    terms += element_count(output.grid()) * output.slicing.cost;
+  }
+  for (const Operand& operand : test.problem.operands) {
+    if (!backward && operand.name == kUpstreamName) continue;
+    const std::int64_t held = std::min(element_count(operand.shape), span_of(operand.shape, operand.strides));
+    // A lookup reads little of its table.
+    workload.bytes += std::min<double>(held, terms) * byte_width(operand.dtype);
+  }
+  return workload;
+}
+
+}  // namespace opdiff

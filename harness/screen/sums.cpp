@@ -1,0 +1,107 @@
+#include "harness/screen/sums.hpp"
+
+#include "harness/screen/lanewise.hpp"
+
+namespace opdiff {
+namespace {
+
+using namespace detail;
+
+// Only a sum that is an integer can be one of integers.
+bool might_be_exact(double sum, double squares, const SumRule& rule) {
+  return static_cast<int>(sum == std::nearbyint(sum)) & static_cast<int>(squares <= rule.exact_below);
+}
+
+OPDIFF_VECTORIZED void add_lanes(ManySums::Totals& __restrict totals, const Many& terms) {
+  for (int i = 0; i < terms.count; ++i) {
+    const double term = terms.value[i];
+    totals.sum[i] += term;
+    totals.squares[i] += term * term;
+    totals.peak[i] = std::max(totals.peak[i], std::abs(totals.sum[i]));
+    totals.running[i] = static_cast<float>(totals.running[i]) + static_cast<float>(term);
+    totals.lag[i] = std::max(totals.lag[i], std::abs(totals.running[i] - totals.sum[i]));
+    totals.carried[i] += terms.bound[i];
+  }
+}
+
+OPDIFF_VECTORIZED void finish_lanes(const ManySums::Totals& totals, SumRule rule, double per_lag,
+                                    Many& __restrict result) {
+  for (int i = 0, count = result.count; i < count; ++i) {
+    const double m = std::sqrt(totals.peak[i] * totals.peak[i] + totals.squares[i]);
+    const double bound = totals.carried[i] + rule.per_m * m + per_lag * totals.lag[i] + rule.least;
+    const double sum = std::abs(totals.sum[i]) + bound <= Many::kLargest ? totals.sum[i] : kUnknown;
+    result.value[i] = totals.squares[i] <= rule.most_squares ? sum : kUnknown;
+    result.bound[i] = might_be_exact(sum, totals.squares[i], rule) ? 0 : bound;
+  }
+}
+
+OPDIFF_VECTORIZED void bound_row(std::size_t count, const double* per_m, const double* least, SumRule longest,
+                                 double shrinkage, double* __restrict sums, const float* squares,
+                                 double* __restrict bounds) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const double q = squares[i] * shrinkage;
+    // The whole sum is one of the partial sums, so P is at least that.
+    const double squared = sums[i] * sums[i] * shrinkage + q;
+    const double m = std::sqrt(static_cast<float>(squared < kTiny ? 0 : squared));
+    bounds[i] = might_be_exact(sums[i], q, longest) ? 0 : per_m[i] * m + least[i];
+    sums[i] = squares[i] <= longest.most_squares ? sums[i] : kUnknown;
+  }
+}
+
+}  // namespace
+
+SumRule SumRule::of(std::int64_t terms, bool products) {
+  const Arithmetic& arithmetic = current_arithmetic;
+  const FloatFormat storage = format_of(arithmetic.storage);
+  const auto n = static_cast<double>(terms);
+  const bool tf32 = products && arithmetic.allows(kTf32);
+  const bool in_halves = arithmetic.allows(kHalfIntermediates);
+  SumRule rule{.per_m = terms > 1 ? 4 * kRoundoff * std::sqrt(n) : 0, .least = terms == 0 ? 0 : (n + 1) * kTiny};
+  // A lone term may be a bias, which is no product.
+  if (terms > 1 && products && (is_half(arithmetic.storage) || tf32)) rule.per_m += kRoundoff * n / 4;
+  if (terms > 1 && tf32) rule.per_m += 8 * 0x1p-11;
+  if (in_halves) {
+    rule.per_m += 4 * storage.roundoff;
+    rule.least += std::sqrt(n) * storage.subnormal;
+  }
+  // No partial sum is above sqrt(n * Q). The square of this limit is still a float.
+  const double limit = std::min(in_halves ? storage.largest / 2 : HUGE_VAL, 0x1p60);
+  rule.most_squares = limit * limit / std::max(n, 1.0);
+  rule.exact_below = 1 / (kRoundoff * kRoundoff);
+  return rule;
+}
+
+void ManySums::add(const Many& terms) {
+  lanes_ = std::min(lanes_, terms.count);
+  ++count_;
+  add_lanes(totals_, terms);
+}
+
+Many ManySums::finished(bool as_output) const {
+  SumRule rule = SumRule::of(count_, false);
+  if (!as_output) rule.exact_below = -1;
+  Many result(Many::Blank{lanes_});
+  finish_lanes(totals_, rule, count_ > 1 ? 4 : 0, result);
+  return result;
+}
+
+Many ManySums::total() const { return finished(false); }
+Many ManySums::as_output() const { return finished(true); }
+
+RowRules::RowRules(const std::vector<std::int64_t>& terms, bool products) {
+  const std::int64_t most = *std::ranges::max_element(terms);
+  longest_ = SumRule::of(most, products);
+  // Q was summed in floats, and this is the most that their rounding can have added to it.
+  shrinkage_ = std::exp(-static_cast<double>(most + 16) * kRoundoff);
+  for (const std::int64_t count : terms) {
+    const SumRule rule = count == most ? longest_ : SumRule::of(count, products);
+    per_m_.push_back(rule.per_m);
+    least_.push_back(rule.least);
+  }
+}
+
+void RowRules::bound(double* sums, const float* squares, double* bounds) const {
+  bound_row(per_m_.size(), per_m_.data(), least_.data(), longest_, shrinkage_, sums, squares, bounds);
+}
+
+}  // namespace opdiff

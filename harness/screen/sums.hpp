@@ -1,0 +1,59 @@
+// Sums in a screen, under the rule of harness/core/sum.cpp.
+#pragma once
+
+#include "harness/screen/many.hpp"
+
+namespace opdiff {
+
+/// Of the bound of a sum, the parts that follow from its number of terms and from M.
+struct SumRule {
+  double per_m;
+  double least;
+  double most_squares;  ///< Past this Q, some order of addition might overflow.
+  double exact_below;   ///< Up to this Q, a sum of integers might be exact.
+
+  static SumRule of(std::int64_t terms, bool products);
+};
+
+/// A sum in each lane.
+class ManySums {
+ public:
+  void add(const Many& terms);
+  Many total() const;
+  /// As Sum::as_output, but it takes every total that is a small integer to be exact.
+  Many as_output() const;
+
+  struct Totals {
+    alignas(64) double sum[Many::kLanes];
+    double squares[Many::kLanes];
+    double peak[Many::kLanes];
+    double running[Many::kLanes];
+    double lag[Many::kLanes];
+    double carried[Many::kLanes];
+  };
+
+ private:
+  Many finished(bool as_output) const;
+
+  Totals totals_{};
+  int lanes_ = Many::kLanes;
+  std::int64_t count_ = 0;
+};
+
+/// The SumRule of each of a row of sums, which differ in their numbers of terms.
+class RowRules {
+ public:
+  RowRules(const std::vector<std::int64_t>& terms, bool products);
+
+  /// Bounds from the sums and their Q alone. They are lower than the reference's, which also knows P and D. A sum that
+  /// might overflow becomes NaN.
+  void bound(double* sums, const float* squares, double* bounds) const;
+
+ private:
+  std::vector<double> per_m_;
+  std::vector<double> least_;
+  SumRule longest_;
+  double shrinkage_;
+};
+
+}  // namespace opdiff

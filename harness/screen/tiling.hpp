@@ -1,0 +1,55 @@
+// The screens that a generic formula gives without further ado.
+#pragma once
+
+#include "harness/core/slice.hpp"
+#include "harness/screen/run.hpp"
+
+namespace opdiff {
+
+/// A range cut into nearly equal blocks.
+struct Blocks {
+  std::int64_t total;
+  std::int64_t size;
+
+  static Blocks of_at_most(std::int64_t most, std::int64_t total);
+  /// Of items that have `elements` each: enough blocks to share among threads, each small enough for a cache.
+  static Blocks of_items(std::int64_t items, double elements);
+
+  std::int64_t count() const { return (total + size - 1) / size; }
+  std::int64_t first(std::int64_t block) const { return block * size; }
+  std::int64_t length(std::int64_t block) const { return std::min(size, total - first(block)); }
+};
+
+/// A lane of Many takes about a quarter of what the scalar reference counts as a term, and a tile some microseconds.
+inline double cost_of_lanes(double terms, std::int64_t tiles) { return terms / 4 + 2048.0 * tiles; }
+
+/// Stores the lanes of a run that lies within one row of the tile.
+void put(Estimates& estimates, const Run& run, const Many& numbers);
+
+using RunFormula = std::function<Many(const Run&)>;
+
+/// For a formula whose runs may cross any axis.
+Screen screen_of_runs(const Dims& shape, const RunFormula& formula);
+
+/// For a formula that gives one element, and visits its many terms in runs of `run_length`.
+Screen screen_of_elements(const Dims& shape, double cost, std::int64_t run_length,
+                          const std::function<Num(const InRuns&)>& formula);
+
+/// As `by_element`, with a screen: `formula` takes a Dims or a Run.
+template <class Formula>
+Slicing by_element_or_run(const Dims& shape, double cost, Formula formula) {
+  return by_element(cost, formula).screened_by([=] { return screen_of_runs(shape, formula); });
+}
+
+/// The same for a formula that takes a Dims or an InRuns, and returns a Num or a Sum.
+template <class Formula>
+Slicing by_element_in_runs(const Dims& shape, double cost, std::int64_t run_length, Formula formula) {
+  return by_element(cost, formula).screened_by([=] {
+    return screen_of_elements(shape, cost, run_length, [=](const InRuns& at) { return Slice::as_output(formula(at)); });
+  });
+}
+
+/// Shorter runs are no quicker than single elements.
+inline constexpr std::int64_t kShortestRun = 4;
+
+}  // namespace opdiff

@@ -1,0 +1,119 @@
+// What a screen promises, element by element, on random cases of every op that has one.
+#include <set>
+
+#include "harness/cases/case.hpp"
+#include "harness/compare/sieve.hpp"
+#include "harness/fuzz/random_case.hpp"
+#include "tests/support/catch.hpp"
+
+namespace opdiff {
+namespace {
+
+std::vector<std::vector<Num>> reference_of(const Output& output) {
+  std::vector<Expected> expected;
+  Slice slice(output.shape, expected, nullptr);
+  for (const Dims& start : Indices(output.grid())) output.slicing.compute(start, slice);
+  std::vector<std::vector<Num>> answers(element_count(output.shape));
+  for (const auto& [position, number] : expected) answers[position].push_back(number);
+  return answers;
+}
+
+// Empty if the estimate keeps the promise.
+std::string broken_promise(double value, double bound, const std::vector<Num>& answers, bool tight) {
+  if (answers.size() != 1 || !answers[0].is_finite()) return "the reference has no one finite answer";
+  const Num& right = answers[0];
+  const bool is_right = std::abs(value - right.value) <= 1e-3 * right.bound && bound <= right.bound * (1 + 1e-3);
+  if (is_right && (!tight || bound == 0 || bound >= right.bound * (1 - 1e-3))) return "";
+  return fmt::format("{} +/- {} for {} +/- {}", value, bound, right.value, right.bound);
+}
+
+struct Count {
+  std::int64_t known = 0;
+  std::int64_t all = 0;
+};
+
+void check_screen(const Output& output, const Screen& screen, Count& count) {
+  const auto answers = reference_of(output);
+  std::vector<int> covered(answers.size());
+  for (std::int64_t number = 0; number < screen.tiles; ++number) {
+    const Estimates estimates = screen.estimate(number);
+    for (std::int64_t slot = 0; slot < estimates.tile.size(); ++slot, ++count.all) {
+      const std::int64_t position = estimates.tile.position(slot);
+      ++covered.at(position);
+      if (!std::isfinite(estimates.values[slot])) continue;
+      ++count.known;
+      const std::string broken =
+          broken_promise(estimates.values[slot], estimates.bounds[slot], answers[position], screen.tight);
+      if (!broken.empty()) FAIL(output.name << " at " << position << ": " << broken);
+    }
+  }
+  REQUIRE(std::ranges::count(covered, 1) == std::ssize(covered));
+  REQUIRE((screen.tight || output.slicing.spanned.empty()));
+}
+
+void check_case(const Json& json, Allowances allowed, Count& count) {
+  INFO(json.dump() << " with the allowances " << allowed);
+  const auto test = build_case(json, "");
+  const Arithmetic arithmetic = Arithmetic::of(test->problem.dtype, allowed);
+  const ArithmeticScope scope(arithmetic);
+  for (const Output& output : test->problem.outputs) {
+    if (const Screen screen = screen_for(output, arithmetic); screen.tiles > 0) check_screen(output, screen, count);
+  }
+}
+
+TEST_CASE("a screen gives the reference's values, and never more than its bounds") {
+  const char* more = std::getenv("OPDIFF_SCREEN_CASES");
+  const std::int64_t cases = more == nullptr ? 40 : std::atoi(more);
+  std::set<std::string> screened;
+  for (const Op* op : all_ops()) {
+    Count count;
+    for (std::int64_t number = 0; op->draw != nullptr && number < (count.all > 0 ? cases : 20); ++number) {
+      const Json json = random_case(*op, number, {.dtypes = {DType::f32, DType::f16, DType::bf16}});
+      check_case(json, number % 3 == 0 ? kTf32 | kHalfIntermediates : 0, count);
+    }
+    if (2 * count.known > count.all) screened.insert(op->name);
+  }
+  for (const char* op : {"add", "batch_norm", "col2im", "conv", "conv_transpose", "cross_entropy", "embedding", "gelu",
+                         "group_norm", "im2col", "layer_norm", "linear", "local_response_norm", "matmul", "softmax"}) {
+    INFO(op);
+    CHECK(screened.contains(op));
+  }
+}
+
+TEST_CASE("a screen's tiles and panels join up") {
+  for (const char* text :
+       {R"({"op": "matmul", "inputs": {"input": [2, 1, 3, 300], "other": [2, 300, 270]}})",
+        R"({"op": "linear", "inputs": {"input": [270, 5], "weight": [259, 5], "bias": [259]}})",
+        R"({"op": "conv", "inputs": {"input": [2, 62, 19, 17], "weight": [4, 31, 3, 3], "bias": [4]},
+               "attrs": {"groups": 2, "padding": 1}})",
+        R"({"op": "conv_transpose", "inputs": {"input": [1, 260, 5], "weight": [260, 3, 2], "bias": [3]},
+               "attrs": {"stride": 3}})",
+        R"({"op": "im2col", "inputs": {"input": [1, 2, 70, 60]}, "attrs": {"kernel_size": 3, "padding": 1}})",
+        R"({"op": "mul", "inputs": {"input": [33, 1, 7], "other": [33, 90, 7]}})",
+        R"({"op": "batch_norm", "inputs": {"input": [3, 13, 300], "weight": [13], "bias": [13]},
+               "attrs": {"training": true}})",
+        R"({"op": "local_response_norm", "inputs": {"input": [2, 7, 300]}, "attrs": {"size": 4, "alpha": 1}})"}) {
+    Json json = Json::parse(text);
+    json["name"] = "";
+    json["backward"] = true;
+    Count count;
+    check_case(json, 0, count);
+    INFO(text);
+    CHECK(count.known > 0);
+    CHECK(count.known == count.all);
+  }
+}
+
+TEST_CASE("no screen runs under rules that it does not know") {
+  const Json json = Json::parse(R"({"name": "", "op": "exp", "dtype": "f16", "inputs": {"input": [9]}})");
+  const auto test = build_case(json, "");
+  const Output& output = test->problem.outputs.at(0);
+  CHECK(screen_for(output, Arithmetic::of(DType::f16, kHalfIntermediates)).tiles == 1);
+  CHECK(screen_for(output, Arithmetic::of(DType::f16, 0, true)).tiles == 0);
+  for (const Allowances allowed : {kHalfArithmetic, kHalfAccumulate, kTransform, kFastMath}) {
+    CHECK(screen_for(output, Arithmetic::of(DType::f16, allowed)).tiles == 0);
+  }
+}
+
+}  // namespace
+}  // namespace opdiff
