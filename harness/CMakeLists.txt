@@ -56,10 +56,10 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/opdiff)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/cases ${PROJECT_BINARY_DIR}/share/opdiff/cases SYMBOLIC)
 
 # Code that runs once a case or less, and that JSON and flag templates make slow to optimize.
-foreach(target opdiff_cases opdiff_worker opdiff_runner opdiff_user_ops opdiff_fuzz opdiff_selftest opdiff_bench)
+foreach(target opdiff_cases opdiff_worker opdiff_runner opdiff_user_ops opdiff_fuzz opdiff_selftest opdiff_bench
+               opdiff_program)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
-target_compile_options(opdiff_program PRIVATE -O0)
 
 install(TARGETS opdiff_program RUNTIME DESTINATION bin)
 install(TARGETS opdiff-worker RUNTIME DESTINATION ${OPDIFF_PRIVATE_DIR})

@@ -1,9 +1,9 @@
 #include "harness/compare/sieve.hpp"
 
-#include <atomic>
 #include <mutex>
 #include <set>
 
+#include "harness/compare/record.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/parallel.hpp"
 #include "harness/core/vectorized.hpp"
@@ -16,7 +16,7 @@ namespace {
 constexpr double kSure = 0.5;
 // A screen's bounds may be a few times too low, so it judges only cases this far from being weak.
 constexpr double kClearlyTight = 0.04;
-constexpr std::int64_t kSizesKept = 2048;
+constexpr std::int64_t kSizesKept = 256;
 constexpr std::int64_t kMostWrongSlices = 1024;
 constexpr int kWord = 64;
 
@@ -50,7 +50,8 @@ class Sieve {
         output_(evaluation.output),
         screen_(screen),
         elements_(element_count(output_.shape)),
-        most_doubts_(std::clamp<std::int64_t>(elements_ / 16, 1 << 13, 1 << 22)) {}
+        most_doubts_(std::clamp<std::int64_t>(elements_ / 16, 1 << 13, 1 << 22)),
+        record_(evaluation) {}
 
   Sifted run() {
     parallel_tasks(screen_.tiles, core_count(), [&](std::int64_t tile) { return sift_tile(tile); });
@@ -59,9 +60,10 @@ class Sieve {
     require(covered_ == elements_, "its screen gave {} elements of \"{}\" for {}", covered_, output_.name, elements_);
     Sifted sifted{.screened = elements_ - std::ssize(doubts_)};
     Tally tally = judge_doubts(sifted.wrong_slices);
-    if (tally.wrong > 0 || std::max(tally.looseness(), sizes_.looseness()) > kClearlyTight) return sifted;
+    if (tally.wrong > 0 || tally.is_looser_than(kClearlyTight) || sizes_.is_looser_than(kClearlyTight)) return sifted;
+    record_.settle(core_count());
     tally.checked += sifted.screened;
-    tally.most_used = std::max(tally.most_used, most_used_.load());
+    tally.most_used = std::max(tally.most_used, record_.share());
     for (std::size_t peer = 0; peer < kPeerTolerances.size(); ++peer) {
       tally.allclose_fails[peer] |= (loose_ >> peer & 1) != 0;
     }
@@ -83,7 +85,7 @@ class Sieve {
     for (std::int64_t start = 0; start < tile.size(); start += kWord) {
       const Marks marks =
           mark(&estimates.values[start], &estimates.bounds[start], &actual[start],
-               std::min<std::int64_t>(kWord, tile.size() - start), format_of(output_.dtype), most_used_);
+               std::min<std::int64_t>(kWord, tile.size() - start), format_of(output_.dtype), record_.share());
       loose |= marks.loose;
       for (std::uint64_t left = marks.above; left != 0; left &= left - 1) {
         const std::int64_t slot = start + __builtin_ctzll(left);
@@ -100,21 +102,14 @@ class Sieve {
 
   bool passes(const Estimates& estimates, std::int64_t slot, double actual) {
     if (!std::isfinite(estimates.values[slot]) || !std::isfinite(actual)) return false;
-    double used = bound_used(Num::within(estimates.values[slot], estimates.bounds[slot]), actual, output_.dtype);
+    const double used = bound_used(Num::within(estimates.values[slot], estimates.bounds[slot]), actual, output_.dtype);
     if (!(used <= kSure)) return false;
-    // A bound that is too low overstates the share, so a new record is the reference's to confirm.
-    if (!screen_.tight && used > most_used_) used = used_by_reference(estimates.tile.position(slot), actual);
-    if (!(used <= kSure)) return false;
-    for (double most = most_used_; used > most && !most_used_.compare_exchange_weak(most, used);) {
+    if (screen_.tight) {
+      record_.raise(used);
+    } else {
+      record_.claim({used, estimates.tile.position(slot), actual});
     }
     return true;
-  }
-
-  double used_by_reference(std::int64_t position, double actual) const {
-    std::vector<Expected> expected;
-    Slice slice(output_.shape, expected, nullptr);
-    output_.slicing.compute(unravel(position, output_.shape), slice);
-    return bound_used(expected.at(0).number, actual, output_.dtype);
   }
 
   void note_sizes(const Estimates& estimates) {
@@ -159,7 +154,7 @@ class Sieve {
   const Screen& screen_;
   const std::int64_t elements_;
   const std::int64_t most_doubts_;
-  std::atomic<double> most_used_ = 0;
+  Record record_;
 
   std::mutex mutex_;
   std::int64_t covered_ = 0;

@@ -51,16 +51,25 @@ void Tally::merge(const Tally& other) {
   merge_sizes(other);
 }
 
+long double Tally::rms() const {
+  long double squares = 0;
+  for (const Size& size : sizes_) squares += static_cast<long double>(size.value) * size.value;
+  // An output of zeros still has the bounds that underflow brings.
+  return std::max(std::sqrt(squares / sizes_.size()), 1e-30L);
+}
+
 double Tally::looseness() const {
   if (sizes_.empty()) return 0;
   std::vector<Size> sizes = sizes_;
   const auto middle = sizes.begin() + std::ssize(sizes) / 2;
   std::ranges::nth_element(sizes, middle, {}, &Size::bound);
-  long double squares = 0;
-  for (const Size& size : sizes) squares += static_cast<long double>(size.value) * size.value;
-  // An output of zeros still has the bounds that underflow brings.
-  const long double rms = std::max(std::sqrt(squares / sizes.size()), 1e-30L);
-  return static_cast<double>(middle->bound / rms);
+  return static_cast<double>(middle->bound / rms());
+}
+
+bool Tally::is_looser_than(double share) const {
+  if (sizes_.empty()) return false;
+  const auto limit = static_cast<double>(share * rms());
+  return 2 * std::ranges::count_if(sizes_, [&](const Size& size) { return size.bound > limit; }) >= std::ssize(sizes_);
 }
 
 }  // namespace opdiff

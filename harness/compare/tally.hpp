@@ -25,7 +25,9 @@ class Tally {
 
   /// The median bound over the output's RMS.
   double looseness() const;
-  bool is_weak() const { return looseness() > 0.1; }
+  /// As `looseness() > share`, but quicker.
+  bool is_looser_than(double share) const;
+  bool is_weak() const { return is_looser_than(0.1); }
 
   std::int64_t checked = 0;
   std::int64_t undecidable = 0;
@@ -38,6 +40,8 @@ class Tally {
     double value;
     double bound;
   };
+
+  long double rms() const;
 
   std::uint64_t kept_below_;
   std::vector<Size> sizes_;  // Of a few thousand finite elements, chosen by their positions.

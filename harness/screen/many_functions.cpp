@@ -34,11 +34,6 @@ Many applied(Elementary function, const Many& x) {
   return values;
 }
 
-void apply_to_ends(Elementary function, Many& ends) {
-  apply(function, ends.value, ends.count);
-  apply(function, ends.bound, ends.count);
-}
-
 Many monotonic(Elementary function, const Many& x, OwnError own = {}) {
   const Many values = applied(function, x);
   if (std::all_of(x.bound, x.bound + x.count, [](double bound) { return bound == 0; })) {
@@ -46,8 +41,26 @@ Many monotonic(Elementary function, const Many& x, OwnError own = {}) {
                     values);
   }
   Many ends = ends_of(x);
-  apply_to_ends(function, ends);
+  apply(function, ends.value, ends.count);
+  apply(function, ends.bound, ends.count);
   return enclosed(values, ends, own);
+}
+
+// Short series stand in for a second and a third call of the function. They are good to 1e-7 up to this.
+constexpr double kSmall = 0.125;
+
+double small_expm1(double x) {
+  const double series = x * (1 + x * (1.0 / 2 + x * (1.0 / 6 + x * (1.0 / 24 + x * (1.0 / 120)))));
+  return std::abs(x) <= kSmall ? series : kUnknown;
+}
+
+double small_log1p(double x) {
+  const double series = x * (1 - x * (1.0 / 2 - x * (1.0 / 3 - x * (1.0 / 4 - x * (1.0 / 5 - x * (1.0 / 6))))));
+  return std::abs(x) <= kSmall / 2 ? series : kUnknown;
+}
+
+Lane with_carried(double value, double carried) {
+  return rounded_lane(value, carried + kFourUlps * (std::abs(value) + carried));
 }
 
 // Leaves out the lanes that come near `pole` or lie below it.
@@ -63,7 +76,14 @@ Many of_root(const Many& x, Root root) {
 
 }  // namespace
 
-Many exp(const Many& x) { return monotonic(Elementary::exp, x); }
+Many exp(const Many& x) {
+  // Far below underflow, as a masked score is, no bound matters.
+  const auto enclose = [](Lane y, Lane at) {
+    return with_carried(y.value, y.value * small_expm1(at.value + at.bound < -200 ? 0 : at.bound));
+  };
+  return lanewise(enclose, applied(Elementary::exp, x), x);
+}
+
 Many log(const Many& x) { return monotonic(Elementary::log, above(0, x)); }
 Many log1p(const Many& x) { return monotonic(Elementary::log1p, above(-1, x)); }
 Many tanh(const Many& x) { return monotonic(Elementary::tanh, x); }
@@ -79,20 +99,22 @@ Many rsqrt(const Many& x) {
 
 // As exp(exponent * log(base)), which in doubles is far closer than the bound.
 Many pow(const Many& base, const Many& exponent) {
-  const Many positive = above(0, base);
-  Many log_ends = ends_of(positive);
-  apply_to_ends(Elementary::log, log_ends);
-  const auto corners = [](Lane logs, Lane y) {
-    const double a = logs.value * (y.value - y.bound);
-    const double b = logs.value * (y.value + y.bound);
-    const double c = logs.bound * (y.value - y.bound);
-    const double d = logs.bound * (y.value + y.bound);
-    return Lane{std::min(std::min(a, b), std::min(c, d)), std::max(std::max(a, b), std::max(c, d))};
-  };
-  Many ends = lanewise(corners, log_ends, exponent);
-  apply_to_ends(Elementary::exp, ends);
+  const Many logs = applied(Elementary::log, above(0, base));
   const auto product = [](Lane logarithm, Lane y) { return Lane{logarithm.value * y.value, 0}; };
-  return enclosed(applied(Elementary::exp, lanewise(product, applied(Elementary::log, positive), exponent)), ends);
+  const auto enclose = [](Lane power, Lane logarithm, Lane x, Lane y) {
+    const double share = x.bound / x.value;
+    // How far the power's logarithm moves at an end of the base's range, and at the worse end of the exponent's.
+    const auto moves = [&](double by) {
+      const double slack = y.bound * std::abs(logarithm.value + by);
+      return Lane{y.value * by - slack, y.value * by + slack};
+    };
+    const Lane down = moves(small_log1p(-share));
+    const Lane up = moves(small_log1p(share));
+    const double below = -small_expm1(std::min(down.value, up.value));
+    const double beyond = small_expm1(std::max(down.bound, up.bound));
+    return with_carried(power.value + 0 * (below + beyond), power.value * std::max(below, beyond));
+  };
+  return lanewise(enclose, applied(Elementary::exp, lanewise(product, logs, exponent)), logs, base, exponent);
 }
 
 }  // namespace opdiff

@@ -1,10 +1,10 @@
 include(../kernels/sources.cmake)
 
 # Objects, not an archive: ops register themselves, so a linker would drop every one of them as unused.
-add_library(opdiff_cpu_core OBJECT backend.cpp executor.cpp ${kernel_sources} ${kernel_core_sources})
+add_library(opdiff_cpu_core OBJECT backend.cpp ranges.cpp ${kernel_sources} ${kernel_core_sources})
 target_include_directories(opdiff_cpu_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opdiff_cpu_core PUBLIC opdiff::plugin OpenMP::OpenMP_CXX opdiff::openblas)
-target_compile_options(opdiff_cpu_core PUBLIC -fno-math-errno -fvisibility=hidden)
+target_compile_options(opdiff_cpu_core PUBLIC -fno-math-errno -fno-trapping-math -fvisibility=hidden)
 
 opdiff_add_module(cpu plugin.cpp)
 target_link_libraries(opdiff_cpu PRIVATE opdiff_cpu_core)

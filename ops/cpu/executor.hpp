@@ -1,8 +1,9 @@
 // Runs kernel bodies on OpenMP's threads.
 #pragma once
 
+#include "ops/cpu/lines.hpp"
+#include "ops/cpu/ranges.hpp"
 #include "ops/kernels/core/context.hpp"
-#include "ops/kernels/core/walk.hpp"
 
 namespace opdiff::kernels::executor {
 
@@ -10,25 +11,27 @@ namespace opdiff::kernels::executor {
 inline constexpr Index kEnoughTasks = 256;
 inline constexpr Index kShortestPart = 16384;
 
-using RangeFunction = void (*)(const void* closure, Index begin, Index end);
-
-/// Covers [0, count) with ranges that start at multiples of `work.group`. Small work stays on the calling thread.
-void run_ranges(Index count, Work work, RangeFunction function, const void* closure);
-
-template <class Function>
-void parallel_ranges(Index count, Work work, const Function& function) {
-  const RangeFunction call = [](const void* closure, Index begin, Index end) {
-    (*static_cast<const Function*>(closure))(begin, end);
-  };
-  run_ranges(count, work, call, &function);
+template <std::size_t N, class Body>
+void run_steps(const Walk<N>& steps, Index begin, Index end, const Body& body) {
+  if constexpr (requires { Body::kPaces; }) {
+    const auto in_lines = [&]<auto Pace>() {
+      steps.visit_lines(begin, end, {}, [&](const Offsets<N>& at, Index count) { step_along<Pace>(body, at, count); });
+    };
+    if (at_known_pace<Body::kPaces>(steps, in_lines)) return;
+  }
+  const Body own = body;  // No store can alias a local copy, so its members stay in registers.
+  steps.visit_lines(begin, end, {}, [&](Offsets<N> at, Index count) {
+    const Offsets<N> pace = steps.paces();
+    if constexpr (requires { own.line(Lanes(), at, pace, count); }) {
+      if (count > 2 && has_wide_lanes() && own_line(own, at, pace, count)) return;
+    }
+    for (Index step = 0; step < count; ++step, at = moved(at, pace, 1)) own(at);
+  });
 }
 
 template <std::size_t N, class Body>
 void launch_steps(const Context& /*context*/, const Walk<N>& steps, const Body& body, Work work) {
-  parallel_ranges(steps.count(), work, [&](Index begin, Index end) {
-    const Body own = body;  // No store can alias a local copy, so its members stay in registers.
-    steps.visit(begin, end, {}, own);
-  });
+  parallel_ranges(steps.count(), work, [&](Index begin, Index end) { run_steps(steps, begin, end, body); });
 }
 
 /// A team of one thread.
@@ -36,19 +39,96 @@ struct Solo {
   static constexpr Index lane() { return 0; }
   static constexpr Index lanes() { return 1; }
 
-  template <std::size_t N, class Body>
-  OPDIFF_HD void visit(const Walk<N>& steps, Index begin, Index end, const Offsets<N>& origin, const Body& body) const {
-    steps.visit(begin, end, origin, body);
+  template <std::size_t N, class Reducer>
+  OPDIFF_HD void add(const Reducer& reducer, typename Reducer::State& state, const Walk<N>& terms, Index begin,
+                     Index end, const Offsets<N>& origin) const {
+    if constexpr (requires { Reducer::kTermPaces; }) {
+      const auto in_lines = [&]<auto Pace>() {
+        terms.visit_lines(begin, end, origin,
+                          [&](const Offsets<N>& at, Index count) { add_along<Pace>(reducer, state, at, count); });
+      };
+      if (at_known_pace<Reducer::kTermPaces>(terms, in_lines)) return;
+    }
+    typename Reducer::State own = state;
+    terms.visit(begin, end, origin, [&](const Offsets<N>& term) { reducer.add(own, term); });
+    state = own;
   }
+
+  template <std::size_t N, class Reducer>
+  OPDIFF_HD void apply(const Reducer& reducer, const typename Reducer::State& state, const Walk<N>& terms, Index begin,
+                       Index end, const Offsets<N>& origin) const {
+    if constexpr (requires { Reducer::kTermPaces; }) {
+      const auto in_lines = [&]<auto Pace>() {
+        terms.visit_lines(begin, end, origin,
+                          [&](const Offsets<N>& at, Index count) { apply_along<Pace>(reducer, state, at, count); });
+      };
+      if (at_known_pace<Reducer::kTermPaces>(terms, in_lines)) return;
+    }
+    terms.visit(begin, end, origin, [&](const Offsets<N>& term) { reducer.apply(state, term); });
+  }
+
   template <class State, class Reducer>
   void merge(State& /*state*/, const Reducer& /*reducer*/) const {}
   template <class State>
   void share(State& /*state*/) const {}
 };
 
+/// The tasks from `task` on, for `count` rows that lie side by side from `origin`. One row at a time would use one
+/// element of each cache line that it loads.
+template <auto Pace, class Job, std::size_t N>
+void add_rows_together(const Job& job, Index task, const Offsets<N>& origin, Index count) {
+  using State = typename Job::State;
+  const Index begin = job.row_count.divide(task) * job.part_length;
+  const Index end = lesser(begin + job.part_length, job.terms.count());
+  std::vector<State> totals(count, job.reducer.start(origin));
+  std::vector<State> some;
+  for (Index first = begin; first < end; first += Job::kRun) {
+    some.assign(count, job.reducer.start(origin));
+    job.terms.visit(first, lesser(first + Job::kRun, end), origin,
+                    [&](const Offsets<N>& at) { add_across<Pace>(job.reducer, some.data(), at, count); });
+    for (Index row = 0; row < count; ++row) job.reducer.merge(totals[row], some[row]);
+  }
+  for (Index row = 0; row < count; ++row) job.conclude(totals[row], task + row, moved(origin, Pace, row));
+}
+
+template <auto Pace, class Job>
+void run_across_rows(const Job& job) {
+  constexpr Index kRowsTogether = 1024;
+  const Index rows = job.rows.count();
+  const Index blocks = ceil_div(rows, kRowsTogether);
+  parallel_ranges(job.parts * blocks, {lesser(rows, kRowsTogether) * job.part_length}, [&](Index begin, Index end) {
+    for (Index block = begin; block < end; ++block) {
+      const Index first = block % blocks * kRowsTogether;
+      Index task = block / blocks * rows + first;
+      job.rows.visit_lines(first, lesser(first + kRowsTogether, rows), {}, [&](const auto& origin, Index count) {
+        add_rows_together<Pace>(job, task, origin, count);
+        task += count;
+      });
+    }
+  });
+}
+
+template <class Job>
+void run_short_rows(const Job& job, Index begin, Index end) {
+  static_assert(!Job::kApplies);
+  const auto reducer = job.reducer;
+  job.rows.visit(begin, end, {}, [&](const auto& row) {
+    typename Job::State state = reducer.start(row);
+    reducer.add_row(state, row);
+    reducer.finish(state, row);
+  });
+}
+
 template <class Job>
 void launch_teams(const Context& /*context*/, const Job& job, Index term_cost) {
+  if constexpr (requires { decltype(job.reducer)::kRowPaces; }) {
+    const auto across = [&]<auto Pace>() { run_across_rows<Pace>(job); };
+    if (job.only_adds() && at_known_pace<decltype(job.reducer)::kRowPaces>(job.rows, across)) return;
+  }
   parallel_ranges(job.tasks(), {4 + job.task_length() * term_cost}, [&](Index begin, Index end) {
+    if constexpr (requires(typename Job::State state) { job.reducer.add_row(state, job.rows.at(0)); }) {
+      if (job.terms.count() <= Job::kRun) return run_short_rows(job, begin, end);
+    }
     for (Index task = begin; task < end; ++task) job(task, Solo{});
   });
 }

@@ -54,9 +54,16 @@ class Team {
   OPDIFF_HD int lane() const { return lane_; }
   OPDIFF_HD int lanes() const { return formation_.lanes; }
 
-  template <std::size_t N, class Body>
-  OPDIFF_HD void visit(const Walk<N>& steps, Index begin, Index end, const Offsets<N>& origin, const Body& body) const {
-    for (Index step = begin + lane_; step < end; step += lanes()) body(steps.at(step, origin));
+  template <std::size_t N, class Reducer>
+  OPDIFF_HD void add(const Reducer& reducer, typename Reducer::State& state, const Walk<N>& terms, Index begin,
+                     Index end, const Offsets<N>& origin) const {
+    for (Index step = begin + lane_; step < end; step += lanes()) reducer.add(state, terms.at(step, origin));
+  }
+
+  template <std::size_t N, class Reducer>
+  OPDIFF_HD void apply(const Reducer& reducer, const typename Reducer::State& state, const Walk<N>& terms, Index begin,
+                       Index end, const Offsets<N>& origin) const {
+    for (Index step = begin + lane_; step < end; step += lanes()) reducer.apply(state, terms.at(step, origin));
   }
 
   /// Leaves the team's total with lane 0.

@@ -72,6 +72,9 @@ struct Gelu {
   static constexpr A kRootHalf = 0.70710678118654752;
   static constexpr A kRootTwoOverPi = 0.79788456080286536;
   static constexpr A kCubic = 0.044715;
+  static constexpr int kModes = 2;
+  int mode() const { return by_tanh ? 1 : 0; }
+
   bool by_tanh;
 
   explicit Gelu(const Context& context) : by_tanh(context.text("approximate") == "tanh") {

@@ -9,6 +9,7 @@ namespace {
 template <class A>
 struct MaskedSoftmax : Exponentials<A> {
   using State = ExponentialSum<A>;
+  static constexpr auto kTermPaces = paces_for<A>({Offsets<4>{1, 0, 0, 1}});
   A* scores;
   const std::uint8_t* visible;  ///< May be null.
   Index first_query;
@@ -20,6 +21,10 @@ struct MaskedSoftmax : Exponentials<A> {
     return hidden ? static_cast<A>(-INFINITY) : scores[own];
   }
   OPDIFF_HD void add(State& sum, const Offsets<4>& at) const { sum.include(score(at), 1); }
+  bool add_line(auto lanes, State& sum, const Offsets<4>& at, Index count) const {
+    const Index seen = causal ? lesser(first_query + at[2] - at[3] + 1, count) : count;
+    return visible == nullptr && seen > 0 && sum.include_line(lanes, scores + at[0], seen);
+  }
   OPDIFF_HD void finish(State& sum, const Offsets<4>& /*row*/) const {
     // A query that sees no key gets probabilities of 0.
     if (sum.top == static_cast<A>(-INFINITY)) sum.top = 0;
@@ -34,6 +39,7 @@ struct MaskedSoftmax : Exponentials<A> {
 template <class A>
 struct ThroughSoftmax : Sums<A> {
   using State = typename Sums<A>::State;
+  static constexpr auto kTermPaces = paces_for<A>({Offsets<1>{1}});
   const A* probabilities;
   A* gradients;
 

@@ -7,6 +7,7 @@ namespace {
 
 template <class To, class From>
 struct Copy {
+  static constexpr auto kPaces = paces_for<To>({Offsets<2>{1, 1}});
   To* to;
   const From* from;
 
@@ -15,6 +16,7 @@ struct Copy {
 
 template <class Bits>
 struct Fill {
+  static constexpr auto kPaces = paces_for<Bits>({Offsets<1>{1}});
   Bits* to;
   Bits value;
 
@@ -24,6 +26,8 @@ struct Fill {
 template <class To, class From>
 struct Sum : Sums<Acc<To>> {
   using State = typename Sums<Acc<To>>::State;
+  static constexpr auto kTermPaces = paces_for<To>({Offsets<2>{1, 0}});
+  static constexpr auto kRowPaces = paces_for<To>({Offsets<2>{1, 1}});
   const From* from;
   To* to;
   Acc<To> scale;

@@ -8,6 +8,9 @@ enum class Kind : std::uint8_t { kAdd, kMul, kDiv, kTruncDiv, kFloorDiv, kPow, k
 
 template <class A>
 struct Operation {
+  static constexpr int kModes = static_cast<int>(Kind::kMaximum) + 1;
+  int mode() const { return static_cast<int>(kind); }
+
   Kind kind;
   A alpha;  ///< The factor of the second operand of a sum.
 
@@ -40,12 +43,16 @@ struct Operation {
 
 template <class T>
 struct Term {
-  Operation<Acc<T>> operation;
-  bool of_first;
+  static constexpr int kModes = 2 * Operation<Acc<T>>::kModes;
+  int mode() const { return choice; }
+
+  int choice;  ///< Twice the Kind, and 1 more for the first operand.
+  Acc<T> alpha;
   const T *upstream, *a, *b;
 
   OPDIFF_HD Acc<T> operator()(const Offsets<4>& at) const {
-    return operation.gradient(of_first, a[at[1]], b[at[2]], upstream[at[0]]);
+    const Operation<Acc<T>> operation{static_cast<Kind>(choice / 2), alpha};
+    return operation.gradient(choice % 2 != 0, a[at[1]], b[at[2]], upstream[at[0]]);
   }
 };
 
@@ -82,7 +89,9 @@ void backward(const Context& context) {
     const char* name = first ? "input" : second_name(context);
     if (!context.wants_grad(name)) continue;
     visit_float(a.dtype, [&]<class T>() {
-      const Term<T> term{operation_of<Acc<T>>(context), first, upstream.data<T>(), a.data<T>(), b.data<T>()};
+      const auto [kind, alpha] = operation_of<Acc<T>>(context);
+      const Term<T> term{2 * static_cast<int>(kind) + (first ? 1 : 0), alpha, upstream.data<T>(), a.data<T>(),
+                         b.data<T>()};
       broadcast_gradient<T>(context, context.gradient(name), term, upstream, a, b);
     });
   }

@@ -8,6 +8,14 @@ namespace opdiff::kernels {
 template <class T, std::size_t N, class Term>
 struct BroadcastGradient : Sums<Acc<T>> {
   using State = typename Sums<Acc<T>>::State;
+  static constexpr auto kPaces = [] {
+    Offsets<N> dense;
+    dense.fill(1);
+    return paces_for<T>({dense});
+  }();
+  static constexpr int kModes = kModesOf<Term>;
+  int mode() const { return mode_of(term); }
+
   Term term;
   T* gradient;
 

@@ -17,6 +17,23 @@ struct Unfold {
     const bool inside = within(first[0] + z, size[0]) && within(first[1] + y, size[1]) && within(first[2] + x, size[2]);
     columns[to] = inside ? Column(image[corner + from]) : Column(0.0F);
   }
+
+  /// Along a row of the image, the pixels come between two stretches of padding.
+  bool line(auto lanes, const Offsets<5>& at, const Offsets<5>& pace, Index count) const requires Hastened<T> {
+    if (pace[0] != 1 || pace[2] != 0 || pace[3] != 0 || pace[4] <= 0) return false;
+    const auto steps_below = [&](Index pixel) {
+      const Index distance = greater(pixel - first[2] - at[4], 0);
+      return lesser(pace[4] == 1 ? distance : ceil_div(distance, pace[4]), count);
+    };
+    const bool inside = within(first[0] + at[2], size[0]) && within(first[1] + at[3], size[1]);
+    const Index begin = inside ? steps_below(0) : count;
+    const Index end = inside ? steps_below(size[2]) : count;
+    Column* const to = columns + at[0];
+    for (Index i = 0; i < begin; ++i) to[i] = Column(0.0F);
+    lanes.each(end - begin, [&](Index i) { to[begin + i] = Column(image[corner + at[1] + (begin + i) * pace[1]]); });
+    for (Index i = end; i < count; ++i) to[i] = Column(0.0F);
+    return true;
+  }
 };
 
 /// Solves pixel = tap * dilation + position * stride on one axis. It tries each value of the unknown with the coarser
@@ -55,6 +72,44 @@ struct SumCopies {
     const auto [to, from, z, y, x] = at;
     const Acc<T> sum = total(from, z, y, x);
     image[to] = T(adds ? image[to] + sum : sum);
+  }
+
+  /// Along a row of the image, each row of the columns that reaches it is added whole.
+  bool line(auto lanes, const Offsets<5>& at, const Offsets<5>& pace, Index count) const requires Hastened<T> {
+    constexpr Index kLongest = 512;
+    if (pace[1] != 0 || pace[2] != 0 || pace[3] != 0 || pace[4] != 1) return false;
+    Acc<T> sums[kLongest];
+    for (Index done = 0; done < count; done += kLongest) {
+      const Index length = lesser(kLongest, count - done);
+      lanes.each(length, [&](Index i) { sums[i] = 0; });
+      for (Index i = depth.begin(at[2]); i < depth.end(at[2]); ++i) {
+        const Index plane = depth.offset(at[2], i);
+        for (Index j = height.begin(at[3]); plane >= 0 && j < height.end(at[3]); ++j) {
+          const Index row = height.offset(at[3], j);
+          if (row >= 0) add_row(lanes, columns + at[1] + plane + row, at[4] + done, length, sums);
+        }
+      }
+      T* const to = image + at[0] + done * pace[0];
+      lanes.each(length, [&](Index i) { to[i * pace[0]] = T(adds ? to[i * pace[0]] + sums[i] : sums[i]); });
+    }
+    return true;
+  }
+
+  void add_row(auto lanes, const T* row, Index x, Index length, Acc<T>* sums) const {
+    // The inner loop takes the unknown that has more values.
+    const bool coarse_inside = width.coarse.count > width.fine.count;
+    const Copies::Unknown& inner = coarse_inside ? width.coarse : width.fine;
+    const Copies::Unknown& outer = coarse_inside ? width.fine : width.coarse;
+    const Index step = inner.step.value();
+    for (Index k = 0; k < outer.count; ++k) {
+      const Index place = k * outer.step.value() - width.shift - x;  // In `sums`, of the inner unknown's first value.
+      if (place >= length) break;
+      const Index begin = place < 0 ? inner.step.divide(-place - 1) + 1 : 0;
+      const Index end = lesser(inner.step.divide(length - 1 - place) + 1, inner.count);
+      lanes.each(end - begin, [&](Index i) {
+        sums[place + (begin + i) * step] += row[k * outer.stride + (begin + i) * inner.stride];
+      });
+    }
   }
 
   OPDIFF_HD Acc<T> total(Index from, Index z, Index y, Index x) const {

@@ -38,9 +38,13 @@ struct Loss {
 template <class T>
 struct Normalize : Exponentials<Acc<T>> {
   using State = ExponentialSum<Acc<T>>;
+  static constexpr auto kTermPaces = paces_for<T>({At{1, 0, 0, 1, 0, 0}});
   Loss<T> loss;
 
   OPDIFF_HD void add(State& sum, const At& at) const { sum.include(loss.input[at[kInput]], 1); }
+  bool add_line(auto lanes, State& sum, const At& at, Index count) const {
+    return sum.include_line(lanes, loss.input + at[kInput], count);
+  }
   OPDIFF_HD void finish(State& sum, const At& row) const {
     loss.samples[row[kSample]] = {sum.top, std::log(sum.denominator()), 0, 0};
   }
@@ -99,9 +103,29 @@ struct Gradient {
     grad_input[at[kResult]] = T(target == loss.ignored || !within(target, loss.classes) ? A(0) : of(at, target));
   }
 
+  /// Along the classes and without smoothing, the target alone differs from the rest.
+  bool line(auto lanes, At at, const At& pace, Index count) const requires Hastened<T> {
+    const Index target = loss.targets[at[kTarget]];
+    if (pace != At{1, 0, 0, 1, 1, 0} || loss.smoothing != 0) return false;
+    if (target == loss.ignored || !within(target, loss.classes)) return false;
+    const A all = loss.weight(target) * of_sample(at);
+    const Sample<A> sample = loss.samples[at[kSample]];
+    lanes.each(count, [&](Index i) {
+      grad_input[at[kResult] + i] = T(std::exp((loss.input[at[kInput] + i] - sample.top) - sample.log_total) * all);
+    });
+    const Index place = target - at[kClass];
+    for (const Operand moving : {kInput, kClass, kResult}) at[moving] += place;
+    if (within(place, count)) (*this)(at);
+    return true;
+  }
+
+  OPDIFF_HD A of_sample(const At& at) const {
+    const A g = upstream[at[kUpstream]];
+    return loss.total_weight != nullptr ? g / *loss.total_weight : g;
+  }
+
   OPDIFF_HD A of(const At& at, Index target) const {
-    A g = upstream[at[kUpstream]];
-    if (loss.total_weight != nullptr) g /= *loss.total_weight;
+    const A g = of_sample(at);
     A all = (1 - loss.smoothing) * loss.weight(target) * g;
     A own = at[kClass] == target ? all : A(0);
     if (loss.smoothing != 0) {

@@ -22,6 +22,15 @@ struct ExponentialSum {
     }
   }
 
+  /// For a CPU: the top first, so that the exponentials need no branch.
+  template <class Lanes, class T>
+  bool include_line(Lanes lanes, const T* scores, Index count) {
+    const A own_top = lanes.template highest<A>(count, [&](Index i) { return static_cast<A>(scores[i]); });
+    if (!std::isfinite(own_top)) return false;
+    include(own_top, lanes.template sum<A>(count, [&](Index i) { return std::exp(scores[i] - own_top); }));
+    return true;
+  }
+
   /// NaN where the top is infinite, as the top's own term is.
   OPDIFF_HD A denominator() const { return total + (top - top); }  // NOLINT(misc-redundant-expression)
 };

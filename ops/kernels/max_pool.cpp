@@ -20,15 +20,33 @@ struct Largest {
   Index* pixels;  // and this in the forward one.
 
   OPDIFF_HD State start(const PoolStep& row) const { return {windows.at(row), -INFINITY, kNowhere}; }
-  OPDIFF_HD void add(State& state, const PoolStep& at) const {
-    if (!state.window.holds(at)) return;
+  OPDIFF_HD Index tap_of(const PoolStep& at) const {
     Index tap = 0;
     OPDIFF_UNROLL
     for (int axis = 0; axis < kVolumeAxes; ++axis) {
       tap += at[5 + axis] * windows.axes[axis].dilation.value() * pixel_strides[axis];
     }
-    offer(state, static_cast<Acc<T>>(input[at[0] + state.window.shift]), tap);
+    return tap;
   }
+
+  OPDIFF_HD void add(State& state, const PoolStep& at) const {
+    if (state.window.holds(at)) offer(state, static_cast<Acc<T>>(input[at[0] + state.window.shift]), tap_of(at));
+  }
+
+  void add_row(State& state, const PoolStep& row) const requires Hastened<T> {
+    Acc<T> best = -INFINITY;
+    Index place = kNowhere;
+    windows.each_tap(state.window, row, [&](const PoolStep& at) {
+      const Acc<T> value = input[at[0] + state.window.shift];
+      // A NaN beats all that came before it but another.
+      const bool wins = (!(value <= best) & !std::isnan(best)) | (place == kNowhere);
+      place = wins ? tap_of(at) : place;
+      best = wins ? value : best;
+    });
+    state.value = best;
+    state.tap = place;
+  }
+
   OPDIFF_HD void merge(State& state, const State& more) const {
     if (more.tap != kNowhere) offer(state, more.value, more.tap);
   }

@@ -13,6 +13,7 @@ struct Measure {
     Index count;
     A mean, squares;
   };
+  static constexpr auto kTermPaces = paces_for<T>({Offsets<2>{1, 0}});
   const T* input;
   GroupStatistics<A>* statistics;
   A eps;
@@ -26,6 +27,13 @@ struct Measure {
     if (centered) moments.mean += step * (1 / static_cast<A>(moments.count));
     moments.squares += step * (x - moments.mean);
   }
+  bool add_line(auto lanes, State& moments, const Offsets<2>& at, Index count) const {
+    const auto x = [&](Index i) { return static_cast<A>(input[at[0] + i]); };
+    const A mean = centered ? lanes.template sum<A>(count, x) / static_cast<A>(count) : 0;
+    merge(moments, {count, mean, lanes.template sum<A>(count, [&](Index i) { return (x(i) - mean) * (x(i) - mean); })});
+    return true;
+  }
+
   OPDIFF_HD void merge(State& moments, const State& more) const {
     if (more.count == 0) return;
     const A step = more.mean - moments.mean;
@@ -42,6 +50,8 @@ struct Measure {
 
 template <class T>
 struct Normalize {
+  static constexpr auto kPaces =
+      paces_for<T>({Offsets<5>{1, 1, 0, 1, 1}, Offsets<5>{1, 1, 0, 1, 0}, Offsets<5>{1, 1, 0, 0, 0}});
   const T *input, *weight, *bias;
   const GroupStatistics<Acc<T>>* statistics;
   T* output;

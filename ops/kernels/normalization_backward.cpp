@@ -8,6 +8,9 @@ namespace {
 
 enum Operand { kInput, kUpstream, kWeight, kGroup, kResult, kOperands };
 using At = Offsets<kOperands>;
+/// Within a group, with a weight for each element or one for all.
+template <class T>
+inline constexpr auto kInGroup = paces_for<T>({At{1, 1, 1, 0, 1}, At{1, 1, 0, 0, 1}});
 
 template <class T>
 struct Terms {
@@ -30,6 +33,7 @@ template <class T>
 struct Project : Sums<Acc<T>, 2> {
   using A = Acc<T>;
   using State = typename Sums<A, 2>::State;
+  static constexpr auto kTermPaces = kInGroup<T>;
   Terms<T> terms;
   Means<A>* means;
   A count;
@@ -48,6 +52,7 @@ struct Project : Sums<Acc<T>, 2> {
 template <class T>
 struct InputGradient {
   using A = Acc<T>;
+  static constexpr auto kPaces = kInGroup<T>;
   Terms<T> terms;
   const Means<A>* means;  ///< Null where the statistics are given.
   T* grad_input;
@@ -68,6 +73,8 @@ struct InputGradient {
 template <class T>
 struct WeightGradient : Sums<Acc<T>> {
   using State = typename Sums<Acc<T>>::State;
+  static constexpr auto kTermPaces = paces_for<T>({At{1, 1, 0, 0, 0}});
+  static constexpr auto kRowPaces = paces_for<T>({At{1, 1, 1, 0, 1}});
   Terms<T> terms;
   T* grad_weight;
 

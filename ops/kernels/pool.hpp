@@ -65,6 +65,19 @@ struct PoolWindows {
     }
     return window;
   }
+
+  /// Calls `use(step)` for each tap of a window that is in the input, in order.
+  template <class Use>
+  void each_tap(const PoolWindow& window, PoolStep at, const Use& use) const {
+    const Index first = at[0];
+    const auto pace = [&](int axis) { return strides[axis] * axes[axis].dilation.value(); };
+    for (at[5] = 0; at[5] < window.count[0]; ++at[5]) {
+      for (at[6] = 0; at[6] < window.count[1]; ++at[6]) {
+        at[0] = first + at[5] * pace(0) + at[6] * pace(1);
+        for (at[7] = 0; at[7] < window.count[2]; ++at[7], at[0] += pace(2)) use(at);
+      }
+    }
+  }
 };
 
 /// Reads and validates the arguments. An op with `output_size` is adaptive.

@@ -43,8 +43,21 @@ struct Stencil {
   /// Calls `use(offset, weight)` for each tap. `at` is as `walk_volumes` gives it.
   template <class A, class Use>
   OPDIFF_HD void visit(const Offsets<5>& at, Use& use) const {
+    visit<A>(at, axes[0].taps(at[2]), axes[1].taps(at[3]), use);
+  }
+
+  /// Calls `step(at, depth, height)` for a line along the width, whose taps on the other axes are all the same.
+  template <class Step>
+  bool along_width(Offsets<5> at, const Offsets<5>& pace, Index count, const Step& step) const {
+    if (pace[1] != 0 || pace[2] != 0 || pace[3] != 0 || pace[4] != 1) return false;
     const auto depth = axes[0].taps(at[2]);
     const auto height = axes[1].taps(at[3]);
+    for (; count > 0; --count, at[0] += pace[0], ++at[4]) step(at, depth, height);
+    return true;
+  }
+
+  template <class A, class Taps, class Use>
+  OPDIFF_HD void visit(const Offsets<5>& at, const Taps& depth, const Taps& height, Use& use) const {
     const auto width = axes[2].taps(at[4]);
     for (Index z = 0; z < depth.count(); ++z) {
       for (Index y = 0; y < height.count(); ++y) {
@@ -84,6 +97,14 @@ struct Resample {
     stencil.template visit<Acc<T>>(at, total);
     to[at[0]] = T(total.sum);
   }
+
+  bool line(auto /*lanes*/, const Offsets<5>& first, const Offsets<5>& pace, Index count) const requires Hastened<T> {
+    return stencil.along_width(first, pace, count, [&](const Offsets<5>& at, const auto& depth, const auto& height) {
+      Total total{from};
+      stencil.template visit<Acc<T>>(at, depth, height, total);
+      to[at[0]] = T(total.sum);
+    });
+  }
 };
 
 template <class T, class Axis>
@@ -104,6 +125,13 @@ struct ResampleBack {
   OPDIFF_HD void operator()(const Offsets<5>& at) const {
     const Share share{*this, static_cast<Acc<T>>(upstream[at[0]])};
     stencil.template visit<Acc<T>>(at, share);
+  }
+
+  bool line(auto /*lanes*/, const Offsets<5>& first, const Offsets<5>& pace, Index count) const requires Hastened<T> {
+    return stencil.along_width(first, pace, count, [&](const Offsets<5>& at, const auto& depth, const auto& height) {
+      const Share share{*this, static_cast<Acc<T>>(upstream[at[0]])};
+      stencil.template visit<Acc<T>>(at, depth, height, share);
+    });
   }
 };
 

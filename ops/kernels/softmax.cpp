@@ -7,11 +7,15 @@ namespace {
 template <class T>
 struct Softmax : Exponentials<Acc<T>> {
   using State = ExponentialSum<Acc<T>>;
+  static constexpr auto kTermPaces = paces_for<T>({Offsets<2>{1, 1}});
   const T* input;
   T* output;
   bool logarithm;
 
   OPDIFF_HD void add(State& sum, const Offsets<2>& at) const { sum.include(input[at[0]], 1); }
+  bool add_line(auto lanes, State& sum, const Offsets<2>& at, Index count) const {
+    return sum.include_line(lanes, input + at[0], count);
+  }
   OPDIFF_HD void finish(State& sum, const Offsets<2>& /*row*/) const {
     sum.total = logarithm ? std::log(sum.denominator()) : sum.denominator();
   }
@@ -24,6 +28,7 @@ struct Softmax : Exponentials<Acc<T>> {
 template <class T>
 struct SoftmaxGradient : Sums<Acc<T>> {
   using State = typename Sums<Acc<T>>::State;
+  static constexpr auto kTermPaces = paces_for<T>({Offsets<2>{1, 1}});
   const T* upstream;
   const T* output;
   T* grad_input;  ///< Laid out as the output is.

@@ -8,6 +8,9 @@ namespace opdiff::kernels {
 
 template <class Curve>
 struct OnCurve {
+  static constexpr int kModes = kModesOf<Curve>;
+  int mode() const { return mode_of(curve); }
+
   Curve curve;
 
   template <class A>

@@ -14,6 +14,7 @@ static float spoiled(const opdiff_call* call, float right, int64_t row, int64_t 
   if (is(call, "last-column") && column == columns - 1) return right + 1;
   if (is(call, "one-row") && row == 2) return right + 1;
   if (is(call, "factor")) return right * 1.25F;
+  if (is(call, "one-element") && row == 7 && column == 11) return right + 1;
   if (is(call, "offset")) return right + 0.5F;
   if (is(call, "third-run") && runs == 3) return right + 1;
   if (is(call, "variants") && strcmp(call->variant, "bad") == 0) return right + 1;
@@ -46,6 +47,8 @@ static opdiff_status run(opdiff_call* call) {
   const DLTensor* input = call->input(call, "input");
   const DLTensor* output = call->output(call, "output", input->dtype, input->ndim, input->shape, NULL);
   if (output == NULL) return OPDIFF_FAILED;
+  if (is(call, "works-once") && call->state != NULL) return OPDIFF_OK;
+  call->state = call;
   const int64_t rows = input->shape[0];
   const int64_t columns = input->shape[1];
   float* y = (float*)output->data;

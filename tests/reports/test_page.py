@@ -136,3 +136,16 @@ def test_text_has_the_contrast_that_wcag_aa_asks(job, visit, scheme):
     for pair in pairs + [(tone, f"{tone}-fill") for tone in ("good", "bad", "warn")]:
         dark, light = sorted(map(luminance, pair))
         assert (light + 0.05) / (dark + 0.05) >= 4.5, pair
+
+
+def test_timings_stand_side_by_side(job, visit):
+    expect(visit(job("plain")).get_by_role("link", name="Speed")).to_have_count(0)
+    job.write(job.case(1, name="<b>n1"), 2)
+    arguments = ["bench", *job.arguments("out", "--backend", "cpu", "--seconds", 0.01)[1:]]
+    page = visit(job.read(job.opdiff(*arguments, env={"ON_2": "wrong"}), "out"))
+    page.get_by_role("link", name="Speed").click()
+    rows = page.locator("tbody tr")
+    expect(rows.first.locator("td")).to_contain_text(["<b>n1", "forward", "of the copy rate", "of the copy rate"])
+    expect(rows.last.locator("td")).to_contain_text(["n2", "forward", "drift", "of the copy rate"])
+    rows.last.locator("b a").click()
+    expect(page.locator("main")).to_contain_text("Timed forward")

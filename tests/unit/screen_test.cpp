@@ -1,4 +1,5 @@
 // What a screen promises, element by element, on random cases of every op that has one.
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "harness/cases/case.hpp"

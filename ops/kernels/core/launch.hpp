@@ -11,6 +11,12 @@
 // local_response_norm.cpp is an example. The other building blocks are in this folder: reduce.hpp for sums and row
 // statistics, basics.hpp to copy, fill, sum and scatter, and contract.hpp for matrix products. Each pair of a body and
 // a dtype is one more kernel to compile, so pass an op's options as members, not as template arguments.
+//
+// A CPU runs steps one at a time, unless the body gives either of these. A "pace" is how far each operand moves in a
+// step.
+//  - `kPaces`, the paces at which a line of its steps should become a vector loop.
+//  - `bool line(lanes, first, pace, count)`, its own code for a line, with the loops of ops/cpu/lines.hpp. It returns
+//    false to leave the line to its steps.
 #pragma once
 
 #include <utility>
@@ -35,6 +41,10 @@ void for_each(const Context& context, const Walk<N>& steps, const Body& body, Wo
 
 template <class Out, class In, class Function, std::size_t... Input>
 struct MapBody {
+  static constexpr auto kPaces = paces_for<In>({Offsets<sizeof...(Input) + 1>{1, (Input * 0 + 1)...}});
+  static constexpr int kModes = kModesOf<Function>;
+  int mode() const { return mode_of(function); }
+
   Function function;
   Out* output;
   const In* inputs[sizeof...(Input)];

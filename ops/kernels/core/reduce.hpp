@@ -8,6 +8,11 @@
 //     OPDIFF_HD void finish(State&, const Offsets<N>& row) const;        // Once for each row, an empty one too.
 //     OPDIFF_HD void apply(const State&, const Offsets<N>& term) const;  // Optional: each term again, after `finish`.
 //   };
+//
+// A reducer may give these for a CPU, as a body does in launch.hpp:
+//  - `kTermPaces` along a row, and `kRowPaces` from one row to the next. `start` must then not depend on the row.
+//  - `bool add_line(lanes, state, first, count)`, for a line at one of its kTermPaces.
+//  - `void add_row(state, row)`, for all of a short row.
 #pragma once
 
 #include "ops/kernels/core/launch.hpp"
@@ -22,6 +27,8 @@ template <std::size_t N, class Reducer>
 struct Reduction {
   using State = typename Reducer::State;
   static constexpr bool kApplies = requires { &Reducer::apply; };
+  /// Adding in runs keeps a running sum from growing so large that it swallows its terms.
+  static constexpr Index kRun = 1024;
 
   Walk<N> rows;
   Walk<N> terms;
@@ -34,6 +41,7 @@ struct Reduction {
 
   OPDIFF_HD Index tasks() const { return phase == Phase::kMergeParts ? rows.count() : rows.count() * parts; }
   Index task_length() const { return phase == Phase::kMergeParts ? parts : part_length; }
+  bool only_adds() const { return phase == Phase::kAddParts || (phase == Phase::kWholeRows && !kApplies); }
   bool rows_are_adjacent() const { return rows.pace() != 0 && rows.pace() < terms.pace(); }
 
   /// Every thread of a block must get here, so a team with a task past the last only keeps the others company.
@@ -61,18 +69,16 @@ struct Reduction {
     if constexpr (kApplies) {
       if (phase == Phase::kAddParts || phase == Phase::kMergeParts) return;
       if (phase == Phase::kWholeRows) team.share(state);
-      team.visit(terms, begin, end, origin, [&](const Offsets<N>& term) { reducer.apply(state, term); });
+      team.apply(reducer, state, terms, begin, end, origin);
     }
   }
 
   template <class Team>
   OPDIFF_HD void add(State& state, Index begin, Index end, const Offsets<N>& origin, const Team& team) const {
-    // Adding in runs keeps a running sum from growing so large that it swallows its terms.
-    const Index run = 1024 * team.lanes();
+    const Index run = kRun * team.lanes();
     for (Index first = begin; first < end; first += run) {
       State some = reducer.start(origin);
-      team.visit(terms, first, lesser(first + run, end), origin,
-                 [&](const Offsets<N>& term) { reducer.add(some, term); });
+      team.add(reducer, some, terms, first, lesser(first + run, end), origin);
       if (first == begin) {
         state = some;
       } else {

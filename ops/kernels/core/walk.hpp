@@ -10,6 +10,33 @@ namespace opdiff::kernels {
 template <std::size_t N>
 using Offsets = std::array<Index, N>;
 
+/// Whether a CPU has code of its own for elements of this type. In f64 it runs just what a GPU runs, and so tests that.
+template <class T>
+concept Hastened = sizeof(T) < 8;
+
+/// For a body's `kPaces`. Compilers make no vector code of the conversions of Half.
+template <class T, std::size_t N, std::size_t Count>
+constexpr auto paces_for(const Offsets<N> (&paces)[Count]) {
+  std::array<Offsets<N>, Hastened<T> && !std::is_same_v<T, Half> ? Count : 0> kept{};
+  for (std::size_t i = 0; i < kept.size(); ++i) kept[i] = paces[i];
+  return kept;
+}
+
+/// A body that branches on an option gives `kModes` and `mode()`, and then gets a vector loop for each.
+template <class Body>
+inline constexpr int kModesOf = 1;
+template <class Body>
+requires(Body::kModes > 1) inline constexpr int kModesOf<Body> = Body::kModes;
+
+template <class Body>
+int mode_of(const Body& body) {
+  if constexpr (kModesOf<Body> == 1) {
+    return 0;
+  } else {
+    return body.mode();
+  }
+}
+
 enum class Order {
   kLogical,  ///< The last axis varies fastest.
   kMemory    ///< As the first operand lies in memory.
@@ -43,6 +70,10 @@ class Walk {
   /// How far the first operand moves from one step to the next.
   Index pace() const { return stride_[0][0]; }
 
+  /// The same for every operand, and how many steps that holds for.
+  Offsets<N> paces() const { return std::to_array(stride_[0]); }
+  Index line_length() const { return size_[0].value(); }
+
   OPDIFF_HD Offsets<N> at(Index step, Offsets<N> offsets = {}) const {
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
@@ -58,7 +89,16 @@ class Walk {
 
   /// Calls `body(offsets)` for the steps [begin, end), from `origin`. It counts like an odometer, so it suits a CPU.
   template <class Body>
-  OPDIFF_HD void visit(Index begin, Index end, Offsets<N> origin, const Body& body) const {
+  __attribute__((always_inline)) void visit(Index begin, Index end, const Offsets<N>& origin, const Body& body) const {
+    visit_lines(
+        begin, end, origin, [&](Offsets<N> offsets, Index run) __attribute__((always_inline)) {
+          for (Index step = 0; step < run; ++step, advance(offsets, 0, 1)) body(offsets);
+        });
+  }
+
+  /// The same, but it calls `line(offsets, steps)` once for each run along the fastest axis.
+  template <class Line>
+  __attribute__((always_inline)) void visit_lines(Index begin, Index end, Offsets<N> origin, const Line& line) const {
     if (begin >= end) return;
     Index digit[kMaxWalkRank];
     digit[0] = 0;
@@ -71,8 +111,7 @@ class Walk {
     }
     for (Index left = end - begin;;) {
       const Index run = lesser(left, size_[0].value() - digit[0]);
-      Offsets<N> offsets = origin;
-      for (Index step = 0; step < run; ++step, advance(offsets, 0, 1)) body(offsets);
+      line(origin, run);
       left -= run;
       if (left == 0) return;
       carry(digit, origin);

@@ -1,4 +1,4 @@
-#include "ops/cpu/executor.hpp"
+#include "ops/cpu/ranges.hpp"
 
 #include <omp.h>
 
