@@ -16,7 +16,7 @@ PROGRAM = Path(__file__).resolve().parents[1] / "build" / "opdiff"
 # No case that shows the bug has fewer input elements, by the op's contract and the defect's code. For a bug that is
 # not listed, the bound is 1. A bound that is too low makes the shrinker look worse, and never better.
 AT_LEAST = {
-    2: """no-validation no-output-padding gemm-flag last-term dirty-output silent-tf32 half-accumulator
+    2: """no-output-padding gemm-flag last-term dirty-output silent-tf32 half-accumulator
         float-accumulator skips-zeros hang stale-cache lrn-abort short-workspace max-pool-ties truncated-store
         maximum-drops-nan""",
     3: "corners-in-backward no-bias-gradient ignores-strides zero-stride clobbers-input late-bias half-coordinates",

@@ -1,5 +1,7 @@
 #include "harness/fuzz/explorer.hpp"
 
+#include <sstream>
+
 #include "harness/fuzz/gate.hpp"
 #include "harness/fuzz/mutate.hpp"
 #include "harness/fuzz/random_case.hpp"
@@ -27,7 +29,7 @@ Explorer::Explorer(const std::vector<const Op*>& ops, std::uint64_t seed) : seed
 
 const Sketch& Explorer::next() {
   current_ = &*std::ranges::min_element(territories_, {}, &Territory::next_turn);
-  current_->next_turn += 1 / std::max(static_cast<double>(current_->leads.size()), 1.0);
+  current_->next_turn += 1 / std::max(static_cast<double>(current_->paths.size()), 1.0);
   return current_->last.emplace(choose(*current_, current_->cases++));
 }
 
@@ -82,6 +84,8 @@ void Explorer::reached(const std::string& algorithm) {
   Territory& territory = *current_;
   if (!territory.last || !territory.last->rejection.empty() || territory.last->work > kMostLeadWork) return;
   if (algorithm.empty() || (territory.leads.size() == kMostLeads && !territory.leads.contains(algorithm))) return;
+  std::istringstream names(algorithm);
+  for (std::string name; std::getline(names, name, ',');) territory.paths.insert(without_numbers(name));
   Lead& lead = territory.leads[algorithm];
   lead.sketch = *territory.last;
   ++lead.visits;

@@ -2,6 +2,8 @@
 // cases that it declines.
 #pragma once
 
+#include <set>
+
 #include "harness/core/draw.hpp"
 #include "harness/fuzz/sketch.hpp"
 
@@ -31,6 +33,7 @@ class Explorer {
   struct Territory {
     const Op* op;
     std::map<std::string, Lead> leads;
+    std::set<std::string> paths;  // The names that its algorithms join, without their numbers.
     std::optional<Sketch> last;
     std::int64_t cases = 0;
     double next_turn = 0;

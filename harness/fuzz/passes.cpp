@@ -70,7 +70,8 @@ void raise_attrs(Gate& gate) {
     for (const std::int64_t value : {16, 4, 2}) {
       Sketch raised = gate.best();
       set_value(raised, slot, value);
-      gate.offer(mended(raised));
+      const std::optional<Sketch> valid = mended(raised);
+      if (valid && !gate.offer(valid)) gate.offer(smallest(*valid));
     }
   }
 }
@@ -92,6 +93,23 @@ void tidy_layouts(Gate& gate) {
       offer_edit(gate, [&](Sketch& sketch) { sketch.operand(index).axes[axis].broadcast = false; });
       for (const int gap : {0, 1})
         offer_edit(gate, [&](Sketch& sketch) { sketch.operand(index).axes[axis].gap = gap; });
+    }
+  }
+}
+
+// An order of the axes needs two of them to be long, and a gap only one.
+void trade_order_for_gap(Gate& gate) {
+  for (const Slot& slot : slots_of(gate.best())) {
+    const auto smaller =
+        slot.is_size() && value_of(gate.best(), slot) > 1 ? resized(gate.best(), slot, 1) : std::nullopt;
+    for (int index = 0; smaller && index < smaller->operand_count(); ++index) {
+      if (gate.best().operand(index).named_layout() == Layout::contiguous) continue;
+      for (int axis = 0; axis < smaller->operand(index).rank(); ++axis) {
+        Sketch traded = *smaller;
+        traded.operand(index).arrange(Layout::contiguous);
+        traded.operand(index).axes[axis].gap = 1;
+        if (traded.operand(index).axes[axis].size > 1 && settle(traded).empty() && gate.offer(traded)) return;
+      }
     }
   }
 }
@@ -153,6 +171,7 @@ void run_passes(Gate& gate) {
     for (const auto pass : {drop_traits, tidy_fills, sizes_to_one, drop_axes, lower_slots, tidy_layouts}) pass(gate);
     if (before != gate.steps()) continue;
     raise_attrs(gate);
+    trade_order_for_gap(gate);
     crop_values(gate);
     round_values(gate);
   }

@@ -19,6 +19,6 @@ set_target_properties(opdiff_cuda opdiff_cuda_kernels PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   CUDA_VISIBILITY_PRESET hidden)
 # The first lets bodies use std::array. The second matters most where there is no GPU to run on: without it, a body
-# that calls a host function compiles, into a kernel that does nothing.
+# that calls a host function compiles, into a kernel that does nothing. The third is for the members that only a CPU reads.
 target_compile_options(opdiff_cuda_kernels PRIVATE
-  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=all-warnings;-Xcompiler=-O1>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=all-warnings;--diag-suppress=177;-Xcompiler=-O1>")

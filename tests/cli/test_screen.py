@@ -38,26 +38,27 @@ def test_random_cases_have_the_same_results(opdiff, allowance):
         ("last-term", "matmul"),
         ("silent-tf32", "matmul"),
         ("skips-zeros", "matmul"),
-        ("column-major", "matmul"),
+        ("truncated-store", "matmul"),
         ("late-bias", "conv"),
-        ("no-bias-gradient", "conv"),
         ("upstream-strides", "im2col"),
-        ("truncated-store", None),
+        ("lrn-even-window", "local_response_norm"),
+        ("norm-misplaced-eps", "layer_norm"),
+        ("tanh-gelu", "gelu"),
     ],
 )
 def test_a_wrong_kernel_has_the_same_results(opdiff, bug, op):
-    chosen = [f"--op={each}" for each in ([op] if op else ["add", "mul", "matmul"])]
-    assert opdiff("generate", "--cases", 150, "--seed", 3, "--out", "random.json", *chosen).status == 0
+    assert opdiff("generate", "--cases", 80, "--seed", 3, "--out", "random.json", "--op", op).status == 0
     results = assert_same_results(opdiff, "random.json", "--backend", f"faulty:{bug}")
     assert any(result["verdict"] == "drift" for result in results)
 
 
 def test_selftest_catches_the_same_bugs_in_the_same_cases(opdiff):
-    # The bugs that need large tensors are sampled, and take most of selftest's time.
-    bugs = [f"--filter={glob}" for glob in ("*-term", "*-tail", "one-element", "*stride*", "*tf32", "*accumulator", "*-eps")]
+    # Those that change values, in an op that has a screen. A whole `opdiff selftest` takes --screen too.
+    globs = "*-term *-tail one-element *-strides *tf32 half-accumulator norm-* lrn-alpha softmax-* tanh-gelu".split()
+    bugs = [f"--filter={glob}" for glob in globs]
     with_it, without = (opdiff("selftest", "--verbose", "--screen", mode, *bugs) for mode in ("always", "never"))
     assert (with_it.status, with_it.stdout) == (0, without.stdout)
-    assert with_it.stdout.count("| drift ") >= 7
+    assert with_it.stdout.count("| drift ") >= 10
 
 
 def test_it_checks_all_of_an_output_that_would_be_sampled(opdiff):

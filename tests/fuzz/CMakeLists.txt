@@ -28,8 +28,9 @@ target_link_libraries(fuzz_npy core)
 file(GLOB cases ${root}/harness/cases/*.cpp)
 list(FILTER cases EXCLUDE REGEX "/suite.cpp$")
 add_sources(fuzz_cases executable cases.cpp ${cases})
-# The reader needs ops to read for. These have numbered inputs, and attrs of most kinds.
-add_library(ops OBJECT ${root}/reference/cat.cpp ${root}/reference/pad.cpp)
+# A case is read only once its op has checked the arguments and worked out the shapes.
+file(GLOB ops ${root}/reference/*.cpp ${root}/reference/screens/*.cpp ${root}/harness/screen/*.cpp)
+add_library(ops OBJECT ${ops})
 target_link_libraries(fuzz_cases core ops)
 
 add_sources(fuzz_report executable report.cpp ${root}/reports/read.cpp ${root}/reports/printable.cpp)

@@ -133,6 +133,85 @@ static void maximum_of_minus_infinity(void) {
   printf("%g, for -inf\n", data[1][0]);
 }
 
+static void inner_product_no_features(void) {
+  const dnnl_memory_desc_t x = tensor(DIMS(1, 1), dnnl_ab), w = tensor(DIMS(0, 1), dnnl_ab);
+  const dnnl_memory_desc_t y = tensor(DIMS(1, 0), dnnl_ab);
+  dnnl_inner_product_desc_t op;
+  CHECK(dnnl_inner_product_forward_desc_init(&op, dnnl_forward_inference, &x, &w, NULL, &y));
+  puts("not seen");
+}
+
+/* The rest need AVX-512. */
+
+/* Leaves the gradient in data[2], for an input and an upstream gradient of 1 throughout. */
+static void lrn_gradient(dnnl_dim_t channels, dnnl_dim_t size) {
+  const dnnl_memory_desc_t x = tensor(DIMS(1, channels, 2, 1), dnnl_nhwc);
+  dnnl_lrn_desc_t op;
+  CHECK(dnnl_lrn_forward_desc_init(&op, dnnl_forward_training, dnnl_lrn_across_channels, &x, size, 1, 0.75F, 1));
+  dnnl_primitive_desc_t forward = plan(&op, NULL, NULL);
+  for (int i = 0; i < 2 * channels; ++i) data[0][i] = 1;
+  run(forward, (int[]){DNNL_ARG_SRC, DNNL_ARG_WORKSPACE, DNNL_ARG_DST, 0});
+  for (int i = 0; i < 2 * channels; ++i) data[3][i] = 1;
+  CHECK(dnnl_lrn_backward_desc_init(&op, dnnl_lrn_across_channels, &x, &x, size, 1, 0.75F, 1));
+  run(plan(&op, NULL, forward), (int[]){DNNL_ARG_SRC, DNNL_ARG_WORKSPACE, DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_DST, 0});
+}
+
+static void lrn_of_size_1(void) {
+  lrn_gradient(1, 1);
+  puts("not seen");
+}
+
+static void lrn_channels_last_gradient(void) {
+  lrn_gradient(17, 7);
+  /* In the middle, every window in reach has a mean square of 1. */
+  printf("%g, for %g\n", data[2][8], pow(2, -0.75) - 1.5 * pow(2, -1.75));
+}
+
+static dnnl_memory_desc_t in_bf16(dnnl_memory_desc_t desc) {
+  desc.data_type = dnnl_bf16;
+  return desc;
+}
+
+enum { kOneInBf16 = 0x3F80 };
+
+static void max_pool_window_of_256(void) {
+  const dnnl_memory_desc_t x = in_bf16(tensor(DIMS(1, 16, 256), dnnl_nCw16c));
+  const dnnl_memory_desc_t y = in_bf16(tensor(DIMS(1, 16, 1), dnnl_nCw16c));
+  const dnnl_dims_t window = {256}, none = {0};
+  const uint16_t one = kOneInBf16;
+  dnnl_pooling_desc_t op;
+  CHECK(
+      dnnl_pooling_forward_desc_init(&op, dnnl_forward_training, dnnl_pooling_max, &x, &y, window, window, none, none));
+  dnnl_primitive_desc_t forward = plan(&op, NULL, NULL);
+  memcpy((char*)data[0] + 238 * 16 * sizeof one, &one, sizeof one);
+  run(forward, (int[]){DNNL_ARG_SRC, DNNL_ARG_WORKSPACE, DNNL_ARG_DST, 0});
+  CHECK(dnnl_pooling_backward_desc_init(&op, dnnl_pooling_max, &x, &y, window, window, none, none));
+  /* The output, which is 1, serves as its own gradient. */
+  run(plan(&op, NULL, forward), (int[]){DNNL_ARG_DIFF_SRC, DNNL_ARG_WORKSPACE, DNNL_ARG_DIFF_DST, 0});
+  uint16_t gradient;
+  memcpy(&gradient, (char*)data[0] + 238 * 16 * sizeof one, sizeof one);
+  printf("the maximum's gradient has the bits %#x, for %#x\n", gradient, one);
+}
+
+static void conv_reads_past_its_input(void) {
+  const dnnl_memory_desc_t x = in_bf16(tensor(DIMS(1, 1, 1), dnnl_nwc));
+  const dnnl_memory_desc_t w = in_bf16(tensor(DIMS(1, 1, 1), dnnl_format_tag_any));
+  const dnnl_dims_t two = {2}, none = {0};
+  dnnl_convolution_desc_t forward, backward;
+  CHECK(dnnl_convolution_forward_desc_init(&forward, dnnl_forward, dnnl_convolution_direct, &x, &w, NULL, &x, two, none,
+                                           none));
+  CHECK(dnnl_convolution_backward_weights_desc_init(&backward, dnnl_convolution_direct, &x, &w, NULL, &x, two, none,
+                                                    none));
+  uint16_t number = kOneInBf16;
+  /* NaN follows the one element of the input. */
+  memset(data[0], 0xFF, sizeof data[0]);
+  for (int i = 0; i < 2; ++i) memcpy(data[i], &number, sizeof number);
+  run(plan(&backward, NULL, plan(&forward, NULL, NULL)),
+      (int[]){DNNL_ARG_SRC, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_WEIGHTS, 0});
+  memcpy(&number, data[2], sizeof number);
+  printf("the weight's gradient has the bits %#x, for %#x\n", number, kOneInBf16);
+}
+
 static void confirm(const char* name, void (*show)(void)) {
   printf("%s: ", name);
   fflush(stdout);
@@ -157,5 +236,10 @@ int main(void) {
   CONFIRM(log_of_one);
   CONFIRM(softplus_far_below_zero);
   CONFIRM(maximum_of_minus_infinity);
+  CONFIRM(inner_product_no_features);
+  CONFIRM(lrn_of_size_1);
+  CONFIRM(lrn_channels_last_gradient);
+  CONFIRM(max_pool_window_of_256);
+  CONFIRM(conv_reads_past_its_input);
   return 0;
 }

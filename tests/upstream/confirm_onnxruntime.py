@@ -42,6 +42,20 @@ def reduce_max_loses_nan():
     return run("ReduceMax", np.float32([[np.nan, 1, 2], [1, np.nan, 2]]), np.int64([1])), np.nan
 
 
+def lrn_running_sum():
+    return run("LRN", np.float32([1e5, 1]).reshape(1, 2, 1, 1), size=1, alpha=1.0)[0, 1], 2**-0.75
+
+
+def max_pool_of_minus_infinity():
+    return run("MaxPool", np.float32([[[-np.inf]]]), kernel_shape=[1]), -np.inf
+
+
+def group_norm_empty_batch():
+    empty = np.zeros([0, 1], np.float32)
+    return run("GroupNormalization", empty, np.float32([1]), np.float32([0]), num_groups=1).shape, empty.shape
+
+
 if __name__ == "__main__":
     print("ONNX Runtime", onnxruntime.__version__, flush=True)
     confirm(col2im_dilated_1d, group_norm_offset, gelu_tanh_f64, sigmoid_tail, reduce_max_loses_nan)
+    confirm(lrn_running_sum, max_pool_of_minus_infinity, group_norm_empty_batch)

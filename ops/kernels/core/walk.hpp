@@ -18,7 +18,7 @@ concept Hastened = sizeof(T) < 8;
 template <class T, std::size_t N, std::size_t Count>
 constexpr auto paces_for(const Offsets<N> (&paces)[Count]) {
   std::array<Offsets<N>, Hastened<T> && !std::is_same_v<T, Half> ? Count : 0> kept{};
-  for (std::size_t i = 0; i < kept.size(); ++i) kept[i] = paces[i];
+  for (std::size_t i = 0; i != kept.size(); ++i) kept[i] = paces[i];
   return kept;
 }
 
