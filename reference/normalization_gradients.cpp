@@ -103,6 +103,15 @@ Pieces pieces_of(const Normalization& norm) {
   return pieces;
 }
 
+// Kernels apply the scale first or last, and the two orders overflow at different points.
+template <class Index>
+NumberAt<Index> times_standardized(const Normalization& norm, const Standardizer& group, const Tensor& grad,
+                                   const Index& at) {
+  const auto g = unless_infinite(grad(at));
+  const auto deviation = norm.deviation(at, group.mean);
+  return either(g * unless_infinite(deviation * group.scale), unless_infinite(g * deviation * group.scale));
+}
+
 // Adds one piece's share to the sum of each parameter in a box. `corner` is the piece's first index for the first one.
 void add_pieces(const Normalization& norm, const Tensor& grad, const Dims& corner, const Dims& box, const Dims& piece,
                 std::vector<Sum>& sums) {
@@ -115,7 +124,7 @@ void add_pieces(const Normalization& norm, const Tensor& grad, const Dims& corne
       first = own;
       group = saved_standardizer(norm, own);
     }
-    (sum++)->add(single ? unless_infinite(grad(at)) * unless_infinite(norm.deviation(at, group.mean) * group.scale)
+    (sum++)->add(single ? times_standardized(norm, group, grad, at)
                         : project(norm, group, at, piece, grad).standardized);
   });
 }
@@ -152,9 +161,7 @@ Screen weight_screen(const Normalization& norm, const Tensor& grad) {
   if (has_parameter_for_each(norm)) {
     return screen_of_rows(
         norm, false, [=](const InRuns& first) { return saved_standardizer(norm, first); },
-        [=](const Run& at, const Standardizer& group) {
-          return grad(at) * (norm.deviation(at, group.mean) * group.scale);
-        });
+        [=](const Run& at, const Standardizer& group) { return times_standardized(norm, group, grad, at); });
   }
   const Pieces pieces = pieces_of(norm);
   const Dims& shape = norm.input.shape();

@@ -70,8 +70,9 @@ class Judge {
   };
 
   Evaluation evaluation(const Part& part, Allowances more, OutputReader& reader) const {
-    return {problem_, part.output, part.sample,
-            Arithmetic::of(problem_.dtype, options_.allowed | more, options_.worst_case), &reader};
+    Arithmetic arithmetic = Arithmetic::of(problem_.dtype, options_.allowed | more, options_.worst_case);
+    arithmetic.repeats = problem_.most_repeats();
+    return {problem_, part.output, part.sample, arithmetic, &reader};
   }
 
   static Tally tally(const Evaluation& evaluation, bool stop_at_first_wrong) {

@@ -166,8 +166,8 @@ class Sieve {
 }  // namespace
 
 Screen screen_for(const Output& output, const Arithmetic& arithmetic) {
-  const bool known_rules = !arithmetic.extended() && !arithmetic.worst_case && output.dtype == arithmetic.storage &&
-                           !arithmetic.allows(~(kTf32 | kHalfIntermediates));
+  const bool known_rules = !arithmetic.extended() && !arithmetic.worst_case && arithmetic.repeats == 1 &&
+                           output.dtype == arithmetic.storage && !arithmetic.allows(~(kTf32 | kHalfIntermediates));
   if (!output.slicing.screen || !known_rules || element_count(output.shape) == 0) return {};
   const ArithmeticScope scope(arithmetic);
   return output.slicing.screen();

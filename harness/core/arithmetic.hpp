@@ -14,6 +14,7 @@ struct Arithmetic {
   double largest = 0x1.fffffffffffffp1023;
   Allowances allowed = 0;  ///< Only those that mean something for `storage`.
   bool worst_case = false;
+  double repeats = 1;  ///< The most times that a stride of 0 repeats an element of an input.
 
   /// For `transform`, the largest sqrt(n) * M of the output's sums. A first pass notes it in `spread_seen`.
   double spread = 0;

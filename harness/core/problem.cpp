@@ -12,6 +12,17 @@ Operand* Problem::find_operand(std::string_view name) {
   return found == operands.end() ? nullptr : &*found;
 }
 
+double Problem::most_repeats() const {
+  double most = 1;
+  for (const Operand& operand : operands) {
+    double repeats = 1;
+    for (int axis = 0; axis < operand.shape.rank(); ++axis)
+      repeats *= operand.strides[axis] == 0 ? operand.shape[axis] : 1;
+    most = std::max(most, repeats);
+  }
+  return most;
+}
+
 Tensor Problem::upstream() {
   if (!input(kUpstreamName)) {
     const Output& first = outputs.at(0);

@@ -62,6 +62,8 @@ class Problem {
   void gradient(const Tensor& input, Slicing slicing);
 
   Operand* find_operand(std::string_view name);
+  /// As Arithmetic::repeats.
+  double most_repeats() const;
 
  private:
   const Attr& attr(std::string_view name) const;

@@ -64,7 +64,8 @@ struct Slicing {
   double cost = 1;           ///< Roughly how many terms one slice takes. Sampling budgets by it.
   /// `start` is the slice's first index, so it is 0 on the spanned axes. Called on several threads at once.
   std::function<void(const Dims& start, Slice& slice)> compute;
-  /// Optional. It is called only for an output that has elements, and under the case's Arithmetic.
+  /// Optional. It is called only for an output that has elements, where no input has a stride of 0, and under the
+  /// case's Arithmetic.
   std::function<Screen()> screen;
   /// The multiply-adds of the whole output that suit a GEMM. `opdiff bench` sets them against the machine's peak.
   double products = 0;

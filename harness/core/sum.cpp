@@ -23,6 +23,8 @@ Allowances allowances_on(Sum::Kind kind, bool products) {
 void Sum::add_finite(long double term) {
   ++count_;
   const auto nearest = static_cast<double>(term);
+  if (first_term_ == 0) first_term_ = nearest;
+  if (nearest == first_term_ && nearest != 0) ++first_terms_;
   running_ = round_to(accumulator_type(), running_ + round_to(current_arithmetic.working, nearest));
   if (current_arithmetic.extended()) {
     extended_totals_.add(term, running_);
@@ -81,7 +83,9 @@ Num Sum::total_of(const Totals<Real>& totals) const {
   const bool in_halves = (allowed & (kHalfIntermediates | kHalfAccumulate)) != 0;
   const FloatFormat storage = format_of(arithmetic.storage);
   const auto n = static_cast<Real>(count_);
-  const Real m = std::sqrt(totals.peak * totals.peak + totals.squares);
+  // Another order may add the copies of each term first, however well they cancel in this one.
+  const Real copies = std::min(first_terms_, arithmetic.repeats);
+  const Real m = std::sqrt(std::max(totals.peak * totals.peak, (copies - 1) * totals.squares) + totals.squares);
 
   // Some order of addition could overflow. A 16-bit partial sum is only as large as the bound expects it to be.
   const bool overflow = totals.magnitudes + carried_ > format_of(arithmetic.working).largest ||

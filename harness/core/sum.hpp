@@ -80,9 +80,12 @@ class Sum {
   double running_ = 0;     // The plain running sum, in the accumulator's type.
   double carried_ = 0;     // The terms' own bounds.
   double non_finite_ = 0;  // The sum of the terms that are NaN or infinite.
+  double first_term_ = 0;  // The first that is not 0, and how often it has come. They are kept only if inputs repeat.
+  double first_terms_ = 0;
   std::int64_t count_ = 0;
   Kind kind_;
-  bool ordinary_ = !current_arithmetic.extended() && !current_arithmetic.allows(kHalfAccumulate);
+  bool ordinary_ =
+      !current_arithmetic.extended() && !current_arithmetic.allows(kHalfAccumulate) && current_arithmetic.repeats == 1;
   bool products_ = false;
   bool integers_ = true;
   bool undecidable_ = false;

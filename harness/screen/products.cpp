@@ -45,13 +45,6 @@ Panel Panel::of(const Tensor& tensor, std::int64_t first, std::int64_t lines, st
   return panel;
 }
 
-bool has_own_elements(const Tensor& tensor) {
-  for (int axis = 0; tensor && axis < tensor.rank(); ++axis) {
-    if (tensor.size(axis) > 1 && tensor.operand().value_strides[axis] == 0) return false;
-  }
-  return true;
-}
-
 void Products::add(const Panel& rows, const Panel& columns) {
   const auto row_squares = scratch<float>(rows.lines * rows.depth);
   const auto column_squares = scratch<float>(columns.lines * columns.depth);

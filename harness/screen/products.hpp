@@ -21,9 +21,6 @@ struct Panel {
   Scratch<double> values;
 };
 
-/// Whether the tensor's elements can be read by their row-major positions, which a broadcast axis prevents.
-bool has_own_elements(const Tensor& tensor);
-
 /// A term's part in Q. One that is left out only lowers Q, and the product of two that are kept is never subnormal.
 inline float square_for_q(double term) {
   const auto size = std::abs(static_cast<float>(term));

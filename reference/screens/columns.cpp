@@ -12,7 +12,7 @@ constexpr std::int64_t kTileElements = 1 << 15;
 
 Screen screen_of_columns(const Tensor& image, const SlidingKernel& sliding) {
   const auto table = TapTable::of(sliding);
-  if (!table || !has_own_elements(image)) return {};
+  if (!table) return {};
   const Blocks spans = Blocks::of_at_most(kTileElements / table->taps, table->positions);
   const ProductTiles tiles{1, Blocks::of_items(image.size(0) * image.size(1), table->taps * spans.size), spans};
   const auto estimate = [=](std::int64_t tile) {
@@ -29,7 +29,7 @@ Screen screen_of_columns(const Tensor& image, const SlidingKernel& sliding) {
 
 Screen screen_of_folded(const Tensor& columns, const SlidingKernel& sliding) {
   const auto table = TapTable::of(sliding);
-  if (!table || !has_own_elements(columns)) return {};
+  if (!table) return {};
   const Blocks spans = Blocks::of_at_most(kTileElements / table->taps, table->positions);
   const Blocks planes = Blocks::of_items(columns.size(0) * columns.size(1) / table->taps,
                                          std::max(table->pixels, table->taps * spans.size));

@@ -30,7 +30,6 @@ Estimates estimate(const Contraction& product, const ProductTiles::Place& at) {
 }  // namespace
 
 Screen Contraction::screen() const {
-  if (!has_own_elements(a.tensor) || !has_own_elements(b.tensor) || !has_own_elements(bias)) return {};
   const double terms = static_cast<double>(depth) * static_cast<double>(pair_count);
   if (terms == 0 || terms > kMostScreenedTerms) return {};
   const auto tiles = ProductTiles::of(batches, a.lines, kPanelSide, b.lines, kPanelSide);

@@ -21,8 +21,8 @@ struct Layer : Convolution {
   }
 };
 
-std::optional<Layer> layer_of(const Convolution& convolution, std::initializer_list<Tensor> tensors, double terms) {
-  if (terms == 0 || terms > kMostScreenedTerms || !std::ranges::all_of(tensors, has_own_elements)) return std::nullopt;
+std::optional<Layer> layer_of(const Convolution& convolution, double terms) {
+  if (terms == 0 || terms > kMostScreenedTerms) return std::nullopt;
   const auto table = TapTable::of(convolution.sliding);
   return table ? std::optional(Layer{convolution, table}) : std::nullopt;
 }
@@ -115,7 +115,7 @@ Estimates weight_tile(const Layer& layer, const Tensor& image, const Tensor& fea
 
 Screen screen_of_features(const Convolution& convolution, const Tensor& image, const Tensor& weight,
                           const Tensor& bias) {
-  const auto layer = layer_of(convolution, {image, weight, bias}, element_count(weight.shape().from(1)));
+  const auto layer = layer_of(convolution, element_count(weight.shape().from(1)));
   if (!layer) return {};
   const std::int64_t positions = layer->table->positions;
   const auto tiles = ProductTiles::of(layer->units(), layer->group_features, kPanelSide, positions, kPanelSide);
@@ -127,8 +127,7 @@ Screen screen_of_features(const Convolution& convolution, const Tensor& image, c
 Screen screen_of_image(const Convolution& convolution, const Tensor& features, const Tensor& weight,
                        const Tensor& bias) {
   constexpr std::int64_t kMostSums = 1 << 18;
-  const auto layer = layer_of(convolution, {features, weight, bias},
-                              convolution.group_features * element_count(convolution.sliding.kernel));
+  const auto layer = layer_of(convolution, convolution.group_features * element_count(convolution.sliding.kernel));
   if (!layer) return {};
   const std::int64_t pixels = layer->table->pixels;
   const auto tiles = ProductTiles::of(layer->units(), layer->group_channels,
@@ -140,7 +139,7 @@ Screen screen_of_image(const Convolution& convolution, const Tensor& features, c
 }
 
 Screen screen_of_weight(const Convolution& convolution, const Tensor& image, const Tensor& features) {
-  const auto layer = layer_of(convolution, {image, features}, element_count(features.shape().with(1, 1)));
+  const auto layer = layer_of(convolution, element_count(features.shape().with(1, 1)));
   if (!layer) return {};
   const auto tiles = ProductTiles::of(layer->groups, layer->group_features, kPanelSide, layer->group_channels,
                                       layer->panel_channels());

@@ -75,6 +75,32 @@ def test_a_limit_is_a_skip_with_its_reason(opdiff, case, reason):
     assert all(reason in result["message"] for result in results)
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        # Its 8 values nearly cancel, but each vector lane adds up 251 copies of one.
+        case_of("mean", {"shape": [251, 8], "strides": [0, 1]}) | {"seed": 902037},
+        # The first element's gradient overflows before the scale brings it down.
+        case_of(
+            "batch_norm",
+            {"values": [[4, 1]]},
+            running_mean={"values": [0, 0]},
+            running_var={"values": [900, 1]},
+            weight=[2],
+            grad_output={"values": [[3e38, 1]]},
+        )
+        | {"backward": ["weight"]},
+    ],
+)
+def test_its_order_of_operations_is_no_finding(opdiff, case):
+    assert {result["verdict"] for result in on_onednn(opdiff, case).results} == {"pass"}
+
+
+def test_16_bit_shortcuts_are_declared(opdiff):
+    run = opdiff.run(opdiff.root / "cases/smoke", "--backend", "onednn", "--op", "softmax", "--op", "max_pool")
+    assert run.status == 0
+
+
 def test_the_smoke_suite_passes(opdiff):
     run = on_onednn(opdiff, opdiff.root / "cases/smoke")
     assert run.status == 0
