@@ -49,9 +49,17 @@ def opdiff(verb: str, cases: list[Case], *options: str) -> tuple[list[Result], f
 
 
 def small_cases(device: str, scale: float) -> None:
-    heading("Small cases, a second", "cases", "opdiff", f"with `--jobs {(jobs := len(os.sched_getaffinity(0)))}`", "PyTorch")
+    heading(
+        "Small cases, a second", "cases", "opdiff", f"with `--jobs {(jobs := len(os.sched_getaffinity(0)))}`", "PyTorch"
+    )
     unfolds = [
-        {"name": str(i), "op": "im2col", "inputs": {"input": [2, 3, 8 + i % 7, 9]}, "attrs": {"kernel_size": 3}, "seed": i}
+        {
+            "name": str(i),
+            "op": "im2col",
+            "inputs": {"input": [2, 3, 8 + i % 7, 9]},
+            "attrs": {"kernel_size": 3},
+            "seed": i,
+        }
         for i in range(round(20_000 * scale))
     ]
     with tempfile.TemporaryDirectory() as folder:
@@ -83,14 +91,24 @@ def models(device: str, scale: float) -> None:
         ratios = [ours / theirs for ours, theirs in pairs]
         ours, theirs = map(sum, zip(*pairs, strict=True))
         met = f"{sum(ratio <= target for ratio in ratios)} of {len(ratios)}"
-        row(name, f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2f}", f"{statistics.median(ratios):.2f}", target, met)
+        row(
+            name,
+            f"{ours:.2f} s",
+            f"{theirs:.2f} s",
+            f"{ours / theirs:.2f}",
+            f"{statistics.median(ratios):.2f}",
+            target,
+            met,
+        )
 
 
 def huge_case(device: str, scale: float) -> None:
     """A host seldom has room for both sides of 2^32, so `cpu` takes an eighth."""
     elements = round(2 ** (32 if device == "cuda" else 29) * scale) + 5
     heading("tanh, with every element checked", "elements", "opdiff", "its runner's memory", "PyTorch", "sooner by")
-    ours = large.measure({"name": "tanh", "op": "tanh", "inputs": {"input": [elements]}}, ["--backend", device, "--full"])
+    ours = large.measure(
+        {"name": "tanh", "op": "tanh", "inputs": {"input": [elements]}}, ["--backend", device, "--full"]
+    )
     if (ours.verdict, ours.checked) != ("pass", elements):
         raise SystemExit(f"the verdict is {ours.verdict}, with {ours.checked} elements checked")
     theirs = torch_peer.tanh_seconds(elements, device)
@@ -125,7 +143,11 @@ def kernels(device: str, scale: float) -> None:
             own, other = (quickest(results, case["name"], backend, name) for backend in (device, library))
             assert own is not None
             cells = [f"{own['median_s'] * 1e3:.3g}", f"{own['share']:.0%} of {own['limit']}"]
-            cells += [f"{other['median_s'] * 1e3:.3g}" if other else "", f"{peer * 1e3:.3g}", f"{own['median_s'] / peer:.2f}"]
+            cells += [
+                f"{other['median_s'] * 1e3:.3g}" if other else "",
+                f"{peer * 1e3:.3g}",
+                f"{own['median_s'] / peer:.2f}",
+            ]
             if device == "cuda":
                 targets = gpu_targets(case, own, other, peer).items()
                 cells.append(", ".join(f"{target}: {'met' if met else 'MISSED'}" for target, met in targets))

@@ -8,6 +8,8 @@ namespace opdiff {
 namespace {
 
 constexpr int kChunk = 1024;
+// What random_bits adds to its key for each element.
+constexpr std::uint64_t kStreamStep = 0x9E3779B97F4A7C15U;
 // Between the exponents of f16 and of float.
 constexpr float kHalfScale = 0x1p112F;
 
@@ -18,8 +20,10 @@ inline double share_of(std::uint64_t bits) {
 
 OPDIFF_VECTORIZED void draw_shares(std::uint64_t key, std::int64_t first, std::int64_t step, int count,
                                    double* shares) {
-  auto counter = static_cast<std::uint64_t>(first);
-  for (int i = 0; i < count; ++i, counter += step) shares[i] = share_of(random_bits(key, counter));
+  // The stream from a later key is the same stream, further on.
+  key += static_cast<std::uint64_t>(first) * kStreamStep;
+  const std::uint64_t stride = static_cast<std::uint64_t>(step) * kStreamStep;
+  for (int i = 0; i < count; ++i, key += stride) shares[i] = share_of(random_bits(key, 0));
 }
 
 OPDIFF_VECTORIZED void spread_evenly(Fill fill, int count, double* values) {

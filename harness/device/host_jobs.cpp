@@ -22,13 +22,25 @@ OPDIFF_VECTORIZED void paint(Word* words, std::int64_t count, Word pattern) {
   std::fill_n(words, count, pattern);
 }
 
+// The sum of checksum_term. For words of up to 32 bits that is linear in the position, which saves the wide
+// multiplications.
 template <class Word>
 OPDIFF_VECTORIZED std::uint64_t checksum(const Word* words, Line line) {
   std::uint64_t sum = 0;
-  for (std::int64_t i = 0; i < line.length; ++i, line.position += line.position_stride) {
-    sum += detail::checksum_term(words[i], line.position);
+  if constexpr (sizeof(Word) == 8) {
+    for (std::int64_t i = 0; i < line.length; ++i, line.position += line.position_stride) {
+      sum += detail::checksum_term(words[i], line.position);
+    }
+    return sum;
+  } else {
+    std::uint64_t by_step = 0;
+    for (std::uint32_t i = 0, length = line.length; i < length; ++i) {
+      sum += words[i];
+      by_step += std::uint64_t{words[i]} * i;
+    }
+    const std::uint64_t weight = detail::checksum_term(1, line.position);
+    return sum * weight + by_step * (detail::checksum_term(1, line.position + line.position_stride) - weight);
   }
-  return sum;
 }
 
 // Returns false where the portable code must do the line, as it must to say where a finding is.

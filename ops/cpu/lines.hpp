@@ -99,13 +99,12 @@ bool at_known_pace(const Walk<N>& steps, const Use& use) {
 }
 
 /// Within each branch the compiler knows the body's mode, and so drops the code of the others.
-template <int Mode = 0, class Body, class Use>
-OPDIFF_HD void in_own_mode(const Body& body, const Use& use) {
-  if constexpr (kModesOf<Body> == 1) {
-    use();
-  } else if constexpr (Mode < kModesOf<Body>) {
-    if (mode_of(body) == Mode) return use();
-    in_own_mode<Mode + 1>(body, use);
+template <auto Pace, int Mode = 0, class Body, std::size_t N>
+OPDIFF_HD void step_in_own_mode(const Body& body, const Offsets<N>& at, Index count) {
+  if constexpr (Mode < kModesOf<Body>) {
+    if (mode_of(body) != Mode) return step_in_own_mode<Pace, Mode + 1>(body, at, count);
+    Lanes::each(
+        count, [&](Index i) __attribute__((always_inline)) { body(moved(at, Pace, i)); });
   }
 }
 
@@ -113,7 +112,7 @@ OPDIFF_HD void in_own_mode(const Body& body, const Use& use) {
 
 template <auto Pace, class Body, std::size_t N>
 OPDIFF_WIDE void step_along(const Body body, const Offsets<N> at, Index count) {
-  in_own_mode(body, [&] { Lanes::each(count, [&](Index i) { body(moved(at, Pace, i)); }); });
+  step_in_own_mode<Pace>(body, at, count);
 }
 
 template <class Body, std::size_t N>

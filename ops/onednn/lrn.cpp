@@ -23,6 +23,7 @@ void plan_lrn(Plan& plan, const Library& library) {
   Builder::Arguments writes{{DNNL_ARG_DST, builder.activation("output", shape)}};
   if (forward.workspace_desc().get_size() > 0) {
     writes[DNNL_ARG_WORKSPACE] = builder.temporary("saved for backward", forward.workspace_desc());
+    plan.call().declare(OPDIFF_ALLOW_HALF_INTERMEDIATES);  // What is saved there has the tensors' own dtype.
   }
   builder.add("output", forward, reads, writes);
 

@@ -67,7 +67,9 @@ def test_nothing_timed_is_no_success(opdiff):
 def test_timings_survive_a_merge_and_do_not_mix_with_a_run(opdiff):
     cases = opdiff.write([RELU, RELU | {"name": "again"}])
     for verb, shard in (("bench", 1), ("bench", 2), ("run", 2)):
-        assert opdiff(verb, cases, "--backend", "cpu", "--shard", f"{shard}/2", "--report", f"{verb}{shard}").status == 0
+        assert (
+            opdiff(verb, cases, "--backend", "cpu", "--shard", f"{shard}/2", "--report", f"{verb}{shard}").status == 0
+        )
     assert opdiff("merge", "bench1", "run2", "--report", "mixed").status == 2
     assert opdiff("merge", "bench1", "bench2", "--report", "merged").status == 0
 

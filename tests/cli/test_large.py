@@ -39,7 +39,8 @@ def test_an_output_with_nothing_checked_is_no_pass(opdiff):
 
 
 def test_a_costly_output_is_sampled_unless_full(opdiff):
-    case = {"name": "m", "op": "matmul", "inputs": {"input": [520, 1024], "other": [1024, 520]}}
+    """This bound has no screen, which would check it all."""
+    case = {"name": "m", "op": "matmul", "bound": "worst_case", "inputs": {"input": [520, 1024], "other": [1024, 520]}}
     (sampled,) = opdiff.run(case, "--backend", "cpu").result["outputs"]
     (full,) = opdiff.run(case, "--backend", "cpu", "--full").result["outputs"]
     assert 0 < sampled["checked"] < sampled["elements"] == full["checked"]

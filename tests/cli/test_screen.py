@@ -5,7 +5,7 @@ import re
 import pytest
 
 SCREENED_OPS = """add batch_norm col2im conv conv_transpose cross_entropy div elu embedding gelu group_norm im2col
-    layer_norm linear local_response_norm log_softmax matmul rms_norm sigmoid softmax sqrt""".split()
+    layer_norm linear local_response_norm log_softmax matmul rms_norm sigmoid softmax sqrt"""
 
 
 def screened(result):
@@ -26,10 +26,10 @@ def assert_same_results(opdiff, cases, *arguments):
 
 @pytest.mark.parametrize("allowance", [[], ["--allow", "tf32,half_intermediates"]])
 def test_random_cases_have_the_same_results(opdiff, allowance):
-    chosen = [f"--op={op}" for op in SCREENED_OPS] + ["--dtype=f32", "--dtype=f16", "--dtype=bf16"]
+    chosen = [f"--op={op}" for op in SCREENED_OPS.split()] + ["--dtype=f32", "--dtype=f16", "--dtype=bf16"]
     assert opdiff("generate", "--cases", 1050, "--seed", 11, "--out", "random.json", *chosen).status == 0
     results = assert_same_results(opdiff, "random.json", "--backend", "cpu", *allowance)
-    assert {result["op"] for result in results if screened(result)} == set(SCREENED_OPS)
+    assert {result["op"] for result in results if screened(result)} == set(SCREENED_OPS.split())
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,8 @@ def test_a_wrong_kernel_has_the_same_results(opdiff, bug, op):
 
 def test_selftest_catches_the_same_bugs_in_the_same_cases(opdiff):
     # Those that change values, in an op that has a screen. A whole `opdiff selftest` takes --screen too.
-    globs = "*-term *-tail one-element *-strides *tf32 half-accumulator norm-* lrn-alpha softmax-* tanh-gelu".split()
-    bugs = [f"--filter={glob}" for glob in globs]
+    globs = "*-term *-tail one-element *-strides *tf32 half-accumulator norm-* lrn-alpha softmax-* tanh-gelu"
+    bugs = [f"--filter={glob}" for glob in globs.split()]
     with_it, without = (opdiff("selftest", "--verbose", "--screen", mode, *bugs) for mode in ("always", "never"))
     assert (with_it.status, with_it.stdout) == (0, without.stdout)
     assert with_it.stdout.count("| drift ") >= 10

@@ -41,11 +41,11 @@ def test_only_the_arguments_that_matter_stay(opdiff):
     assert "Fails only with output_padding 1." in text
 
 
-def test_a_crash_keeps_its_layout(opdiff):
+def test_a_crash_keeps_the_least_of_its_layout(opdiff):
     case = LRN | {"inputs": {"input": {"shape": [3, 7, 5, 6], "layout": "channels_last", "offset": 3}}}
     small, text = shrink(opdiff, case, "faulty:lrn-abort")
-    assert small["inputs"] == {"input": {"shape": [1, 2, 2], "layout": "channels_last"}}
-    assert "Fails only with input channels-last" in text
+    assert small["inputs"] == {"input": {"shape": [1, 1, 2], "strides": [4, 4, 2]}}
+    assert "Fails only with input with the strides [4, 4, 2]" in text
 
 
 def test_it_tells_a_size_that_is_large_enough_to_pass(opdiff):
