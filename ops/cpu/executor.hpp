@@ -11,6 +11,17 @@ namespace opdiff::kernels::executor {
 inline constexpr Index kEnoughTasks = 256;
 inline constexpr Index kShortestPart = 16384;
 
+/// What a body's `line` gets first.
+template <class Body>
+struct HelperOf {
+  using Type = Lanes;
+};
+template <class Body>
+requires requires { typename Body::Memo; }
+struct HelperOf<Body> {
+  using Type = typename Body::Memo;
+};
+
 template <std::size_t N, class Body>
 void run_steps(const Walk<N>& steps, Index begin, Index end, const Body& body) {
   if constexpr (requires { Body::kPaces; }) {
@@ -20,10 +31,11 @@ void run_steps(const Walk<N>& steps, Index begin, Index end, const Body& body) {
     if (at_known_pace<Body::kPaces>(steps, in_lines)) return;
   }
   const Body own = body;  // No store can alias a local copy, so its members stay in registers.
+  [[maybe_unused]] typename HelperOf<Body>::Type helper;
   steps.visit_lines(begin, end, {}, [&](Offsets<N> at, Index count) {
     const Offsets<N> pace = steps.paces();
-    if constexpr (requires { own.line(Lanes(), at, pace, count); }) {
-      if (count > 2 && has_wide_lanes() && own_line(own, at, pace, count)) return;
+    if constexpr (requires { own.line(helper, at, pace, count); }) {
+      if (count > 2 && has_wide_lanes() && own_line(own, helper, at, pace, count)) return;
     }
     for (Index step = 0; step < count; ++step, at = moved(at, pace, 1)) own(at);
   });

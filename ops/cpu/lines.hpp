@@ -115,9 +115,9 @@ OPDIFF_WIDE void step_along(const Body body, const Offsets<N> at, Index count) {
   step_in_own_mode<Pace>(body, at, count);
 }
 
-template <class Body, std::size_t N>
-OPDIFF_WIDE bool own_line(const Body body, const Offsets<N> at, const Offsets<N> pace, Index count) {
-  return body.line(Lanes(), at, pace, count);
+template <class Body, class Helper, std::size_t N>
+OPDIFF_WIDE bool own_line(const Body body, Helper& helper, const Offsets<N> at, const Offsets<N> pace, Index count) {
+  return body.line(helper, at, pace, count);
 }
 
 template <auto Pace, class Reducer, std::size_t N>

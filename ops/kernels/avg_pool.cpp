@@ -63,7 +63,7 @@ struct Average {
     if (state.window.holds(at)) state.sum += static_cast<Acc<T>>(input[at[0] + state.window.shift]);
   }
   void add_row(State& state, const PoolStep& row) const requires Hastened<T> {
-    windows.each_tap(state.window, row, [&](const PoolStep& at) { state.sum += input[at[0] + state.window.shift]; });
+    windows.each_tap(state.window, row, {}, [&](Index offset, Index /*place*/) { state.sum += input[offset]; });
   }
   OPDIFF_HD void merge(State& state, const State& more) const { state.sum += more.sum; }
   OPDIFF_HD void finish(State& state, const PoolStep& row) const {

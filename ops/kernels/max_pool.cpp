@@ -20,31 +20,32 @@ struct Largest {
   Index* pixels;  // and this in the forward one.
 
   OPDIFF_HD State start(const PoolStep& row) const { return {windows.at(row), -INFINITY, kNowhere}; }
-  OPDIFF_HD Index tap_of(const PoolStep& at) const {
+  OPDIFF_HD void add(State& state, const PoolStep& at) const {
+    if (!state.window.holds(at)) return;
     Index tap = 0;
     OPDIFF_UNROLL
     for (int axis = 0; axis < kVolumeAxes; ++axis) {
       tap += at[5 + axis] * windows.axes[axis].dilation.value() * pixel_strides[axis];
     }
-    return tap;
-  }
-
-  OPDIFF_HD void add(State& state, const PoolStep& at) const {
-    if (state.window.holds(at)) offer(state, static_cast<Acc<T>>(input[at[0] + state.window.shift]), tap_of(at));
+    offer(state, static_cast<Acc<T>>(input[at[0] + state.window.shift]), tap);
   }
 
   void add_row(State& state, const PoolStep& row) const requires Hastened<T> {
+    const auto& count = state.window.count;
+    if (count[0] <= 0 || count[1] <= 0 || count[2] <= 0) return;
     Acc<T> best = -INFINITY;
-    Index place = kNowhere;
-    windows.each_tap(state.window, row, [&](const PoolStep& at) {
-      const Acc<T> value = input[at[0] + state.window.shift];
-      // A NaN beats all that came before it but another.
-      const bool wins = (!(value <= best) & !std::isnan(best)) | (place == kNowhere);
-      place = wins ? tap_of(at) : place;
-      best = wins ? value : best;
+    Index best_tap = 0;
+    bool has_nan = false;
+    windows.each_tap(state.window, row, pixel_strides, [&](Index offset, Index tap) {
+      const Acc<T> value = input[offset];
+      has_nan |= std::isnan(value);
+      // With a mask, since a branch here would be mispredicted.
+      best_tap ^= (best_tap ^ tap) & -static_cast<Index>(value > best);
+      best = value > best ? value : best;
     });
-    state.value = best;
-    state.tap = place;
+    if (!has_nan) return offer(state, best, best_tap);
+    windows.each_tap(state.window, row, pixel_strides,
+                     [&](Index offset, Index tap) { offer(state, input[offset], tap); });
   }
 
   OPDIFF_HD void merge(State& state, const State& more) const {

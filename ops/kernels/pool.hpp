@@ -66,15 +66,19 @@ struct PoolWindows {
     return window;
   }
 
-  /// Calls `use(step)` for each tap of a window that is in the input, in order.
+  /// Calls `use(offset, place)` for each tap of a window that is in the input, in order. `place` is the tap's distance
+  /// from the first, by `place_strides`.
   template <class Use>
-  void each_tap(const PoolWindow& window, PoolStep at, const Use& use) const {
-    const Index first = at[0];
-    const auto pace = [&](int axis) { return strides[axis] * axes[axis].dilation.value(); };
-    for (at[5] = 0; at[5] < window.count[0]; ++at[5]) {
-      for (at[6] = 0; at[6] < window.count[1]; ++at[6]) {
-        at[0] = first + at[5] * pace(0) + at[6] * pace(1);
-        for (at[7] = 0; at[7] < window.count[2]; ++at[7], at[0] += pace(2)) use(at);
+  void each_tap(const PoolWindow& window, const PoolStep& row, const std::array<Index, kVolumeAxes>& place_strides,
+                const Use& use) const {
+    const auto far = [&](int axis, Index taps) { return taps * axes[axis].dilation.value(); };
+    const Index pace = far(2, strides[2]);
+    const Index place_pace = far(2, place_strides[2]);
+    for (Index z = 0; z < window.count[0]; ++z) {
+      for (Index y = 0; y < window.count[1]; ++y) {
+        Index offset = row[0] + window.shift + far(0, z) * strides[0] + far(1, y) * strides[1];
+        Index place = far(0, z) * place_strides[0] + far(1, y) * place_strides[1];
+        for (Index x = 0; x < window.count[2]; ++x, offset += pace, place += place_pace) use(offset, place);
       }
     }
   }

@@ -7,6 +7,7 @@
 
 #include "ops/kernels/core/basics.hpp"
 #include "ops/kernels/core/launch.hpp"
+#include "ops/kernels/tap_memo.hpp"
 
 namespace opdiff::kernels {
 
@@ -43,21 +44,8 @@ struct Stencil {
   /// Calls `use(offset, weight)` for each tap. `at` is as `walk_volumes` gives it.
   template <class A, class Use>
   OPDIFF_HD void visit(const Offsets<5>& at, Use& use) const {
-    visit<A>(at, axes[0].taps(at[2]), axes[1].taps(at[3]), use);
-  }
-
-  /// Calls `step(at, depth, height)` for a line along the width, whose taps on the other axes are all the same.
-  template <class Step>
-  bool along_width(Offsets<5> at, const Offsets<5>& pace, Index count, const Step& step) const {
-    if (pace[1] != 0 || pace[2] != 0 || pace[3] != 0 || pace[4] != 1) return false;
     const auto depth = axes[0].taps(at[2]);
     const auto height = axes[1].taps(at[3]);
-    for (; count > 0; --count, at[0] += pace[0], ++at[4]) step(at, depth, height);
-    return true;
-  }
-
-  template <class A, class Taps, class Use>
-  OPDIFF_HD void visit(const Offsets<5>& at, const Taps& depth, const Taps& height, Use& use) const {
     const auto width = axes[2].taps(at[4]);
     for (Index z = 0; z < depth.count(); ++z) {
       for (Index y = 0; y < height.count(); ++y) {
@@ -68,6 +56,24 @@ struct Stencil {
         }
       }
     }
+  }
+
+  /// Makes the memo ready for a line, if that runs along the width and has few taps.
+  template <class A>
+  bool recall(TapMemo<A>& memo, const Offsets<5>& at, const Offsets<5>& pace, Index count) const {
+    constexpr Index kMostRows = 256;
+    if (pace[1] != 0 || pace[2] != 0 || pace[3] != 0 || pace[4] != 1) return false;
+    const auto depth = axes[0].taps(at[2]);
+    const auto height = axes[1].taps(at[3]);
+    if (depth.count() > kMostRows || height.count() > kMostRows) return false;
+    memo.rows.clear();
+    for (Index z = 0; z < depth.count(); ++z) {
+      for (Index y = 0; y < height.count(); ++y) {
+        memo.rows.push_back({at[1] + depth.index(z) * strides[0] + height.index(y) * strides[1],
+                             depth.template weight<A>(z) * height.template weight<A>(y)});
+      }
+    }
+    return memo.recall(axes[2], strides[2], at[4], count);
   }
 };
 
@@ -98,12 +104,15 @@ struct Resample {
     to[at[0]] = T(total.sum);
   }
 
-  bool line(auto /*lanes*/, const Offsets<5>& first, const Offsets<5>& pace, Index count) const requires Hastened<T> {
-    return stencil.along_width(first, pace, count, [&](const Offsets<5>& at, const auto& depth, const auto& height) {
+  using Memo = TapMemo<Acc<T>>;
+  bool line(Memo& memo, const Offsets<5>& at, const Offsets<5>& pace, Index count) const requires Hastened<T> {
+    if (!stencil.recall(memo, at, pace, count)) return false;
+    for (Index i = 0; i < count; ++i) {
       Total total{from};
-      stencil.template visit<Acc<T>>(at, depth, height, total);
-      to[at[0]] = T(total.sum);
-    });
+      memo.visit(i, total);
+      to[at[0] + i * pace[0]] = T(total.sum);
+    }
+    return true;
   }
 };
 
@@ -127,11 +136,14 @@ struct ResampleBack {
     stencil.template visit<Acc<T>>(at, share);
   }
 
-  bool line(auto /*lanes*/, const Offsets<5>& first, const Offsets<5>& pace, Index count) const requires Hastened<T> {
-    return stencil.along_width(first, pace, count, [&](const Offsets<5>& at, const auto& depth, const auto& height) {
-      const Share share{*this, static_cast<Acc<T>>(upstream[at[0]])};
-      stencil.template visit<Acc<T>>(at, depth, height, share);
-    });
+  using Memo = TapMemo<Acc<T>>;
+  bool line(Memo& memo, const Offsets<5>& at, const Offsets<5>& pace, Index count) const requires Hastened<T> {
+    if (!stencil.recall(memo, at, pace, count)) return false;
+    for (Index i = 0; i < count; ++i) {
+      const Share share{*this, static_cast<Acc<T>>(upstream[at[0] + i * pace[0]])};
+      memo.visit(i, share);
+    }
+    return true;
   }
 };
 

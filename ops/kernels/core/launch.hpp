@@ -16,7 +16,8 @@
 // step.
 //  - `kPaces`, the paces at which a line of its steps should become a vector loop.
 //  - `bool line(lanes, first, pace, count)`, its own code for a line, with the loops of ops/cpu/lines.hpp. It returns
-//    false to leave the line to its steps.
+//    false to leave the line to its steps. A body with a type `Memo` gets one for `lanes`, which lasts from line to
+//    line.
 #pragma once
 
 #include <utility>
