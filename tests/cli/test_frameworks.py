@@ -120,3 +120,9 @@ def test_a_limit_that_pytorch_documents_is_a_skip(opdiff):
     case = {"name": "s", "op": "scatter_add", "inputs": inputs, "attrs": {"dim": 0}}
     run = opdiff.run(case | {"sweep": {"backward": [["input"], ["src"]]}}, "--backend=torch:cpu")
     assert list(run.verdicts.values()) == ["pass", "skip"]
+
+
+def test_pytorch_declines_a_group_of_one_value(opdiff):
+    case = {"name": "one", "op": "group_norm", "inputs": {"input": [1, 2]}, "attrs": {"num_groups": 2}}
+    result = opdiff.run(case, "--backend", "torch:cpu").result
+    assert (result["verdict"], "one value" in result["message"]) == ("skip", True)

@@ -97,7 +97,17 @@ def test_its_order_of_operations_is_no_finding(opdiff, case):
 
 
 def test_16_bit_shortcuts_are_declared(opdiff):
-    run = opdiff.run(opdiff.root / "cases/smoke", "--backend", "onednn", "--op", "softmax", "--op", "max_pool", "--op", "local_response_norm")
+    run = opdiff.run(
+        opdiff.root / "cases/smoke",
+        "--backend",
+        "onednn",
+        "--op",
+        "softmax",
+        "--op",
+        "max_pool",
+        "--op",
+        "local_response_norm",
+    )
     assert run.status == 0
 
 

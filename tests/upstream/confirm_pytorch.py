@@ -87,6 +87,16 @@ def adaptive_avg_pool_no_channels():
     return gradient(lambda x: functional.adaptive_avg_pool2d(x, [2, 3]), torch.ones(3, 0, 5, 5)).numel(), 0
 
 
+def gelu_of_infinity():
+    return functional.gelu(torch.tensor([0, torch.inf]))[1], torch.inf
+
+
+def attention_no_queries():
+    key, value = torch.ones(1, 1), torch.ones(1, 1, 1)
+    empty, one = (functional.scaled_dot_product_attention(torch.ones(n, 1), key, value) for n in (0, 1))
+    return empty.dim(), one.dim()
+
+
 # For these two, what is right is an exception, and NaN stands for it.
 def attention_more_values_than_keys():
     return functional.scaled_dot_product_attention(*(torch.ones(1, 4, n, 8) for n in (3, 5, 6))).sum(), torch.nan

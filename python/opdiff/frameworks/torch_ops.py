@@ -12,7 +12,7 @@ from ..loan import LONG_NAMES
 
 FROM_TORCH = """add argmax cat cumsum div erf exp gather index_add log logsumexp matmul maximum mul permute pow rsqrt
     sigmoid sort sqrt sub tanh topk where"""
-FROM_FUNCTIONAL = """affine_grid cross_entropy elu embedding gelu grid_sample group_norm hardtanh
+FROM_FUNCTIONAL = """affine_grid cross_entropy elu embedding gelu grid_sample hardtanh
     layer_norm linear local_response_norm log_softmax pad relu rms_norm scaled_dot_product_attention silu softmax
     softplus"""
 BY_RANK = "adaptive_avg_pool adaptive_max_pool avg_pool conv conv_transpose max_pool"
@@ -80,6 +80,12 @@ def batch_norm(running_mean: Tensor | None, running_var: Tensor | None, **argume
     return functional.batch_norm(running_mean=running_mean, running_var=running_var, **arguments)
 
 
+def group_norm(input: Tensor, num_groups: int, **arguments: Any) -> Tensor:
+    one_each = input.dim() >= 2 and input.numel() == input.shape[1] == num_groups > 0
+    supported_if(not one_each, "PyTorch refuses a batch with just one value for each group")
+    return functional.group_norm(input, num_groups, **arguments)
+
+
 def interpolate(input: Tensor, **arguments: Any) -> Any:
     return functional.interpolate(input, **expanded(arguments, input.dim() - 2))
 
@@ -106,5 +112,5 @@ OPS: dict[str, Function] = {
     **{op: by_rank(op) for op in BY_RANK.split()},
     **{op: reduction(getattr(torch, op)) for op in ("sum", "mean", "var")},
     **{each.__name__: each for each in (im2col, col2im, spatial_transformer, cast, batch_norm, interpolate)},
-    **{each.__name__: each for each in (scatter_add, amax)},
+    **{each.__name__: each for each in (scatter_add, amax, group_norm)},
 }
