@@ -124,10 +124,17 @@ template <class Job>
 void run_short_rows(const Job& job, Index begin, Index end) {
   static_assert(!Job::kApplies);
   const auto reducer = job.reducer;
-  job.rows.visit(begin, end, {}, [&](const auto& row) {
-    typename Job::State state = reducer.start(row);
-    reducer.add_row(state, row);
-    reducer.finish(state, row);
+  const auto pace = job.rows.paces();
+  job.rows.visit_lines(begin, end, {}, [&](const auto& first, Index count) {
+    const Span done = count > 2 && has_wide_lanes() ? own_rows(reducer, first, pace, count) : Span{};
+    for (const Span& left : {Span{0, done.first}, Span{done.first + done.count, count - done.first - done.count}}) {
+      auto row = moved(first, pace, left.first);
+      for (Index i = 0; i < left.count; ++i, row = moved(row, pace, 1)) {
+        typename Job::State state = reducer.start(row);
+        reducer.add_row(state, row);
+        reducer.finish(state, row);
+      }
+    }
   });
 }
 

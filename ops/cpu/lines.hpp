@@ -120,6 +120,11 @@ OPDIFF_WIDE bool own_line(const Body body, Helper& helper, const Offsets<N> at, 
   return body.line(helper, at, pace, count);
 }
 
+template <class Reducer, std::size_t N>
+OPDIFF_WIDE Span own_rows(const Reducer reducer, const Offsets<N> at, const Offsets<N> pace, Index count) {
+  return reducer.do_rows(Lanes(), at, pace, count);
+}
+
 template <auto Pace, class Reducer, std::size_t N>
 OPDIFF_WIDE void add_along(const Reducer reducer, typename Reducer::State& total, const Offsets<N> at, Index count) {
   using State = typename Reducer::State;

@@ -65,14 +65,26 @@ struct Average {
   void add_row(State& state, const PoolStep& row) const requires Hastened<T> {
     windows.each_tap(state.window, row, {}, [&](Index offset, Index /*place*/) { state.sum += input[offset]; });
   }
+  Span do_rows(auto lanes, const PoolStep& line, const PoolStep& pace, Index count) const {
+    return windows.each_alike(line, pace, count, [&](const PoolWindows::Alike& some) {
+      Acc<T> sums[PoolWindows::Alike::kMost] = {};
+      windows.each_tap(some.window, some.row, {}, [&](Index offset, Index /*place*/) {
+        lanes.each(some.count, [&](Index i) { sums[i] += input[offset + i * some.step]; });
+      });
+      const Acc<T> divisor = divisor_at(some.row);
+      lanes.each(some.count, [&](Index i) { output[some.row[1] + i * pace[1]] = T(sums[i] / divisor); });
+    });
+  }
   OPDIFF_HD void merge(State& state, const State& more) const { state.sum += more.sum; }
-  OPDIFF_HD void finish(State& state, const PoolStep& row) const {
+  OPDIFF_HD void finish(State& state, const PoolStep& row) const { output[row[1]] = T(state.sum / divisor_at(row)); }
+
+  OPDIFF_HD Acc<T> divisor_at(const PoolStep& row) const {
     Acc<T> divisor = 1;
     OPDIFF_UNROLL
     for (int axis = 0; axis < kVolumeAxes; ++axis) {
       divisor *= static_cast<Acc<T>>(averagings[axis].divisor(row[2 + axis]));
     }
-    output[row[1]] = T(state.sum / divisor);
+    return divisor;
   }
 };
 

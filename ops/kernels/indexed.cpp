@@ -1,5 +1,7 @@
 #include "ops/kernels/indexed.hpp"
 
+#include <algorithm>
+
 #include "ops/kernels/core/launch.hpp"
 
 namespace opdiff::kernels {
@@ -30,6 +32,12 @@ struct Take {
     const T value = table[at[2] + index[at[1]] * stride];
     to[at[0]] = scale == 1 ? value : T(scale * static_cast<Acc<T>>(value));
   }
+
+  bool line(auto /*lanes*/, const Offsets<3>& at, const Offsets<3>& pace, Index count) const requires Hastened<T> {
+    if (pace != Offsets<3>{1, 0, 1} || scale != 1) return false;
+    std::copy_n(table + at[2] + index[at[1]] * stride, count, to + at[0]);
+    return true;
+  }
 };
 
 template <class T>
@@ -43,6 +51,15 @@ struct AddAt {
   OPDIFF_HD void operator()(const Offsets<3>& at) const {
     const Index target = index[at[1]];
     if (target != ignored) sums.add(origin + at[2] + target * stride, scale * static_cast<Acc<T>>(terms[at[0]]));
+  }
+
+  bool line(auto lanes, const Offsets<3>& at, const Offsets<3>& pace, Index count) const requires Hastened<T> {
+    if (pace != Offsets<3>{1, 0, 1}) return false;
+    const Index target = index[at[1]];
+    if (target == ignored) return true;
+    sums.add_line(lanes, origin + at[2] + target * stride, count,
+                  [&](Index i) { return scale * static_cast<Acc<T>>(terms[at[0] + i]); });
+    return true;
   }
 };
 

@@ -6,6 +6,8 @@ namespace opdiff::kernels {
 namespace {
 
 constexpr Index kPowCost = 8;
+// The pixels of one channel that a CPU takes at once.
+constexpr Index kStretch = 256;
 
 template <class T>
 struct Neighbourhood {
@@ -14,6 +16,11 @@ struct Neighbourhood {
   Index channels, channel_stride;
   Index before, after;  ///< An even size reaches one channel further back than forward.
   A alpha_per_channel, beta, k;
+  bool by_roots;  ///< For the usual beta of 3/4, where no scale can be negative.
+
+  OPDIFF_HD A divisor(A scale) const {
+    return by_roots ? std::sqrt(scale) * std::sqrt(std::sqrt(scale)) : std::pow(scale, beta);
+  }
 
   OPDIFF_HD A scale(Index offset, Index channel) const {
     A squares = 0;
@@ -24,6 +31,20 @@ struct Neighbourhood {
     }
     return k + alpha_per_channel * squares;
   }
+
+  /// Calls `use(i, scale)` for `count` pixels that lie side by side.
+  void each_scale(auto lanes, Index offset, Index channel, Index count, const auto& use) const {
+    const Index last = lesser(after, channels - 1 - channel);
+    for (Index first = 0; first < count; first += kStretch) {
+      const Index length = lesser(kStretch, count - first);
+      A squares[kStretch] = {};
+      for (Index step = -lesser(before, channel); step <= last; ++step) {
+        const T* line = input + offset + first + step * channel_stride;
+        lanes.each(length, [&](Index i) { squares[i] += static_cast<A>(line[i]) * static_cast<A>(line[i]); });
+      }
+      lanes.each(length, [&](Index i) { use(first + i, k + alpha_per_channel * squares[i]); });
+    }
+  }
 };
 
 template <class T>
@@ -31,9 +52,15 @@ struct Normalize {
   Neighbourhood<T> near;
   T* output;
 
-  OPDIFF_HD void operator()(const Offsets<3>& at) const {
-    const auto [to, from, channel] = at;
-    output[to] = T(near.input[from] / std::pow(near.scale(from, channel), near.beta));
+  OPDIFF_HD void put(Index to, Index from, Acc<T> scale) const {
+    output[to] = T(near.input[from] / near.divisor(scale));
+  }
+  OPDIFF_HD void operator()(const Offsets<3>& at) const { put(at[0], at[1], near.scale(at[1], at[2])); }
+
+  bool line(auto lanes, const Offsets<3>& at, const Offsets<3>& pace, Index count) const requires Hastened<T> {
+    if (pace != Offsets<3>{1, 1, 0}) return false;
+    near.each_scale(lanes, at[1], at[2], count, [&](Index i, Acc<T> scale) { put(at[0] + i, at[1] + i, scale); });
+    return true;
   }
 };
 
@@ -50,11 +77,19 @@ struct ShareOut {
   Shares<Acc<T>>* shares;
   Index first_channel;
 
-  OPDIFF_HD void operator()(const Offsets<4>& at) const {
-    const auto [to, from, gradient, channel] = at;
-    const Acc<T> scale = near.scale(from, first_channel + channel);
-    const Acc<T> own = upstream[gradient] / std::pow(scale, near.beta);
+  OPDIFF_HD void put(Index to, Index from, Index gradient, Acc<T> scale) const {
+    const Acc<T> own = upstream[gradient] / near.divisor(scale);
     shares[to] = {own, own * (near.input[from] / scale)};
+  }
+  OPDIFF_HD void operator()(const Offsets<4>& at) const {
+    put(at[0], at[1], at[2], near.scale(at[1], first_channel + at[3]));
+  }
+
+  bool line(auto lanes, const Offsets<4>& at, const Offsets<4>& pace, Index count) const requires Hastened<T> {
+    if (pace != Offsets<4>{1, 1, 1, 0}) return false;
+    near.each_scale(lanes, at[1], first_channel + at[3], count,
+                    [&](Index i, Acc<T> scale) { put(at[0] + i, at[1] + i, at[2] + i, scale); });
+    return true;
   }
 };
 
@@ -66,14 +101,32 @@ struct Collect {
   T* grad_input;
   Index first_channel;
 
-  OPDIFF_HD void operator()(const Offsets<4>& at) const {
-    const auto [to, from, share, channel] = at;
-    Acc<T> sum = 0;
+  /// Calls `use(offset)` for the shares of the channels that have this one as a neighbour.
+  template <class Use>
+  OPDIFF_HD void each_giver(Index share, Index channel, const Use& use) const {
     const Index last = lesser(near.before, near.channels - 1 - (first_channel + channel));
-    for (Index step = -lesser(near.after, first_channel + channel); step <= last; ++step) {
-      sum += shares[share + step * share_stride].neighbours;
-    }
+    for (Index step = -lesser(near.after, first_channel + channel); step <= last; ++step)
+      use(share + step * share_stride);
+  }
+  OPDIFF_HD void put(Index to, Index from, Index share, Acc<T> sum) const {
     grad_input[to] = T(shares[share].own - 2 * near.alpha_per_channel * near.beta * near.input[from] * sum);
+  }
+  OPDIFF_HD void operator()(const Offsets<4>& at) const {
+    Acc<T> sum = 0;
+    each_giver(at[2], at[3], [&](Index giver) { sum += shares[giver].neighbours; });
+    put(at[0], at[1], at[2], sum);
+  }
+
+  bool line(auto lanes, const Offsets<4>& at, const Offsets<4>& pace, Index count) const requires Hastened<T> {
+    if (pace != Offsets<4>{1, 1, 1, 0}) return false;
+    for (Index first = 0; first < count; first += kStretch) {
+      const Index length = lesser(kStretch, count - first);
+      Acc<T> sums[kStretch] = {};
+      each_giver(at[2] + first, at[3],
+                 [&](Index giver) { lanes.each(length, [&](Index i) { sums[i] += shares[giver + i].neighbours; }); });
+      lanes.each(length, [&](Index i) { put(at[0] + first + i, at[1] + first + i, at[2] + first + i, sums[i]); });
+    }
+    return true;
   }
 };
 
@@ -96,7 +149,8 @@ Neighbourhood<T> neighbourhood(const Context& context, const Tensor& input, cons
           (size - 1) / 2,
           static_cast<A>(context.real("alpha") / static_cast<double>(size)),
           static_cast<A>(context.real("beta")),
-          static_cast<A>(context.real("k"))};
+          static_cast<A>(context.real("k")),
+          context.real("beta") == 0.75 && context.real("alpha") >= 0 && context.real("k") >= 0};
 }
 
 void forward(const Context& context) {

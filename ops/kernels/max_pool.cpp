@@ -1,4 +1,6 @@
 // The backward pass finds the maxima again, a tile at a time: to save their places would take 8 bytes an output.
+#include <limits>
+
 #include "ops/kernels/pool.hpp"
 
 namespace opdiff::kernels {
@@ -31,21 +33,31 @@ struct Largest {
   }
 
   void add_row(State& state, const PoolStep& row) const requires Hastened<T> {
-    const auto& count = state.window.count;
-    if (count[0] <= 0 || count[1] <= 0 || count[2] <= 0) return;
-    Acc<T> best = -INFINITY;
-    Index best_tap = 0;
-    bool has_nan = false;
-    windows.each_tap(state.window, row, pixel_strides, [&](Index offset, Index tap) {
-      const Acc<T> value = input[offset];
-      has_nan |= std::isnan(value);
-      // With a mask, since a branch here would be mispredicted.
-      best_tap ^= (best_tap ^ tap) & -static_cast<Index>(value > best);
-      best = value > best ? value : best;
-    });
-    if (!has_nan) return offer(state, best, best_tap);
     windows.each_tap(state.window, row, pixel_strides,
                      [&](Index offset, Index tap) { offer(state, input[offset], tap); });
+  }
+
+  Span do_rows(auto lanes, const PoolStep& line, const PoolStep& pace, Index count) const {
+    // A tap is kept as an int, which is as wide as a value.
+    if (pixel_strides[0] * windows.axes[0].input.value() > std::numeric_limits<int>::max()) return {0, 0};
+    return windows.each_alike(line, pace, count, [&](const PoolWindows::Alike& some) {
+      Acc<T> best[PoolWindows::Alike::kMost];
+      int best_tap[PoolWindows::Alike::kMost] = {};
+      lanes.each(some.count, [&](Index i) { best[i] = -INFINITY; });
+      windows.each_tap(some.window, some.row, pixel_strides, [&](Index offset, Index tap) {
+        lanes.each(some.count, [&](Index i) {
+          const Acc<T> value = input[offset + i * some.step];
+          const bool wins = !(value <= best[i]) & !std::isnan(best[i]);
+          best_tap[i] = wins ? static_cast<int>(tap) : best_tap[i];
+          best[i] = wins ? value : best[i];
+        });
+      });
+      if (output != nullptr)
+        return lanes.each(some.count, [&](Index i) { output[some.row[1] + i * pace[1]] = T(best[i]); });
+      const Index first = first_pixel(some.row);
+      const Index stride = windows.axes[2].stride.value();
+      lanes.each(some.count, [&](Index i) { pixels[some.row[1] + i * pace[1]] = first + i * stride + best_tap[i]; });
+    });
   }
 
   OPDIFF_HD void merge(State& state, const State& more) const {
@@ -64,12 +76,15 @@ struct Largest {
       output[row[1]] = T(state.value);
       return;
     }
-    Index pixel = state.tap;
+    pixels[row[1]] = state.tap == kNowhere ? kNowhere : first_pixel(row) + state.tap;
+  }
+  OPDIFF_HD Index first_pixel(const PoolStep& row) const {
+    Index pixel = 0;
     OPDIFF_UNROLL
     for (int axis = 0; axis < kVolumeAxes; ++axis) {
       pixel += windows.axes[axis].window(windows.origin[axis] + row[2 + axis]).first * pixel_strides[axis];
     }
-    pixels[row[1]] = state.tap == kNowhere ? kNowhere : pixel;
+    return pixel;
   }
 };
 

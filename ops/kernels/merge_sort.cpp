@@ -15,11 +15,8 @@ struct SortStretch {
     SortEntry* stretch = entries + at[0] + at[1];
     const Index count = lesser(kStretch, length - at[1]);
     for (Index next = 1; next < count; ++next) {
-      const SortEntry entry = stretch[next];
-      if (next >= kept && stretch[kept - 1] < entry) continue;
-      Index place = lesser(next, kept - 1);
-      for (; place > 0 && entry < stretch[place - 1]; --place) stretch[place] = stretch[place - 1];
-      stretch[place] = entry;
+      if (next < kept || stretch[next] < stretch[kept - 1])
+        insert_sorted(stretch, lesser(next, kept - 1), stretch[next]);
     }
   }
 };

@@ -16,6 +16,12 @@ struct alignas(16) SortEntry {
   }
 };
 
+/// Puts an entry among the `count` that are in order before `sorted[count]`, which it overwrites.
+OPDIFF_HD void insert_sorted(SortEntry* sorted, Index count, const SortEntry entry) {
+  for (; count > 0 && entry < sorted[count - 1]; --count) sorted[count] = sorted[count - 1];
+  sorted[count] = entry;
+}
+
 /// Two buffers of `lines` lines, `pitch` entries apart.
 struct SortBuffers {
   SortEntry* entries;

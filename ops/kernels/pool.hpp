@@ -6,10 +6,6 @@
 
 namespace opdiff::kernels {
 
-struct Span {
-  Index first, count;
-};
-
 struct PoolAxis {
   bool adaptive = false;
   Index kernel = 1, padding = 0;
@@ -22,6 +18,14 @@ struct PoolAxis {
     const Index skipped = start < 0 ? dilation.divide(-start - 1) + 1 : 0;
     const Index reached = lesser(kernel, dilation.divide(input.value() - 1 - start) + 1);
     return {start + skipped * dilation.value(), reached - skipped};
+  }
+
+  /// The outputs whose windows lie whole within the input, and so differ only by `stride`.
+  Span inner() const {
+    const Index last_start = input.value() - 1 + padding - (kernel - 1) * dilation.value();
+    if (adaptive || last_start < padding) return {0, 0};
+    const Index first = stride.divide(padding + stride.value() - 1);
+    return {first, stride.divide(last_start) + 1 - first};
   }
 
   /// The outputs whose windows hold an element of the input, without dilation.
@@ -81,6 +85,31 @@ struct PoolWindows {
         for (Index x = 0; x < window.count[2]; ++x, offset += pace, place += place_pace) use(offset, place);
       }
     }
+  }
+
+  /// Some neighbours along the width, whose windows are the first one's, each `step` further into the input.
+  struct Alike {
+    static constexpr Index kMost = 128;
+    PoolStep row;
+    PoolWindow window;
+    Index step, count;
+  };
+
+  /// Calls `use(Alike)` for the inner windows of a line of rows, if it runs along the width. Returns which those are.
+  template <class Use>
+  Span each_alike(const PoolStep& line, const PoolStep& pace, Index count, const Use& use) const {
+    const Span inner = axes[2].inner();
+    const Index first = greater(inner.first - origin[2] - line[4], 0);
+    const Index end = lesser(inner.first + inner.count - origin[2] - line[4], count);
+    if (pace[4] != 1 || end <= first) return {0, 0};
+    for (Index start = first; start < end; start += Alike::kMost) {
+      PoolStep row = line;
+      for (std::size_t operand = 0; operand < row.size(); ++operand) row[operand] += start * pace[operand];
+      const PoolWindow window = at(row);
+      if (window.count[0] <= 0 || window.count[1] <= 0) return {0, 0};
+      use(Alike{row, window, axes[2].stride.value() * strides[2], lesser(Alike::kMost, end - start)});
+    }
+    return {first, end - first};
   }
 };
 

@@ -5,19 +5,32 @@
 namespace opdiff::kernels {
 namespace {
 
+// A step keeps the best few of a stretch of a line. It gets their place, and the stretch's offset and first index.
 template <class T>
 struct LoadEntries {
   const T* input;
   SortEntry* entries;
-  Index first_index;
+  Index first_index, length, stride, stretch, kept;
   std::uint64_t flip;  // All ones for a descending order.
 
-  OPDIFF_HD void operator()(const Offsets<3>& at) const {
+  OPDIFF_HD std::uint64_t key_of(double value) const {
     constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
-    const double value = static_cast<Acc<T>>(input[at[1]]);
     const std::uint64_t bits = value == 0 ? 0 : with_bits_of<std::uint64_t>(value);  // The two zeros tie.
-    const std::uint64_t key = value != value ? ~std::uint64_t{0} : bits >= kSign ? ~bits : bits | kSign;
-    entries[at[0]] = {key ^ flip, first_index + at[2]};
+    return (value != value ? ~std::uint64_t{0} : bits ^ (kSign | (0 - (bits >> 63)))) ^ flip;
+  }
+
+  OPDIFF_HD void operator()(const Offsets<3>& at) const {
+    SortEntry* best = entries + at[0];
+    const Index first = first_index + at[2];
+    // What is left of these in a short last stretch sorts after every element.
+    for (Index place = 0; place < kept; ++place) best[place] = {~std::uint64_t{0}, length + place};
+    SortEntry worst = best[kept - 1];
+    for (Index i = 0, count = lesser(stretch, length - first); i < count; ++i) {
+      const SortEntry entry{key_of(static_cast<Acc<T>>(input[at[1] + i * stride])), first + i};
+      if (!(entry < worst)) continue;
+      insert_sorted(best, lesser(i, kept - 1), entry);
+      worst = best[kept - 1];
+    }
   }
 };
 
@@ -42,27 +55,50 @@ struct Ordering {
     } else {
       output_shape[dim] = kept;
     }
+    // Picking by insertion pays where few are kept of many. Stretches are as long as leaves every thread some.
+    constexpr Index kMostPicked = 64;
+    constexpr Index kLeastPickedFrom = 16;
+    if (0 < kept && kept <= lesser(kMostPicked, length / kLeastPickedFrom)) {
+      picked = kept;
+      stretch = lesser(greater(input.count() / executor::kEnoughTasks, kLeastPickedFrom * kept), length);
+    }
   }
+
+  Index entries_of(Index elements) const { return ceil_div(elements, stretch) * picked; }
 
   /// With the lines along the last axis.
   Tensor lines_of(const Tensor& tensor) const {
     return tensor.arrange(join(join(axis_range(0, dim), axis_range(dim + 1, tensor.rank())), {dim}));
   }
 
-  /// A line longer than `pitch` passes through in pieces, each sorted together with the best so far.
+  /// Makes the entries of some lines from their element `first` on.
+  void load(const Context& context, Tensor piece, Index first, SortEntry* entries, Sizes entry_strides) const {
+    const Index last = piece.rank() - 1;
+    const Index stride = piece.strides[last];
+    piece.shape[last] = ceil_div(piece.shape[last], stretch);
+    piece.strides[last] *= stretch;
+    entry_strides[last] = picked;
+    visit_float(piece.dtype, [&]<class T>() {
+      const LoadEntries<T> body{piece.data<T>(), entries, first,  length,
+                                stride,          stretch, picked, descending ? ~std::uint64_t{0} : 0};
+      for_each(context, walk(piece.shape, {entry_strides, piece.strides, coordinate(last + 1, last, stretch)}), body,
+               {2 * stretch});
+    });
+  }
+
+  /// A line of more than `pitch` entries passes through in pieces, each sorted together with the best so far.
   void order_lines(const Context& context, const Tensor& indices, const Tensor& lines, Index pitch) const {
     const Index last = lines.rank() - 1;
-    const Sizes strides = contiguous_strides(lines.narrow(last, 0, pitch).shape);
+    Sizes shape = lines.shape;
+    shape[last] = pitch;
+    const Sizes strides = contiguous_strides(shape);
     const Index count = lines.count() / length;
     auto* memory = static_cast<SortEntry*>(context.scratch("entries", 2 * count * pitch * Index{sizeof(SortEntry)}));
     SortBuffers buffers{memory, memory + count * pitch, count, pitch};
     for (Index first = 0, held = 0; first < length; held = kept) {
-      const Tensor piece = lines.narrow(last, first, lesser(pitch - held, length - first));
-      visit_float(piece.dtype, [&]<class T>() {
-        const LoadEntries<T> body{piece.data<T>(), buffers.entries + held, first, descending ? ~std::uint64_t{0} : 0};
-        for_each(context, walk(piece.shape, {strides, piece.strides, coordinate(last + 1, last)}), body, {2});
-      });
-      merge_sort(context, buffers, held + piece.size(last), kept);
+      const Tensor piece = lines.narrow(last, first, lesser((pitch - held) / picked * stretch, length - first));
+      load(context, piece, first, buffers.entries + held, strides);
+      merge_sort(context, buffers, held + entries_of(piece.size(last)), kept);
       first += piece.size(last);
     }
     for_each(context, walk(indices.shape, {indices.strides, strides}),
@@ -77,6 +113,7 @@ struct Ordering {
   Sizes output_shape;
   Index dim, length, kept;
   bool descending;
+  Index stretch = 1, picked = 1;  // Of each stretch of a line, so many become entries.
 };
 
 void forward(const Context& context) {
@@ -85,7 +122,7 @@ void forward(const Context& context) {
   const Tensor indices = op.indices(context);
   if (values.count() == 0) return;
   const Index room = context.backend().limits().staging / 4;  // An entry is four times a float.
-  const Index pitch = lesser(op.length, greater(room, 2 * op.kept));
+  const Index pitch = lesser(op.entries_of(op.length), greater(room, 2 * op.kept));
   const Tensor lines = op.lines_of(op.input);
   const Tensor results = op.lines_of(indices);
   for (Box tile : tiles(whole(lines.shape), axis_range(0, lines.rank() - 1), greater(room / pitch, 1))) {

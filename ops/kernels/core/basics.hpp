@@ -44,6 +44,13 @@ class Scatter {
     if (within(offset - first_, count_)) group_add(sums_ + (offset - first_), term);
   }
 
+  /// For a CPU: adds `term(i)` at each of `count` offsets in a row.
+  void add_line(auto lanes, Index offset, Index count, const auto& term) const {
+    const Index skipped = greater(first_ - offset, 0);
+    const Index start = offset + skipped - first_;
+    lanes.each(lesser(count - skipped, count_ - start), [&](Index i) { sums_[start + i] += term(skipped + i); });
+  }
+
  private:
   A* sums_;
   Index first_;

@@ -12,7 +12,8 @@
 // A reducer may give these for a CPU, as a body does in launch.hpp:
 //  - `kTermPaces` along a row, and `kRowPaces` from one row to the next. `start` must then not depend on the row.
 //  - `bool add_line(lanes, state, first, count)`, for a line at one of its kTermPaces.
-//  - `void add_row(state, row)`, for all of a short row.
+//  - `void add_row(state, row)`, for all of a short row, and with it `Span do_rows(lanes, first, pace, count)`, which
+//    adds and finishes a stretch of a line of such rows, and says which.
 #pragma once
 
 #include "ops/kernels/core/launch.hpp"

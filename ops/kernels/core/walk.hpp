@@ -10,6 +10,10 @@ namespace opdiff::kernels {
 template <std::size_t N>
 using Offsets = std::array<Index, N>;
 
+struct Span {
+  Index first, count;
+};
+
 /// Whether a CPU has code of its own for elements of this type. In f64 it runs just what a GPU runs, and so tests that.
 template <class T>
 concept Hastened = sizeof(T) < 8;
