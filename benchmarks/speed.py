@@ -78,28 +78,24 @@ def models(device: str, scale: float) -> None:
     cases = cases[:: round(1 / scale)]
     runs = [opdiff("run", cases, "--backend", device, "--full")[0] for _ in range(2)]
     heading("Layers, to a verdict", "case", "opdiff, ms", "PyTorch, ms", "ratio")
-    groups: dict[str, list[tuple[float, float]]] = {}
+    groups: dict[str, list[tuple[float, float, float]]] = {}
     for case, *results in zip(cases, *runs, strict=True):
         if any(output["checked"] != output["elements"] for output in results[0]["outputs"]):
             raise SystemExit(f"{case['name']} was not checked whole")
-        ours, theirs = min(result["seconds"] for result in results), torch_peer.verdict_seconds(case, device)
-        groups.setdefault("contractions" if case["op"] in CONTRACTIONS else "memory-bound", []).append((ours, theirs))
+        ours = min(result["seconds"] for result in results)
+        theirs, making = torch_peer.verdict_seconds(case, device)
+        kind = "contractions" if case["op"] in CONTRACTIONS else "memory-bound"
+        groups.setdefault(kind, []).append((ours, theirs, making))
         row(case["name"], f"{ours * 1e3:.1f}", f"{theirs * 1e3:.1f}", f"{ours / theirs:.2f}")
-    heading("Layers, by kind", "layers", "opdiff", "PyTorch", "ratio", "median layer", "target", "layers that meet it")
-    for name, pairs in groups.items():
-        target = 1.5 if name == "contractions" else 0.5
-        ratios = [ours / theirs for ours, theirs in pairs]
-        ours, theirs = map(sum, zip(*pairs, strict=True))
+    columns = "opdiff", "PyTorch", "ratio", "median layer", "target", "layers that meet it", "ratio with its inputs"
+    heading("Layers, by kind", "layers", *columns)
+    for kind, times in groups.items():
+        target = 1.5 if kind == "contractions" else 0.5
+        ratios = [ours / theirs for ours, theirs, _ in times]
+        ours, theirs, making = map(sum, zip(*times, strict=True))
+        totals = f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2f}"
         met = f"{sum(ratio <= target for ratio in ratios)} of {len(ratios)}"
-        row(
-            name,
-            f"{ours:.2f} s",
-            f"{theirs:.2f} s",
-            f"{ours / theirs:.2f}",
-            f"{statistics.median(ratios):.2f}",
-            target,
-            met,
-        )
+        row(kind, *totals, f"{statistics.median(ratios):.2f}", target, met, f"{ours / (theirs + making):.2f}")
 
 
 def huge_case(device: str, scale: float) -> None:

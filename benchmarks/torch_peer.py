@@ -108,10 +108,11 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def verdict_seconds(case: Case, device: str) -> float:
-    """The better of two runs. Making the inputs is not counted."""
+def verdict_seconds(case: Case, device: str) -> tuple[float, float]:
+    """The better of two runs, and apart from that the time to make the inputs."""
+    making = seconds_of(lambda: [operand(case, name, device) for name in case["inputs"]])
     peer = Peer(case, device)
-    return min(seconds_of(peer.verdict) for _ in range(2))
+    return min(seconds_of(peer.verdict) for _ in range(2)), making
 
 
 def loop_seconds(cases: list[Case], device: str) -> float:

@@ -38,7 +38,9 @@ AttentionRow::AttentionRow(const Attention& attention, const Dims& row)
 // Also notes whether the key is hidden.
 Num AttentionRow::score(std::int64_t j, const Num& scale) {
   Sum products;
-  for (std::int64_t e = 0; e < attention_.depth(); ++e) products.add_product(query(e), key(j, e));
+  const auto queries = attention_.query.along(-1, concat(query_batch_, row_[-1], 0));
+  const auto keys = attention_.key.along(-1, concat(key_batch_, j, 0));
+  for (std::int64_t e = 0; e < attention_.depth(); ++e) products.add_product(queries(e), keys(e));
   const Num scaled = staged(products.total() * scale);
 
   const Tensor& mask = attention_.mask;
@@ -60,8 +62,9 @@ void AttentionRow::add_term(Sum& sum, std::int64_t j, const Num& weight, const N
 Num AttentionRow::output(std::int64_t e) const {
   Sum sum;
   double magnitudes = 0;
+  const auto values = attention_.value.along(-2, concat(value_batch_, 0, e));
   for (std::int64_t j = 0; j < attention_.keys(); ++j) {
-    const Num factor = value(j, e);
+    const Num factor = values(j);
     add_term(sum, j, probability(j), factor);
     if (std::isfinite(factor.value)) magnitudes += std::abs(factor.value);
   }
@@ -74,14 +77,16 @@ AttentionRow::ScoreGradients AttentionRow::score_gradients(const Tensor& grad) c
   ScoreGradients gradients;
   std::vector<Num>& each = gradients.about_shared;
   each.reserve(attention_.keys());
+  const auto upstream = grad.along(-1, concat(row_, 0));
   for (std::int64_t j = 0; j < attention_.keys(); ++j) {
+    const auto values = attention_.value.along(-1, concat(value_batch_, j, 0));
     Sum along_value;
-    for (std::int64_t e = 0; e < attention_.width(); ++e) along_value.add_product(grad(row_, e), value(j, e));
+    for (std::int64_t e = 0; e < attention_.width(); ++e) along_value.add_product(upstream(e), values(e));
     each.push_back(staged(along_value.total()));
   }
 
   Sum along_output;
-  for (std::int64_t e = 0; e < attention_.width(); ++e) along_output.add(grad(row_, e) * stored(output(e)));
+  for (std::int64_t e = 0; e < attention_.width(); ++e) along_output.add(upstream(e) * stored(output(e)));
   Num shared = along_output.total();
   // Unfused kernels take it as the weighted mean of the keys' own products, so one overflow there spoils it.
   if (!shared.is_nan() && !(shared.is_finite() && std::ranges::all_of(each, &Num::is_finite)))

@@ -39,7 +39,6 @@ class AttentionRow {
   const Dims& index() const { return row_; }
   Num query(std::int64_t e) const { return attention_.query(query_batch_, row_[-1], e); }
   Num key(std::int64_t j, std::int64_t e) const { return attention_.key(key_batch_, j, e); }
-  Num value(std::int64_t j, std::int64_t e) const { return attention_.value(value_batch_, j, e); }
   const Num& probability(std::int64_t j) const { return probabilities_[j]; }
   Num output(std::int64_t e) const;
 

@@ -1,6 +1,9 @@
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "harness/cli/command.hpp"
@@ -110,6 +113,12 @@ void Flags::add_switch(const std::string& name, const std::string& help, bool& v
 
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // A reader that stops early, such as `head`, must not cost the report.
+  // Idle threads that spin, a worker's or the screen's, would take the cores from the reference.
+  setenv("OMP_WAIT_POLICY", "passive", 0);
+  setenv("OPENBLAS_THREAD_TIMEOUT", "4", 0);
+  // A screen's tiles take a few MiB each, and should not go back to the system between one and the next.
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   try {
     return opdiff::run_command({argv, argv + argc});
   } catch (const opdiff::Interrupted&) {

@@ -22,9 +22,11 @@ double Operand::generate(std::int64_t position) const {
 void Operand::values_at(std::int64_t first, std::int64_t step, std::int64_t count, double* values) const {
   if (step == 0) {
     std::fill_n(values, count, value_at(first));
+  } else if (floats && step == 1) {
+    decode_all(DType::f32, floats.get() + first, count, values);
   } else if (table && step == 1) {
     std::copy_n(table->data() + first, count, values);
-  } else if (table || read_file || !fill) {
+  } else if (floats || table || read_file || !fill) {
     for (std::int64_t i = 0; i < count; ++i) values[i] = value_at(first + i * step);
   } else {
     fill_values({*fill, dtype, key, first, step, count}, values);

@@ -25,6 +25,8 @@ struct Operand {
   std::string file;
   std::function<double(std::int64_t)> read_file;     ///< By position, once `file` is open.
   std::shared_ptr<const std::vector<double>> table;  ///< In row-major order, already rounded to `dtype`.
+  /// What `file` or `fill` gives, made ahead, for a dtype that a float holds. It takes half the cache of a table.
+  std::shared_ptr<const float[]> floats;
 
   bool wants_grad = false;
   bool updated = false;
@@ -35,7 +37,9 @@ struct Operand {
   /// Sets the shape, and the strides that follow from it.
   void set_layout(const Dims& new_shape, const Dims& new_strides);
 
-  double value_at(std::int64_t position) const { return table ? (*table)[position] : generate(position); }
+  double value_at(std::int64_t position) const {
+    return floats ? floats[position] : table ? (*table)[position] : generate(position);
+  }
   double generate(std::int64_t position) const;
   /// The same for the positions `first`, `first + step` and so on. No ReadObserver is told.
   void values_at(std::int64_t first, std::int64_t step, std::int64_t count, double* values) const;

@@ -25,7 +25,9 @@ void Sum::add_finite(long double term) {
   const auto nearest = static_cast<double>(term);
   if (first_term_ == 0) first_term_ = nearest;
   if (nearest == first_term_ && nearest != 0) ++first_terms_;
+  if (ordinary_) running_ = running_float_;
   running_ = round_to(accumulator_type(), running_ + round_to(current_arithmetic.working, nearest));
+  if (ordinary_) running_float_ = static_cast<float>(running_);
   if (current_arithmetic.extended()) {
     extended_totals_.add(term, running_);
   } else {
@@ -42,8 +44,8 @@ void Sum::add(const Num& term) {
   } else if (ordinary_) {
     ++count_;
     carried_ += term.bound;
-    running_ = static_cast<float>(running_) + static_cast<float>(term.value);
-    totals_.add(term.value, running_);
+    running_float_ += static_cast<float>(term.value);
+    totals_.add(term.value, running_float_);
   } else {
     carried_ += term.bound;
     add_finite(term.precise());
@@ -54,7 +56,7 @@ void Sum::add_lanes(const double* values, const double* bounds, int count) {
   for (int i = 0; i < count && integers_; ++i) integers_ = is_exact_integer(Num::within(values[i], bounds[i]));
   // Copies, which stay in registers.
   Totals<double> totals = totals_;
-  auto running = static_cast<float>(running_);
+  float running = running_float_;
   double carried = carried_;
   for (int i = 0; i < count; ++i) {
     carried += bounds[i];
@@ -64,7 +66,7 @@ void Sum::add_lanes(const double* values, const double* bounds, int count) {
   count_ += count;
   undecidable_ = undecidable_ || std::isnan(totals.sum);
   totals_ = totals;
-  running_ = running;
+  running_float_ = running;
   carried_ = carried;
 }
 

@@ -33,8 +33,8 @@ class Sum {
     if (ordinary_ && a.bound + b.bound == 0 && std::abs(term) <= kLargestF32) [[likely]] {
       if (integers_) integers_ = a.value == std::trunc(a.value) && b.value == std::trunc(b.value);
       ++count_;
-      running_ = static_cast<float>(running_) + static_cast<float>(term);
-      totals_.add(term, running_);
+      running_float_ += static_cast<float>(term);
+      totals_.add(term, running_float_);
     } else {
       add_any_product(a, b);
     }
@@ -77,10 +77,11 @@ class Sum {
 
   Totals<double> totals_;
   Totals<long double> extended_totals_;
-  double running_ = 0;     // The plain running sum, in the accumulator's type.
-  double carried_ = 0;     // The terms' own bounds.
-  double non_finite_ = 0;  // The sum of the terms that are NaN or infinite.
-  double first_term_ = 0;  // The first that is not 0, and how often it has come. They are kept only if inputs repeat.
+  double running_ = 0;       // The plain running sum, in the accumulator's type.
+  float running_float_ = 0;  // In its place in an ordinary sum, where conversions would be most of a term's time.
+  double carried_ = 0;       // The terms' own bounds.
+  double non_finite_ = 0;    // The sum of the terms that are NaN or infinite.
+  double first_term_ = 0;    // The first that is not 0, and how often it has come. They are kept only if inputs repeat.
   double first_terms_ = 0;
   std::int64_t count_ = 0;
   Kind kind_;

@@ -10,6 +10,11 @@ namespace {
 
 using detail::Line;
 
+// So that what is written is summed before it leaves the cache.
+constexpr std::int64_t kLongestLine = 1 << 13;
+// Of a checksum's lanes. The running sums of this many 16-bit words add up to less than 2^32.
+constexpr std::int64_t kMostRounds = 256;
+
 template <class Word>
 OPDIFF_VECTORIZED bool has_any(const Word* words, std::int64_t count, Word pattern, bool equal) {
   Word found = 0;
@@ -33,8 +38,21 @@ OPDIFF_VECTORIZED std::uint64_t checksum(const Word* words, Line line) {
     }
     return sum;
   } else {
+    // As in Fletcher's checksum, a sum of running sums weighs each word by how many rounds are left.
+    using Lane = std::conditional_t<sizeof(Word) == 4, std::uint64_t, std::uint32_t>;
+    constexpr std::int64_t kLanes = kLongestLine / kMostRounds;
+    Lane running[kLanes] = {};
+    Lane weighed[kLanes] = {};
+    const std::int64_t rounds = line.length / kLanes;
+    for (std::int64_t round = 0; round < rounds; ++round) {
+      for (std::int64_t lane = 0; lane < kLanes; ++lane) weighed[lane] += running[lane] += words[round * kLanes + lane];
+    }
     std::uint64_t by_step = 0;
-    for (std::uint32_t i = 0, length = line.length; i < length; ++i) {
+    for (std::int64_t lane = 0; rounds > 0 && lane < kLanes; ++lane) {
+      sum += running[lane];
+      by_step += std::uint64_t{running[lane]} * (rounds * kLanes + lane) - std::uint64_t{weighed[lane]} * kLanes;
+    }
+    for (std::int64_t i = rounds * kLanes; i < line.length; ++i) {
       sum += words[i];
       by_step += std::uint64_t{words[i]} * i;
     }
@@ -73,9 +91,8 @@ bool run_quickly(const Job& job, const Line& line, Findings& findings) {
 }  // namespace
 
 void run_part_on_host(const Job& job, std::int64_t begin, std::int64_t end, Findings& findings) {
-  constexpr std::int64_t kCached = 1 << 13;  // So that what is written is summed before it leaves the cache.
   while (begin < end) {
-    const Line line = detail::line_at(job, begin, std::min(end, begin + kCached));
+    const Line line = detail::line_at(job, begin, std::min(end, begin + kLongestLine));
     const int width = byte_width(job.dtype);
     const auto quickly = width == 8   ? run_quickly<std::uint64_t>
                          : width == 4 ? run_quickly<std::uint32_t>

@@ -1,9 +1,31 @@
 #include "harness/inputs/values.hpp"
 
+#include <algorithm>
+
 #include "harness/core/boundary.hpp"
 #include "harness/core/parallel.hpp"
+#include "harness/core/screen.hpp"
 
 namespace opdiff {
+namespace {
+
+template <class T>
+void write_all(const Operand& operand, T* into) {
+  constexpr std::int64_t kPiece = 1 << 16;
+  constexpr std::int64_t kCached = 1 << 10;
+  const std::int64_t count = element_count(operand.shape);
+  parallel_tasks((count + kPiece - 1) / kPiece, core_count(), [&](std::int64_t piece) {
+    double values[kCached];
+    for (std::int64_t first = piece * kPiece; first < std::min((piece + 1) * kPiece, count); first += kCached) {
+      const std::int64_t length = std::min(kCached, count - first);
+      operand.values_at(first, 1, length, values);
+      std::copy_n(values, length, into + first);
+    }
+    return true;
+  });
+}
+
+}  // namespace
 
 std::shared_ptr<const NpyArray> attach_file(Operand& operand) {
   auto array = open_npy(operand.file);
@@ -12,22 +34,24 @@ std::shared_ptr<const NpyArray> attach_file(Operand& operand) {
 }
 
 void tabulate_inputs(Problem& problem, double most_elements) {
-  constexpr std::int64_t kPiece = 1 << 16;
-  std::int64_t room = 1 << 24;  // Elements, so 128 MiB.
+  std::int64_t room = 1 << 24;  // Elements, so at most 128 MiB.
   for (Operand& operand : problem.operands) {
     const std::int64_t count = element_count(operand.shape);
     // Sampling follows the reads of an operand that reaches a boundary, and a table would hide them.
     if (count > room || reaches_a_boundary(operand.dtype, span_of(operand.shape, operand.strides))) continue;
-    if (!operand.table && static_cast<double>(count) > most_elements) continue;
+    const bool is_made = operand.table || operand.floats;
+    if (!is_made && static_cast<double>(count) > most_elements) continue;
     room -= count;
-    if (operand.table) continue;
-    auto table = std::make_shared<std::vector<double>>(count);
-    parallel_tasks((count + kPiece - 1) / kPiece, core_count(), [&](std::int64_t piece) {
-      const std::int64_t first = piece * kPiece;
-      operand.values_at(first, 1, std::min(kPiece, count - first), table->data() + first);
-      return true;
-    });
-    operand.table = std::move(table);
+    if (is_made) continue;
+    if (operand.dtype == DType::f32 || is_half(operand.dtype)) {
+      auto floats = scratch<float>(count);
+      write_all(operand, floats.get());
+      operand.floats = std::move(floats);
+    } else {
+      auto table = std::make_shared<std::vector<double>>(count);
+      write_all(operand, table->data());
+      operand.table = std::move(table);
+    }
   }
 }
 

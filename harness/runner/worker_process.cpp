@@ -30,8 +30,7 @@ Descriptor out_of_the_way(long number, const char* what) {
 }
 
 std::vector<std::string> environment_with(const std::vector<std::string>& variables) {
-  // Idle threads that spin would take the cores from the reference.
-  std::vector<std::string> all{"OMP_WAIT_POLICY=passive", "OPENBLAS_THREAD_TIMEOUT=4"};
+  std::vector<std::string> all;
   for (char** variable = environ; *variable != nullptr; ++variable) all.emplace_back(*variable);
   all.insert(all.end(), variables.begin(), variables.end());
   std::map<std::string, std::string> latest;

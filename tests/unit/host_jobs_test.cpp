@@ -17,9 +17,11 @@ TEST_CASE("the host's vector passes give what the portable ones give") {
     Job job{Job::Kind::write_values, dtype, nullptr, {2, {kRows, kColumns}, {kColumns, 1}, {1, kRows}}};
     job.count = kRows * kColumns;
     job.fill = is_float(dtype) ? Fill::normal(0, 1) : Fill::integers(0, 1);
-    for (const Job::Kind kind : {Job::Kind::write_values, Job::Kind::checksum, Job::Kind::find_pattern}) {
+    using enum Job::Kind;
+    // The largest words come last, since they take the checksum's lanes nearest to overflow.
+    for (const Job::Kind kind : {write_values, checksum, find_pattern, paint, checksum}) {
       job.kind = kind;
-      job.pattern = load_bits(portable.data(), byte_width(dtype), 77);
+      job.pattern = kind == paint ? ~std::uint64_t{0} : load_bits(portable.data(), byte_width(dtype), 77);
       Findings ours;
       Findings theirs;
       job.data = quick.data();
@@ -27,7 +29,7 @@ TEST_CASE("the host's vector passes give what the portable ones give") {
       job.data = portable.data();
       run_part(job, 5, job.count, theirs);
       CHECK((quick == portable));
-      CHECK((ours.checksum != 0 || ours.count != 0));
+      CHECK((kind == paint || ours.checksum != 0 || ours.count != 0));
       CHECK(ours.checksum == theirs.checksum);
       CHECK(ours.count == theirs.count);
       CHECK(ours.lowest == theirs.lowest);
