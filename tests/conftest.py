@@ -43,7 +43,7 @@ class Opdiff:
     def __call__(self, *arguments, env=None):
         """Runs any command."""
         done = subprocess.run(
-            [PROGRAM, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             cwd=self.folder,
             env={**os.environ, **(env or {})},
             capture_output=True,
@@ -53,9 +53,9 @@ class Opdiff:
         )
         return Run(done.returncode, done.stdout, done.stderr, None)
 
-    def unruly(self, fault, suffix=""):
+    def unruly(self, fault):
         """The name of a backend from tests/plugins, which has that fault."""
-        return f"{PROGRAM.resolve().parents[1]}/tests/plugins/unruly{suffix}.so:{fault}"
+        return f"{PROGRAM.resolve().parents[1]}/tests/plugins/unruly.so:{fault}"
 
     def write(self, cases, name="cases.json"):
         path = self.folder / name

@@ -1,4 +1,4 @@
-// Runs kernel bodies on the GPU. Only nvcc reads this file.
+// Runs kernel bodies on the GPU.
 #pragma once
 
 #include "ops/cuda/status.hpp"

@@ -1,7 +1,5 @@
 """The memory checks and the diagnoses, each on a backend that has the fault."""
 
-import json
-
 import pytest
 
 
@@ -58,25 +56,3 @@ def test_selftest_catches_every_planted_bug(opdiff):
     assert run.status == 0
     assert int(caught[1]) == len(bugs) >= 30
     assert false_alarms[1] == "0"
-
-
-@pytest.fixture
-def on_gpu(opdiff):
-    """Skips the test unless the GPU plug-in can run."""
-    (backend,) = json.loads(opdiff("list", "backends", "--json", "--backend", opdiff.unruly("", "_gpu")).stdout)
-    if not backend["available"]:
-        pytest.skip(backend["reason"])
-
-
-@pytest.mark.usefixtures("on_gpu")
-def test_a_write_into_a_guard_band_is_found_on_the_gpu(opdiff):
-    result = opdiff.run(relu(), "--backend", opdiff.unruly("overrun", "_gpu")).result
-    assert result["verdict"] == "memory"
-    assert '1 element past the end of "output"' in result["message"]
-
-
-@pytest.mark.usefixtures("on_gpu")
-def test_a_device_fault_costs_one_case(opdiff):
-    run = opdiff.run([relu((20, 7)) | {"name": "faults"}, relu()], "--backend", opdiff.unruly("fault", "_gpu"))
-    assert run.verdicts == {"faults": "crash", "relu": "pass"}
-    assert "cudaErrorIllegalAddress" in run.results[0]["message"]

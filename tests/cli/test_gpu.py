@@ -1,0 +1,66 @@
+"""The CUDA code: on a GPU if there is one, and on the host's emulation of one (tests/emulated_gpu)."""
+
+import json
+import shutil
+
+import pytest
+
+
+def relu(rows=6, name="relu"):
+    fill = {"kind": "uniform", "low": 1, "high": 2}
+    return {"name": name, "op": "relu", "inputs": {"input": {"shape": [rows, 7], "fill": fill}}}
+
+
+def use_real(opdiff):
+    (backend,) = json.loads(opdiff("list", "backends", "--json", "--backend", "cuda").stdout)
+    if not backend["available"]:
+        pytest.skip(backend["reason"])
+
+
+def use_emulated(opdiff):
+    build = opdiff.program.resolve().parents[1]
+    modules = build / "tests/emulated_gpu"
+    if not (modules / "cuda.so").exists():
+        pytest.skip("the emulation is built only with CUDA 12.5 or later")
+    for part in ("bin/opdiff", "lib/opdiff/opdiff-worker", "lib/opdiff/blas.so"):
+        (opdiff.folder / part).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(build / part, opdiff.folder / part)
+    for module in ("cuda.so", "cuda_device.so"):
+        shutil.copy(modules / module, opdiff.folder / "lib/opdiff")
+    opdiff.program = opdiff.folder / "bin/opdiff"
+    opdiff.unruly_gpu = modules / "unruly_gpu.so"
+
+
+@pytest.fixture(params=[use_real, use_emulated], ids=["real", "emulated"])
+def gpu(request, opdiff):
+    """`opdiff`, with the path of a faulty GPU plug-in in `unruly_gpu`."""
+    opdiff.unruly_gpu = opdiff.program.resolve().parents[1] / "tests/plugins/unruly_gpu.so"
+    request.param(opdiff)
+    return opdiff
+
+
+def test_the_smoke_suite_passes(gpu):
+    run = gpu.run(gpu.root / "cases/smoke", "--backend", "cuda", "--jobs", 2)
+    assert run.status == 0, run.stdout + run.stderr
+    assert {result["verdict"] for result in run.results} == {"pass"}
+
+
+def test_a_write_into_a_guard_band_is_found(gpu):
+    result = gpu.run(relu(), "--backend", f"{gpu.unruly_gpu}:overrun").result
+    assert result["verdict"] == "memory"
+    assert '1 element past the end of "output"' in result["message"]
+
+
+def test_a_device_fault_costs_one_case(gpu):
+    run = gpu.run([relu(20, "faults"), relu()], "--backend", f"{gpu.unruly_gpu}:fault")
+    assert run.verdicts == {"faults": "crash", "relu": "pass"}
+    assert "cudaErrorIllegalAddress" in run.results[0]["message"]
+
+
+def test_bench_times_with_events_and_sets_them_against_a_copy(gpu):
+    run = gpu("bench", gpu.write([relu()]), "--backend", "cuda", "--seconds", 0.01, "--report", "report")
+    assert run.status == 0, run.stdout + run.stderr
+    (result,) = json.loads((gpu.folder / "report/report.json").read_text())["results"]
+    (timing,) = result["timings"]
+    assert (timing["bytes"], timing["limit"]) == (2 * 4 * 42, "copy")
+    assert timing["share"] == pytest.approx(timing["bytes"] / timing["median_s"] / timing["peak"])

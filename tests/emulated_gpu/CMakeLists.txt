@@ -1,0 +1,33 @@
+# The CUDA sources, compiled as C++ against gpu.hpp. tests/cli/test_gpu.py installs the modules in place of the real ones.
+add_library(emulated_gpu SHARED blas.cpp description.cpp memory.cpp stream.cpp threads.cpp)
+target_include_directories(emulated_gpu PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/rewritten ${PROJECT_SOURCE_DIR})
+target_include_directories(emulated_gpu SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(emulated_gpu PUBLIC opdiff::plugin PRIVATE opdiff::openblas)
+
+# Copies a source to rewritten/COPY, with a call in place of each `kernel<<<...>>>`.
+function(rewrite source copy)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${source})
+  file(READ ${PROJECT_SOURCE_DIR}/${source} text)
+  string(REGEX REPLACE "([a-z_]+)<<<([^\n]*)>>>"
+    "emulated::bracketed([](const auto&... arguments) { \\1(arguments...); }, \\2)" text "${text}")
+  file(CONFIGURE OUTPUT rewritten/${copy} CONTENT "@text@" @ONLY)
+endfunction()
+
+# Out of the compilation database, since clang-tidy checks these sources where they are built for real.
+function(add_emulated name)
+  add_library(emulated_${name} MODULE ${ARGN})
+  target_link_libraries(emulated_${name} PRIVATE emulated_gpu)
+  target_link_options(emulated_${name} PRIVATE LINKER:--no-undefined)
+  target_compile_options(emulated_${name} PRIVATE -O1 -ffp-contract=off -Wno-unknown-pragmas
+    -fsanitize=alignment -fsanitize-undefined-trap-on-error "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/device_code.hpp")
+  set_target_properties(emulated_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
+rewrite(ops/cuda/executor.hpp ops/cuda/executor.hpp)
+rewrite(harness/device/cuda/cuda_device.cu cuda_device.cpp)
+rewrite(tests/plugins/unruly_gpu.cu unruly_gpu.cpp)
+
+include(${PROJECT_SOURCE_DIR}/ops/kernels/sources.cmake)
+add_emulated(cuda ${PROJECT_SOURCE_DIR}/ops/cuda/backend.cpp ${kernel_sources} ${kernel_core_sources})
+add_emulated(cuda_device ${CMAKE_CURRENT_BINARY_DIR}/rewritten/cuda_device.cpp)
+add_emulated(unruly_gpu ${CMAKE_CURRENT_BINARY_DIR}/rewritten/unruly_gpu.cpp)
