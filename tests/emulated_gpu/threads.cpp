@@ -35,7 +35,7 @@ cudaError_t last_error = cudaSuccess;
 
 [[noreturn, gnu::noinline]] void go_to(Place place) { __builtin_longjmp(place, 1); }
 
-// Some twenty times quicker than swapcontext, which makes a system call.
+// Unlike swapcontext, this makes no system call.
 [[gnu::noinline]] void pass(Place from, Place to) {
   if (__builtin_setjmp(from) == 0) go_to(to);
 }
