@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -36,6 +38,7 @@ class Run:
 class Opdiff:
     root = ROOT
     program = PROGRAM
+    build = PROGRAM.resolve().parents[1]
 
     def __init__(self, folder):
         self.folder = folder
@@ -53,9 +56,18 @@ class Opdiff:
         )
         return Run(done.returncode, done.stdout, done.stderr, None)
 
+    def use_copy(self, **modules):
+        """From now on runs a copy of the program that has just these modules, each given as its file."""
+        for part in ("bin/opdiff", "lib/opdiff/opdiff-worker"):
+            (self.folder / part).parent.mkdir(parents=True)
+            shutil.copy(self.build / part, self.folder / part)
+        for name, file in modules.items():
+            shutil.copy(file, self.folder / f"lib/opdiff/{name}.so")
+        self.program = self.folder / "bin/opdiff"
+
     def unruly(self, fault):
         """The name of a backend from tests/plugins, which has that fault."""
-        return f"{PROGRAM.resolve().parents[1]}/tests/plugins/unruly.so:{fault}"
+        return f"{self.build}/tests/plugins/unruly.so:{fault}"
 
     def write(self, cases, name="cases.json"):
         path = self.folder / name
@@ -76,6 +88,13 @@ class Opdiff:
         report.unlink(missing_ok=True)
         run = self("run", cases, "--report", report.parent, *arguments, env=env)
         run.report = json.loads(report.read_text()) if report.exists() else None
+        return run
+
+    def bench(self, cases, *arguments):
+        """A brief `opdiff bench`, with its report parsed and held to the schema."""
+        run = self("bench", self.write(cases), "--seconds", 0.01, "--report", "report", *arguments)
+        run.report = json.loads((self.folder / "report/report.json").read_text())
+        jsonschema.validate(run.report, json.loads((ROOT / "schemas/report.schema.json").read_text()))
         return run
 
 

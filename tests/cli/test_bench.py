@@ -2,22 +2,14 @@
 
 import json
 
-import jsonschema
 import pytest
 
 RELU = {"name": "relu", "op": "relu", "inputs": {"input": [16, 32]}}
 MATMUL = {"name": "matmul", "op": "matmul", "inputs": {"input": [96, 200], "other": [200, 128]}, "backward": ["other"]}
 
 
-def bench(opdiff, cases, *arguments):
-    run = opdiff("bench", opdiff.write(cases), "--seconds", 0.01, "--report", "report", *arguments)
-    run.report = json.loads((opdiff.folder / "report/report.json").read_text())
-    jsonschema.validate(run.report, json.loads((opdiff.root / "schemas/report.schema.json").read_text()))
-    return run
-
-
 def test_each_pass_is_timed_and_set_against_its_limit(opdiff):
-    run = bench(opdiff, [RELU, MATMUL], "--backend", "cpu")
+    run = opdiff.bench([RELU, MATMUL], "--backend", "cpu")
     assert run.status == 0
     (relu,), (forward, backward) = (result["timings"] for result in run.results)
     assert (relu["pass"], relu["bytes"], relu["operations"], relu["limit"]) == ("forward", 2 * 4 * 512, 0, "copy")
@@ -32,7 +24,7 @@ def test_each_pass_is_timed_and_set_against_its_limit(opdiff):
 
 
 def test_backends_stand_side_by_side_and_only_passes_are_timed(opdiff):
-    run = bench(opdiff, [RELU], "--backend", "cpu", "--backend", opdiff.unruly("factor"))
+    run = opdiff.bench([RELU], "--backend", "cpu", "--backend", opdiff.unruly("factor"))
     assert run.status == 1
     assert [(result["verdict"], "timings" in result) for result in run.results] == [("pass", True), ("drift", False)]
     (row,) = [line for line in run.stdout.splitlines() if line.startswith("relu ")]
@@ -42,7 +34,7 @@ def test_backends_stand_side_by_side_and_only_passes_are_timed(opdiff):
 
 def test_a_kernel_that_works_only_once_gets_no_time(opdiff):
     assert opdiff.run(RELU, "--backend", opdiff.unruly("works-once")).status == 0
-    run = bench(opdiff, [RELU], "--backend", opdiff.unruly("works-once"))
+    run = opdiff.bench([RELU], "--backend", opdiff.unruly("works-once"))
     assert (run.status, run.result["verdict"], "timings" in run.result) == (1, "flaky", False)
     assert "never written" in run.result["message"]
     assert " bench " in run.result["reproduce"]
@@ -52,14 +44,14 @@ def test_a_kernel_that_works_only_once_gets_no_time(opdiff):
 def test_an_input_that_is_updated_in_place_starts_afresh_each_time(opdiff, backend):
     inputs = {"input": [4, 3, 5], "running_mean": [3], "running_var": [3], "weight": [3]}
     case = {"name": "norm", "op": "batch_norm", "inputs": inputs, "attrs": {"training": True}, "backward": True}
-    run = bench(opdiff, [case], "--backend", backend)
+    run = opdiff.bench([case], "--backend", backend)
     assert run.status == 0
     assert all(len(result["timings"]) == 2 for result in run.results)
 
 
 def test_nothing_timed_is_no_success(opdiff):
     rejected = {"name": "no", "op": "matmul", "inputs": {"input": [2, 3], "other": [4, 5]}, "expect": "reject"}
-    run = bench(opdiff, [rejected], "--backend", "cpu")
+    run = opdiff.bench([rejected], "--backend", "cpu")
     assert (run.status, run.result["verdict"]) == (3, "skip")
     assert "nothing to time" in run.result["message"]
 

@@ -1,7 +1,6 @@
 """The CUDA code: on a GPU if there is one, and on the host's emulation of one (tests/emulated_gpu)."""
 
 import json
-import shutil
 
 import pytest
 
@@ -12,30 +11,26 @@ def relu(rows=6, name="relu"):
 
 
 def use_real(opdiff):
-    (backend,) = json.loads(opdiff("list", "backends", "--json", "--backend", "cuda").stdout)
+    plugin = opdiff.build / "tests/plugins/unruly_gpu.so"
+    (backend,) = json.loads(opdiff("list", "backends", "--json", "--backend", f"{plugin}:").stdout)
     if not backend["available"]:
         pytest.skip(backend["reason"])
+    return plugin
 
 
 def use_emulated(opdiff):
-    build = opdiff.program.resolve().parents[1]
-    modules = build / "tests/emulated_gpu"
+    modules = opdiff.build / "tests/emulated_gpu"
     if not (modules / "cuda.so").exists():
         pytest.skip("the emulation is built only with CUDA 12.5 or later")
-    for part in ("bin/opdiff", "lib/opdiff/opdiff-worker", "lib/opdiff/blas.so"):
-        (opdiff.folder / part).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(build / part, opdiff.folder / part)
-    for module in ("cuda.so", "cuda_device.so"):
-        shutil.copy(modules / module, opdiff.folder / "lib/opdiff")
-    opdiff.program = opdiff.folder / "bin/opdiff"
-    opdiff.unruly_gpu = modules / "unruly_gpu.so"
+    blas = opdiff.build / "lib/opdiff/blas.so"
+    opdiff.use_copy(cuda=modules / "cuda.so", cuda_device=modules / "cuda_device.so", blas=blas)
+    return modules / "unruly_gpu.so"
 
 
 @pytest.fixture(params=[use_real, use_emulated], ids=["real", "emulated"])
 def gpu(request, opdiff):
     """`opdiff`, with the path of a faulty GPU plug-in in `unruly_gpu`."""
-    opdiff.unruly_gpu = opdiff.program.resolve().parents[1] / "tests/plugins/unruly_gpu.so"
-    request.param(opdiff)
+    opdiff.unruly_gpu = request.param(opdiff)
     return opdiff
 
 
@@ -58,9 +53,8 @@ def test_a_device_fault_costs_one_case(gpu):
 
 
 def test_bench_times_with_events_and_sets_them_against_a_copy(gpu):
-    run = gpu("bench", gpu.write([relu()]), "--backend", "cuda", "--seconds", 0.01, "--report", "report")
+    run = gpu.bench([relu()], "--backend", "cuda")
     assert run.status == 0, run.stdout + run.stderr
-    (result,) = json.loads((gpu.folder / "report/report.json").read_text())["results"]
-    (timing,) = result["timings"]
+    (timing,) = run.result["timings"]
     assert (timing["bytes"], timing["limit"]) == (2 * 4 * 42, "copy")
     assert timing["share"] == pytest.approx(timing["bytes"] / timing["median_s"] / timing["peak"])

@@ -11,7 +11,7 @@ import pytest
 
 @pytest.fixture
 def python(opdiff):
-    package = opdiff.program.resolve().parents[1] / "lib/opdiff/python"
+    package = opdiff.build / "lib/opdiff/python"
 
     def run(*arguments):
         env = {**os.environ, "PYTHONPATH": str(package), "TMPDIR": str(opdiff.folder)}

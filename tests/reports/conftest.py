@@ -14,7 +14,7 @@ class Job:
     def __init__(self, opdiff):
         self.opdiff = opdiff
         self.folder = opdiff.folder
-        self.backend = opdiff.program.resolve().parents[1] / "tests/scripted/scripted.so"
+        self.backend = opdiff.build / "tests/scripted/scripted.so"
         self.schema = json.loads((opdiff.root / "schemas/report.schema.json").read_text())
         self.started = []
         self.write(1, 2, 3, 4)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -11,11 +10,7 @@ import pytest
 @pytest.fixture
 def on_gpus(job):
     """Runs a copy of the program whose GPU driver is the host's memory."""
-    build = job.opdiff.program.resolve().parents[1]
-    for part in ("bin/opdiff", "lib/opdiff/opdiff-worker"):
-        (job.folder / part).parent.mkdir(parents=True)
-        shutil.copy(build / part, job.folder / part)
-    shutil.copy(job.backend.with_name("pretend_gpu.so"), job.folder / "lib/opdiff/cuda_device.so")
+    job.opdiff.use_copy(cuda_device=job.backend.with_name("pretend_gpu.so"))
     job.write(*range(1, 9))
 
     def run(jobs, **script):
