@@ -10,6 +10,12 @@ if(NOT (CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY))
   return()
 endif()
 
+file(STRINGS ${CUDNN_INCLUDE_DIR}/cudnn_graph.h has_nan_note REGEX CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP)
+if(NOT has_nan_note)
+  message(STATUS "opdiff: this cuDNN is older than 9.1, so the cudnn backend is left out")
+  return()
+endif()
+
 # An object library, so that the tests link the very code that the backend runs.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(opdiff_cudnn_objects OBJECT ${sources})

@@ -2,81 +2,90 @@
 // for an addition or a sum on its own that covers every dtype and layout.
 #include "ops/common/convolution.hpp"
 
+#include <future>
+
+#include "ops/cudnn/conv_operation.hpp"
+#include "ops/cudnn/copy.hpp"
+#include "ops/cudnn/finite.hpp"
 #include "ops/cudnn/graph.hpp"
-#include "ops/cudnn/tensors.hpp"
 
 namespace opdiff::cudnn {
 namespace {
 
 using common::Convolution;
 
-/// The three operations differ in which of x, w and y they write, and in the names of the same six attributes.
-struct Direction {
-  cudnnBackendDescriptorType_t type;
-  Descriptor::Name x, w, y, convolution, alpha, beta;
+/// cuDNN infers a transpose's output_padding from the size of x, up to the stride. Whole strides of it are less padding
+/// at the far end.
+Window window_of(const Convolution& conv) {
+  Window window{conv.stride, conv.padding, conv.padding, conv.dilation};
+  for (std::size_t axis = 0; axis < conv.stride.size(); ++axis) {
+    window.padding_after[axis] -= conv.output_padding[axis] / conv.stride[axis] * conv.stride[axis];
+    plugin::supported_if(window.padding_after[axis] >= 0,
+                         "cuDNN needs output_padding below the stride, or padding that makes up for it");
+  }
+  return window;
+}
+
+/// The input's. If its elements lie alike in both layouts, a channels-last weight decides, as in PyTorch.
+Layout layout_for(const Convolution& conv) {
+  const bool open = conv.input.has_layout(common::channels_last) && layout_of(conv.input) == common::contiguous;
+  return layout_of(open ? conv.weight : conv.input);
+}
+
+/// One of the three tensors of an operation.
+struct Tensor {
+  Operand operand;
+  /// Worked out when it is first asked for. An output has none.
+  std::shared_future<bool> finite;
 };
 
-constexpr Direction kWritesY{CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA};
-constexpr Direction kWritesX{CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA};
-constexpr Direction kWritesW{CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
-                             CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA};
+/// Adds a case's operations to its plan.
+class Operations {
+ public:
+  Operations(Plan& plan, const Library& library, const Convolution& conv)
+      : plan_(plan),
+        library_(library),
+        transposed_(conv.transposed),
+        window_(window_of(conv)),
+        layout_(layout_for(conv)) {}
 
-/// cuDNN infers the groups from the channels of x and w, and a transpose's output_padding from the size of x.
-Descriptor window(const Convolution& conv, cudnnDataType_t type) {
-  const auto with_height = [](Sizes values, std::int64_t height) {
-    if (values.size() == 1) values.insert(values.begin(), height);
-    return values;
-  };
-  for (std::size_t axis = 0; axis < conv.stride.size(); ++axis) {
-    plugin::supported_if(conv.output_padding[axis] < conv.stride[axis], "cuDNN needs output_padding below the stride");
+  Tensor read(const Operand& input) const {
+    const auto scan = [input, &library = library_, call = plan_.call()] { return is_finite(input, library, call); };
+    return {seen_as(input, layout_), std::async(std::launch::deferred, scan)};
   }
-  const Sizes padding = with_height(conv.padding, 0);
-  const cudnnConvolutionMode_t mode = CUDNN_CROSS_CORRELATION;
-  return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
-      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, compute_type(type))
-      .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1, &mode)
-      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, std::ssize(padding))
-      .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, padding)
-      .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, padding)
-      .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, with_height(conv.dilation, 1))
-      .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, with_height(conv.stride, 1))
-      .finalize("describing the convolution");
-}
 
-/// A transposed convolution is the data gradient of the convolution from its output to its input, so x and y swap.
-Operation operation(const std::string& result, const Direction& direction, const Convolution& conv,
-                    cudnnDataType_t type, const Operand& input, const Operand& weight, const Operand& output) {
-  const Operand& x = conv.transposed ? output : input;
-  const Operand& y = conv.transposed ? input : output;
-  const auto factor = type == CUDNN_DATA_DOUBLE ? CUDNN_TYPE_DOUBLE : CUDNN_TYPE_FLOAT;
-  return {result,
-          Descriptor(direction.type)
-              .set(direction.x, graph_tensor(x, type, 1))
-              .set(direction.w, graph_tensor(weight, type, 2))
-              .set(direction.y, graph_tensor(y, type, 3))
-              .set(direction.convolution, window(conv, type))
-              .set(direction.alpha, factor, 1, one(type))
-              .set(direction.beta, factor, 1, zero(type))
-              .finalize("describing the operation"),
-          {x, weight, y}};
-}
+  /// cuDNN takes gaps in x and y, but answers BAD_PARAM to any in w.
+  Tensor read_weight(const Operand& weight) const {
+    Tensor tensor = read(weight);
+    if (has_gaps(weight)) tensor.operand = conformed(plan_, library_, weight, layout_(weight.shape), weight.dtype);
+    return tensor;
+  }
+
+  /// A transposed convolution is the data gradient of the convolution from its output to its input, so x and y swap.
+  void add(const Tensor& input, const Tensor& weight, const Tensor& output) const {
+    const Tensor& x = transposed_ ? output : input;
+    const Tensor& y = transposed_ ? input : output;
+    const Writes written = !x.finite.valid() ? Writes::x : !y.finite.valid() ? Writes::y : Writes::w;
+    const auto reads_finite = [all = std::array{x.finite, weight.finite, y.finite}] {
+      return std::ranges::all_of(all, [](const auto& finite) { return !finite.valid() || finite.get(); });
+    };
+    const std::vector operands{x.operand, weight.operand, y.operand};
+    add_operation(plan_, library_,
+                  {operands[static_cast<std::size_t>(written)].name,
+                   conv_operation(written, window_, x.operand, weight.operand, y.operand), operands, reads_finite});
+  }
+
+  Tensor write(const std::string& name, const Sizes& shape, const Tensor& like) const {
+    return {output_like(plan_, name, shape, like.operand)};
+  }
+
+ private:
+  Plan& plan_;
+  const Library& library_;
+  bool transposed_;
+  Window window_;
+  Layout layout_;
+};
 
 using BiasCall = cudnnStatus_t (*)(cudnnHandle_t, const void*, cudnnTensorDescriptor_t, const void*, const void*,
                                    cudnnTensorDescriptor_t, void*);
@@ -92,40 +101,40 @@ void add_bias_step(Plan& plan, const Library& library, const char* name, BiasCal
   });
 }
 
-void plan_backward(Plan& plan, const Library& library, const Convolution& conv, cudnnDataType_t type) {
-  const Operand grad_output = plan.input("grad_output");
-  if (plan.call().wants_grad("input")) {
-    const Operand grad = output_like(plan, "grad_input", conv.input.shape, conv.input);
-    add_operation(
-        plan, library,
-        operation(grad.name, conv.transposed ? kWritesY : kWritesX, conv, type, grad, conv.weight, grad_output));
-  }
-  if (plan.call().wants_grad("weight")) {
-    const Operand grad = output_like(plan, "grad_weight", conv.weight.shape, conv.weight);
-    add_operation(plan, library, operation(grad.name, kWritesW, conv, type, conv.input, grad, grad_output));
-  }
-  if (plan.call().wants_grad("bias")) {
-    plugin::supported_if(type != CUDNN_DATA_BFLOAT16, "cuDNN has no bias gradient in bf16");
-    const Operand grad = per_channel(plan.output("grad_bias", {conv.output_shape[1]}), conv.output_shape.size());
-    add_bias_step(plan, library, "cudnnConvolutionBackwardBias", cudnnConvolutionBackwardBias, grad_output, zero(type),
-                  grad);
-  }
+void add_bias(Plan& plan, const Library& library, const Operand& bias, const Operand& output) {
+  const cudnnDataType_t type = data_type(output.dtype);
+  // The sum is already rounded to the output's type when the bias is added.
+  if (is_16_bit(type)) plan.call().declare(OPDIFF_ALLOW_HALF_INTERMEDIATES);
+  add_bias_step(plan, library, "cudnnAddTensor", cudnnAddTensor, per_channel(bias, output.shape.size()), one(type),
+                output);
+}
+
+void add_bias_gradient(Plan& plan, const Library& library, const Operand& grad_output) {
+  const cudnnDataType_t type = data_type(grad_output.dtype);
+  plugin::supported_if(type != CUDNN_DATA_BFLOAT16, "cuDNN has no bias gradient in bf16");
+  const Operand grad = per_channel(plan.output("grad_bias", {grad_output.shape[1]}), grad_output.shape.size());
+  add_bias_step(plan, library, "cudnnConvolutionBackwardBias", cudnnConvolutionBackwardBias, grad_output, zero(type),
+                grad);
 }
 
 void plan_convolution(Plan& plan, const Library& library) {
   const Convolution conv(plan);
-  const cudnnDataType_t type = data_type(plan.call().dtype());
-  const Operand output = output_like(plan, "output", conv.output_shape, conv.input);
-  add_operation(
-      plan, library,
-      operation(output.name, conv.transposed ? kWritesX : kWritesY, conv, type, conv.input, conv.weight, output));
-  if (conv.bias) {
-    // The sum is already rounded to the output's type when the bias is added.
-    if (is_16_bit(type)) plan.call().declare(OPDIFF_ALLOW_HALF_INTERMEDIATES);
-    add_bias_step(plan, library, "cudnnAddTensor", cudnnAddTensor, per_channel(*conv.bias, output.shape.size()),
-                  one(type), output);
+  const Operations operations(plan, library, conv);
+  const Tensor input = operations.read(conv.input);
+  const Tensor weight = operations.read_weight(conv.weight);
+  const Tensor output = operations.write("output", conv.output_shape, input);
+  operations.add(input, weight, output);
+  if (conv.bias) add_bias(plan, library, *conv.bias, output.operand);
+
+  if (!plan.begin_backward()) return;
+  const Tensor grad_output = operations.read(plan.input("grad_output"));
+  if (plan.call().wants_grad("input")) {
+    operations.add(operations.write("grad_input", conv.input.shape, input), weight, grad_output);
   }
-  if (plan.begin_backward()) plan_backward(plan, library, conv, type);
+  if (plan.call().wants_grad("weight")) {
+    operations.add(input, operations.write("grad_weight", conv.weight.shape, weight), grad_output);
+  }
+  if (plan.call().wants_grad("bias")) add_bias_gradient(plan, library, grad_output.operand);
 }
 
 const Offer conv("conv", plan_convolution);

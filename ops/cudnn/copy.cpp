@@ -13,10 +13,10 @@ void add_copy(Plan& plan, const Library& library, const Operand& from, const Ope
 }
 
 Operand conformed(Plan& plan, const Library& library, const Operand& operand, const Sizes& strides, DLDataType dtype) {
-  if (plugin::same(operand.dtype, dtype) && common::same_layout(operand.shape, operand.strides, strides))
-    return operand;
-  Operand copy = plan.temporary("copy of " + operand.name, operand.shape, dtype);
+  const bool fits = plugin::same(operand.dtype, dtype) && common::same_layout(operand.shape, operand.strides, strides);
+  Operand copy = fits ? operand : plan.temporary("copy of " + operand.name, operand.shape, dtype);
   copy.strides = strides;
+  if (fits) return copy;
   plan.call().algorithm("cudnnTransformTensor of " + operand.name);
   add_copy(plan, library, operand, copy);
   return copy;

@@ -1,4 +1,4 @@
-// Copies by cudnnTransformTensor, for the plain calls that need their tensors packed, alike or in another dtype.
+// Copies by cudnnTransformTensor, for the calls that need their tensors packed, alike or in another dtype.
 #pragma once
 
 #include "ops/cudnn/tensors.hpp"

@@ -73,6 +73,12 @@ Engine::Engine(Descriptor configured) : configuration(std::move(configured)) {
                                                      kMostNotes);
 }
 
+Descriptor graph_of(const Library& library, const Descriptor& operation) {
+  return library.descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
+      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation)
+      .finalize("building the graph");
+}
+
 std::vector<Engine> suggested_engines(const Library& library, const Descriptor& graph) {
   std::vector<Engine> engines;
   for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
@@ -88,6 +94,22 @@ std::vector<Engine> all_engines(const Library& library, const Descriptor& graph)
     if (const auto configuration = configured(library, graph, index)) add_if_new(engines, Engine(*configuration));
   }
   return engines;
+}
+
+Choice first_that_plans(const Library& library, const std::vector<Engine>& engines, const std::string& otherwise) {
+  std::exception_ptr refusal = std::make_exception_ptr(plugin::Unsupported(otherwise));
+  for (const Engine& engine : engines) {
+    try {
+      return {engine, library.descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
+                          .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, engine.configuration)
+                          .finalize(("planning " + engine.name).c_str())};
+    } catch (const plugin::Unsupported&) {
+      refusal = std::current_exception();
+    } catch (const BrokenInstallation&) {
+      refusal = std::current_exception();  // One engine may need a newer driver than the next.
+    }
+  }
+  std::rethrow_exception(refusal);
 }
 
 }  // namespace opdiff::cudnn

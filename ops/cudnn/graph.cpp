@@ -8,42 +8,51 @@ namespace opdiff::cudnn {
 namespace {
 
 constexpr const char* kNoEngine = "cuDNN has no engine for these shapes, strides and arguments";
+constexpr const char* kNoStrictEngine = "each of cuDNN's engines takes a shortcut that the case does not allow";
+constexpr const char* kMayLoseNan = "an input is not finite, and cuDNN does not promise that the engine keeps NaN";
 
-struct Choice {
-  Engine engine;
-  Descriptor execution;
+/// The engine that a variant names, or else those that take no shortcut beyond what the case grants, best first.
+struct Candidates {
+  std::vector<Engine> engines;
+  std::string if_none;
 };
 
-Choice choose(const Library& library, const Engine& engine) {
-  return {engine, library.descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
-                      .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, engine.configuration)
-                      .finalize(("planning " + engine.name).c_str())};
+Candidates named_engine(const Library& library, const Descriptor& graph, std::string_view name) {
+  std::vector<Engine> engines = all_engines(library, graph);
+  std::erase_if(engines, [&](const Engine& engine) { return engine.name != name; });
+  return {engines, "cuDNN does not offer the engine " + std::string(name) + " here"};
 }
 
-Choice named_engine(const Library& library, const Descriptor& graph, std::string_view name) {
-  for (const Engine& engine : all_engines(library, graph)) {
-    if (engine.name == name) return choose(library, engine);
-  }
-  throw plugin::Unsupported("cuDNN does not offer the engine " + std::string(name) + " here");
-}
-
-/// The best engine that takes no shortcut beyond those that the case grants.
-Choice strict_engine(const Library& library, const Descriptor& graph, const common::Call& call) {
+Candidates strict_engines(const Library& library, const Descriptor& graph, const common::Call& call) {
   std::vector<Engine> engines = suggested_engines(library, graph);
-  std::string reason =
-      engines.empty() ? kNoEngine : "each of cuDNN's engines takes a shortcut that the case does not allow";
+  const char* if_none = engines.empty() ? kNoEngine : kNoStrictEngine;
+  std::erase_if(engines, [&](const Engine& engine) {
+    return (allowances_for(engine.notes, data_type(call.dtype())) & ~call.raw().allowed) != 0;
+  });
   // A result that repeats is one that a baseline can follow.
   std::stable_partition(engines.begin(), engines.end(),
                         [](const Engine& engine) { return !engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC); });
-  for (const Engine& engine : engines) {
-    if ((allowances_for(engine.notes, data_type(call.dtype())) & ~call.raw().allowed) != 0) continue;
-    try {
-      return choose(library, engine);
-    } catch (const plugin::Unsupported& refusal) {
-      reason = refusal.what();
-    }
-  }
-  throw plugin::Unsupported(reason);
+  return {engines, if_none};
+}
+
+void announce(const common::Call& call, const std::string& result, const Engine& engine, const char* remark = "") {
+  call.declare(allowances_for(engine.notes, data_type(call.dtype())));
+  call.algorithm(result + ":" + engine.name + (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) ? " on tensor cores" : "") +
+                 remark);
+}
+
+std::uint64_t workspace_bytes(const Choice& choice) {
+  return choice.execution.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
+}
+
+/// Few engines promise to keep NaN, and none that people run for speed, so one is used only where the values need it.
+Choice for_the_values(const Library& library, const common::Call& call, const Operation& operation, const Choice& usual,
+                      std::vector<Engine> candidates) {
+  if (usual.engine.keeps_nan() || operation.reads_finite()) return usual;
+  std::erase_if(candidates, [](const Engine& engine) { return !engine.keeps_nan(); });
+  Choice careful = first_that_plans(library, candidates, kMayLoseNan);
+  announce(call, operation.result, careful.engine, " instead (to keep NaN)");
+  return careful;
 }
 
 Descriptor variant_pack(const std::vector<Operand>& operands, void* workspace) {
@@ -62,9 +71,7 @@ Descriptor variant_pack(const std::vector<Operand>& operands, void* workspace) {
 
 void add_operation(Plan& plan, const Library& library, const Operation& operation) {
   const common::Call& call = plan.call();
-  const Descriptor graph = library.descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
-                               .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation.descriptor)
-                               .finalize("building the graph");
+  const Descriptor graph = graph_of(library, operation.descriptor);
   const std::string prefix = operation.result + ":";
   if (library.every_engine() && call.variant().empty()) {
     const std::vector<Engine> engines = all_engines(library, graph);
@@ -73,17 +80,20 @@ void add_operation(Plan& plan, const Library& library, const Operation& operatio
     return;
   }
 
-  const Choice choice = call.variant().starts_with(prefix)
-                            ? named_engine(library, graph, call.variant().substr(prefix.size()))
-                            : strict_engine(library, graph, call);
-  call.declare(allowances_for(choice.engine.notes, data_type(call.dtype())));
-  call.algorithm(prefix + choice.engine.name);
-  const Operand workspace = plan.workspace("workspace for " + operation.result,
-                                           choice.execution.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE));
-  plan.add([handle = library.handle(), execution = choice.execution, operands = operation.operands, workspace] {
-    return [handle, execution, pack = variant_pack(operands, workspace.address())] {
-      check(cudnnBackendExecute(handle, execution.raw(), pack.raw()), "cudnnBackendExecute");
-    };
+  const Candidates candidates = call.variant().starts_with(prefix)
+                                    ? named_engine(library, graph, call.variant().substr(prefix.size()))
+                                    : strict_engines(library, graph, call);
+  const Choice usual = first_that_plans(library, candidates.engines, candidates.if_none);
+  announce(call, operation.result, usual.engine);
+  call.estimate_workspace(workspace_bytes(usual));
+  plan.add([&library, call, operation, usual, engines = candidates.engines] {
+    const Choice choice = for_the_values(library, call, operation, usual, engines);
+    const std::uint64_t bytes = workspace_bytes(choice);
+    void* workspace = bytes == 0 ? nullptr : call.workspace("workspace for " + operation.result, bytes);
+    return
+        [handle = library.handle(), execution = choice.execution, pack = variant_pack(operation.operands, workspace)] {
+          check(cudnnBackendExecute(handle, execution.raw(), pack.raw()), "cudnnBackendExecute");
+        };
   });
 }
 

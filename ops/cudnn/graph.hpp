@@ -11,6 +11,8 @@ struct Operation {
   Descriptor descriptor;
   /// The id of each one's tensor is its place here, counted from 1.
   std::vector<Operand> operands;
+  /// Whether all that it reads is finite. Not for `query`.
+  std::function<bool()> reads_finite;
 };
 
 /// With the option `all` and no variant named yet, this offers the variants instead.

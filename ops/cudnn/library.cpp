@@ -2,6 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include "ops/cudnn/installation.hpp"
+
 namespace opdiff::cudnn {
 namespace {
 
@@ -15,23 +17,29 @@ std::string cuda_version(cudaError_t (*get)(int*)) {
   return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
 }
 
-void describe(opdiff_session& session) {
-  cudaDeviceProp device{};
-  needs(cudaGetDeviceProperties(&device, 0));
-  const std::size_t loaded = cudnnGetVersion();
-  const std::string version =
-      std::to_string(loaded / 10000) + "." + std::to_string(loaded / 100 % 100) + "." + std::to_string(loaded % 100);
+void read_from_gpu(void* stream, void* host, const void* device, std::size_t bytes) {
+  cudaError_t status = cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, static_cast<cudaStream_t>(stream));
+  if (status == cudaSuccess) status = cudaStreamSynchronize(static_cast<cudaStream_t>(stream));
+  if (status != cudaSuccess) throw std::runtime_error(std::string("reading an input: ") + cudaGetErrorString(status));
+}
+
+void describe(opdiff_session& session, const cudaDeviceProp& device) {
   session.describe(&session, "device", device.name);
-  session.describe(&session, "cudnn", version.c_str());
+  session.describe(&session, "cudnn", version_text(cudnnGetVersion()).c_str());
   session.describe(&session, "cudart", cuda_version(cudaRuntimeGetVersion).c_str());
   session.describe(&session, "driver", cuda_version(cudaDriverGetVersion).c_str());
 }
 
 }  // namespace
 
-Library::Library(opdiff_session& session) : every_engine_(session.option == std::string_view("all")) {
+Library::Library(opdiff_session& session)
+    : reader_(read_from_gpu), every_engine_(session.option == std::string_view("all")) {
   plugin::require(every_engine_ || *session.option == '\0', "cudnn's only option is all, as in cudnn:all");
-  describe(session);
+  cudaDeviceProp device{};
+  needs(cudaGetDeviceProperties(&device, 0));
+  check_sub_libraries();
+  describe(session, device);
+  check_card(device.name, 10 * device.major + device.minor, cudnnGetVersion());
   cudnnHandle_t handle = nullptr;
   check(cudnnCreate(&handle), "cudnnCreate");
   handle_.reset(handle);
@@ -42,6 +50,7 @@ Library::Library(opdiff_session& session) : every_engine_(session.option == std:
       descriptor.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle);
     }
   };
+  check_engines(*this);
 }
 
 void Library::enter(const common::Call& call) const {

@@ -15,10 +15,11 @@ void plan_lrn(Plan& plan, const Library& library) {
   supported_if(lrn.size <= CUDNN_LRN_MAX_N, "cuDNN's LRN takes a size of at most 16");
   supported_if(lrn.k >= CUDNN_LRN_MIN_K && lrn.beta >= CUDNN_LRN_MIN_BETA,
                "cuDNN's LRN needs k >= 1e-5 and beta >= 0.01");
+  check_batch(lrn.input.shape[0]);
   const auto tensor = [&](const Operand& operand) {
     supported_if(operand.shape.size() < 5 || operand.has_layout(common::contiguous),
                  "with 5 axes, cuDNN's LRN takes only contiguous tensors");
-    return plain_tensor(operand);
+    return plain_tensor(operand.shape.size() < 5 ? operand : seen_as(operand, common::contiguous));
   };
 
   // Like PyTorch, cuDNN divides alpha by the size.

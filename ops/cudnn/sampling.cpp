@@ -1,4 +1,5 @@
 // affine_grid, grid_sample and spatial_transformer.
+#include "ops/cudnn/copy.hpp"
 #include "ops/cudnn/transformer.hpp"
 
 namespace opdiff::cudnn {
@@ -44,9 +45,10 @@ void plan_grid_sample(Plan& plan, const Library& library) {
   check_alignment_and_rank(plan.call(), rank);
 
   Transformer transformer(plan, library, {input.shape[0], input.shape[1], grid.shape[1], grid.shape[2]});
-  transformer.sample(input, grid);
+  const Operand points = packed(plan, library, grid);
+  transformer.sample(input, points);
   if (!plan.begin_backward()) return;
-  transformer.sample_backward(input, grid, plan.gradient("grid"));
+  transformer.sample_backward(input, points, plan.gradient("grid"));
 }
 
 void plan_spatial_transformer(Plan& plan, const Library& library) {

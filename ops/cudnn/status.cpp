@@ -11,6 +11,11 @@ void check(cudnnStatus_t status, const char* what) {
   std::string message = std::string(what) + ": " + cudnnGetErrorString(status);
   if (reason[0] != '\0') message += std::string(": ") + reason.data();
   std::ranges::replace(message, '\n', ' ');
+  if (status == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE ||
+      status == CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER ||
+      status == CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDART) {
+    throw BrokenInstallation(message);
+  }
   if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) throw plugin::Unsupported(message);
   throw std::runtime_error(message);
 }

@@ -7,7 +7,13 @@
 
 namespace opdiff::cudnn {
 
-/// Throws with `what` was being done and cuDNN's own reason: Unsupported for the NOT_SUPPORTED family, else an error.
+/// A part of cuDNN is missing, or does not suit the driver or the runtime. That says nothing of a case.
+struct BrokenInstallation : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws with `what` was being done and cuDNN's own reason. The NOT_SUPPORTED family is Unsupported, but for the
+/// members that mean a BrokenInstallation. Any other status is an error.
 void check(cudnnStatus_t status, const char* what);
 
 cudnnDataType_t data_type(DLDataType dtype);

@@ -1,6 +1,7 @@
 #include "ops/cudnn/tensors.hpp"
 
 #include <limits>
+#include <numeric>
 
 namespace opdiff::cudnn {
 namespace {
@@ -9,31 +10,57 @@ constexpr std::int64_t kLargestInt = std::numeric_limits<int>::max();
 constexpr const char* kEmpty = "cuDNN has no empty tensors";
 constexpr const char* kTooLarge = "cuDNN's plain calls take fewer than 2^31 elements";
 
-Operand describable(const Operand& operand) {
-  plugin::supported_if(!operand.empty(), kEmpty);
-  Operand view = operand.shape.size() == 3 ? operand.unsqueezed(2) : operand.with_rank(4);
-  // cuDNN recognizes a layout by its strides, even on the axes of size 1, where ours may be anything.
-  for (const auto layout : {common::contiguous, common::channels_last}) {
-    if (view.has_layout(layout)) {
-      view.strides = layout(view.shape);
-      return view;
-    }
-  }
-  for (std::size_t axis = view.shape.size(); axis-- > 0;) {
-    if (view.shape[axis] == 1) {
-      view.strides[axis] = axis + 1 < view.shape.size() ? view.shape[axis + 1] * view.strides[axis + 1] : 1;
-    }
-    plugin::supported_if(view.strides[axis] > 0, "cuDNN needs positive strides, so it takes no broadcast axis");
-  }
-  return view;
+Operand with_four_axes(const Operand& operand) {
+  return operand.shape.size() == 3 ? operand.unsqueezed(2) : operand.with_rank(4);
+}
+
+std::vector<std::size_t> fastest_first(Layout layout, std::size_t rank) {
+  std::vector<std::size_t> axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::sort(axes, {}, [strides = layout(Sizes(rank, 2))](std::size_t axis) { return strides[axis]; });
+  return axes;
+}
+
+bool strides_rise_as_in(Layout layout, const Operand& view) {
+  return std::ranges::is_sorted(fastest_first(layout, view.shape.size()), {},
+                                [&](std::size_t axis) { return view.strides[axis]; });
 }
 
 }  // namespace
 
-Sizes strides_like(const Sizes& shape, const Operand& like) {
-  const bool channels_last =
-      like.shape.size() >= 3 && like.has_layout(common::channels_last) && !like.has_layout(common::contiguous);
-  return channels_last ? common::channels_last(shape) : common::contiguous(shape);
+Layout layout_of(const Operand& operand) {
+  if (operand.shape.size() < 3) return common::contiguous;
+  const Operand view = with_four_axes(operand);
+  bool channels_last = view.has_layout(common::channels_last);
+  if (channels_last == view.has_layout(common::contiguous)) {
+    channels_last = strides_rise_as_in(common::channels_last, view) && !strides_rise_as_in(common::contiguous, view);
+  }
+  return channels_last ? common::channels_last : common::contiguous;
+}
+
+Operand seen_as(Operand operand, Layout layout) {
+  if (operand.has_layout(layout)) operand.strides = layout(operand.shape);
+  return operand;
+}
+
+bool has_gaps(const Operand& operand) {
+  std::int64_t extent = 1;
+  for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {
+    extent += (operand.shape[axis] - 1) * operand.strides[axis];
+  }
+  return extent > plugin::element_count(operand.shape);
+}
+
+Operand describable(const Operand& operand) {
+  plugin::supported_if(!operand.empty(), kEmpty);
+  Operand view = with_four_axes(operand);
+  std::int64_t past = 1;
+  for (const std::size_t axis : fastest_first(layout_of(view), view.shape.size())) {
+    if (view.shape[axis] == 1) view.strides[axis] = past;
+    plugin::supported_if(view.strides[axis] > 0, "cuDNN needs positive strides, so it takes no broadcast axis");
+    past = std::max(past, view.shape[axis] * view.strides[axis]);
+  }
+  return view;
 }
 
 Operand output_like(const Plan& plan, const std::string& name, const Sizes& shape, const Operand& like) {
@@ -67,10 +94,10 @@ std::shared_ptr<cudnnTensorStruct> plain_tensor(const Operand& operand) {
   return tensor;
 }
 
-Descriptor graph_tensor(const Operand& operand, cudnnDataType_t type, std::int64_t id) {
+Descriptor graph_tensor(const Operand& operand, std::int64_t id) {
   const Operand view = describable(operand);
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
-      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, type)
+      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, data_type(view.dtype))
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, view.shape)
       .set(CUDNN_ATTR_TENSOR_STRIDES, view.strides)
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, id)

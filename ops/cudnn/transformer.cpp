@@ -1,5 +1,7 @@
 #include "ops/cudnn/transformer.hpp"
 
+#include "ops/cudnn/copy.hpp"
+
 namespace opdiff::cudnn {
 namespace {
 
@@ -8,22 +10,17 @@ using plugin::supported_if;
 // Past this, the sampler's backward pass returns NOT_SUPPORTED. Knowing it early saves the forward pass.
 constexpr std::int64_t kMostChannelsBackward = 1024;
 
-const Operand& packed(const Operand& operand) {
-  if (!operand.has_layout(common::contiguous)) {
-    throw plugin::Unsupported("cuDNN takes " + operand.name + " without strides, so it must be contiguous");
-  }
-  return operand;
-}
-
 }  // namespace
 
 Transformer::Transformer(Plan& plan, const Library& library, const Sizes& output_shape)
     : plan_(plan),
+      library_(library),
       handle_(library.handle()),
       type_(data_type(plan.call().dtype())),
       shape_(output_shape),
       descriptor_(created(cudnnCreateSpatialTransformerDescriptor, cudnnDestroySpatialTransformerDescriptor)) {
   supported_if(type_ != CUDNN_DATA_BFLOAT16, "cuDNN's spatial transformer has no bf16");
+  check_batch(shape_[0]);
   plain_sizes(grid_shape());
   check(cudnnSetSpatialTransformerNdDescriptor(descriptor_.get(), CUDNN_SAMPLER_BILINEAR, type_, 4,
                                                plain_sizes(shape_).data()),
@@ -34,7 +31,7 @@ void Transformer::generate(const Operand& theta, const Operand& grid) {
   // PyTorch puts a lone point at 0, and calls that choice arbitrary.
   supported_if(shape_[2] > 1 && shape_[3] > 1, "cuDNN does not define where the one point of an axis of size 1 lies");
   plan_.call().algorithm("cudnnSpatialTfGridGenerator");
-  plan_.add([handle = handle_, descriptor = descriptor_, theta = packed(theta), grid] {
+  plan_.add([handle = handle_, descriptor = descriptor_, theta = packed(plan_, library_, theta), grid] {
     return [=, from = theta.address(), to = grid.address()] {
       check(cudnnSpatialTfGridGeneratorForward(handle, descriptor.get(), from, to),
             "cudnnSpatialTfGridGeneratorForward");
@@ -43,7 +40,7 @@ void Transformer::generate(const Operand& theta, const Operand& grid) {
 }
 
 void Transformer::generate_backward(const Operand& grad_grid, const Operand& grad_theta) {
-  plan_.add([handle = handle_, descriptor = descriptor_, grad_grid = packed(grad_grid), grad_theta] {
+  plan_.add([handle = handle_, descriptor = descriptor_, grad_grid = packed(plan_, library_, grad_grid), grad_theta] {
     return [=, from = grad_grid.address(), to = grad_theta.address()] {
       check(cudnnSpatialTfGridGeneratorBackward(handle, descriptor.get(), from, to),
             "cudnnSpatialTfGridGeneratorBackward");
@@ -54,8 +51,8 @@ void Transformer::generate_backward(const Operand& grad_grid, const Operand& gra
 void Transformer::sample(const Operand& input, const Operand& grid) {
   const Operand output = output_like(plan_, "output", shape_, input);
   plan_.call().algorithm("cudnnSpatialTfSampler");
-  plan_.add([=, handle = handle_, descriptor = descriptor_, type = type_, grid = packed(grid),
-             x_desc = plain_tensor(input), y_desc = plain_tensor(output)] {
+  plan_.add([=, handle = handle_, descriptor = descriptor_, type = type_, x_desc = plain_tensor(input),
+             y_desc = plain_tensor(output)] {
     return [=, x = input.address(), points = grid.address(), y = output.address()] {
       check(cudnnSpatialTfSamplerForward(handle, descriptor.get(), one(type), x_desc.get(), x, points, zero(type),
                                          y_desc.get(), y),

@@ -6,7 +6,8 @@
 
 namespace opdiff::cudnn {
 
-/// Each method adds one call to the plan.
+/// Each method adds one call to the plan. cuDNN takes a theta, a grid and their gradients without strides: the
+/// generator copies what it reads if that is not contiguous, and the sampler's grid must be.
 class Transformer {
  public:
   /// `output_shape` is the sampler's: [batch, channels, height, width].
@@ -23,6 +24,7 @@ class Transformer {
 
  private:
   Plan& plan_;
+  const Library& library_;
   cudnnHandle_t handle_;
   cudnnDataType_t type_;
   Sizes shape_;

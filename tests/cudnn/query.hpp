@@ -11,6 +11,9 @@ struct Input {
   Sizes shape;
   Sizes strides;  ///< Contiguous if empty.
   int alignment = 256;
+  std::optional<DLDataType> dtype;  ///< The case's if empty.
+  bool wants_grad = true;           ///< If the case has a "grad_output".
+  void* data = nullptr;             ///< If "input" has any, all must, and `prepare` follows `query`.
 };
 
 struct Case {
@@ -32,7 +35,9 @@ struct Answer {
   std::uint32_t declared = 0;
 };
 
-/// A case with a "grad_output" wants every gradient.
+/// For an H100, but with this compute capability, as 75 for 7.5. Its "device memory" is the host's.
+Library described_gpu(int capability, bool every_engine = false);
+
 Answer query(const Case& asked);
 
 }  // namespace opdiff::cudnn::test

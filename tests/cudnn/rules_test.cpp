@@ -93,7 +93,8 @@ TEST_CASE("the option all offers each engine once, and each variant runs its own
   for (std::size_t index = 0; index < variants.size(); index += 4) {
     asked.variant = variants[index];
     const Answer answer = accepted(asked);
-    CHECK(std::ranges::count(answer.algorithms, asked.variant) == 1);
+    CHECK(std::ranges::count(answer.algorithms, asked.variant,
+                             [](const std::string& name) { return name.substr(0, name.find(' ')); }) == 1);
     results.insert(asked.variant.substr(0, asked.variant.find(':')));
     declared.insert(answer.declared);
   }
@@ -108,11 +109,18 @@ TEST_CASE("convolutions outside cuDNN's limits are declined, and wrong ones reje
   declined(conv("conv", {0, 3, 9}, {4, 3, 3}, {0, 4, 9}), "empty");
   declined(with_input(conv_3x3(), "input", {{2, 64, 8, 8}, {0, 64, 8, 1}}), "broadcast");
   declined(conv("conv", {1LL << 31, 1, 1, 1}, {1, 1, 3, 3}, {1LL << 31, 1, 1, 1}), "no engine");
-  declined(with(with(conv("conv_transpose", {1, 1, 4}, {1, 1, 3}, {1, 1, 7}), "dilation", {2}), "output_padding", {1}),
-           "output_padding");
   refused(with(conv_3x3(), "groups", {3}), OPDIFF_INVALID, "groups");
   refused(with(conv_3x3(), "stride", {0}), OPDIFF_INVALID, "stride");
   refused(with(conv_3x3(), "dilation", {5}), OPDIFF_INVALID, "larger than the padded input");
+}
+
+TEST_CASE("whole strides of output_padding come off the padding, while there is any") {
+  const auto padded = [](double output_padding, std::int64_t width) {
+    return with(with(conv("conv_transpose", {1, 1, 4}, {1, 1, 3}, {1, 1, width}), "dilation", {3}), "output_padding",
+                {output_padding});
+  };
+  CHECK(accepted(padded(1, 9)).algorithms.size() == 3);
+  declined(padded(2, 10), "output_padding");
 }
 
 TEST_CASE("LRN is accepted within cuDNN's limits") {
@@ -121,6 +129,8 @@ TEST_CASE("LRN is accepted within cuDNN's limits") {
                             with(usual, "size", {15}), with(usual, "k", {1e-5}), with(usual, "beta", {0.01})}) {
     accepted(asked);
   }
+  accepted(lrn({65535, 7, 1, 1}));
+  declined(lrn({65536, 7, 1, 1}), "65,535");
   declined(in(kBF16, usual), "bf16");
   declined(with(usual, "size", {4}), "even");
   declined(with(usual, "size", {17}), "at most 16");
@@ -137,7 +147,8 @@ TEST_CASE("the spatial transformer is accepted within cuDNN's limits") {
   declined(sampler(1025), "1024 channels");
   declined(in(kBF16, sampler()), "bf16");
   declined(with(sampler(), "align_corners", {0}), "corners");
-  declined(with_input(sampler(), "grid", {{2, 3, 4, 2}, {24, 8, 1, 4}}), "grid without strides");
+  CHECK(accepted(with_input(sampler(), "grid", {{2, 3, 4, 2}, {24, 8, 1, 4}})).algorithms ==
+        std::vector<std::string>{"cudnnTransformTensor of grid", "cudnnSpatialTfSampler"});
   refused(with_input(sampler(), "grid", {{3, 3, 4, 2}}), OPDIFF_INVALID, "batch");
 
   const Case grid{.op = "affine_grid",
@@ -152,6 +163,19 @@ TEST_CASE("the spatial transformer is accepted within cuDNN's limits") {
   CHECK(accepted(both).declared == 0);
   CHECK(accepted(in(kF16, both)).declared == OPDIFF_ALLOW_HALF_INTERMEDIATES);
   declined({.op = "im2col"}, "does not offer");
+}
+
+TEST_CASE("each op of the spatial transformer stops at a batch of 65,535") {
+  for (const char* op : {"affine_grid", "grid_sample", "spatial_transformer"}) {
+    const auto batch_of = [&](std::int64_t batch) {
+      Case asked = with(with(sampler(), "size", {static_cast<double>(batch), 1, 2, 2}), "output_size", {2});
+      asked.op = op;
+      asked.inputs = {{"input", {{batch, 1, 2, 2}}}, {"grid", {{batch, 2, 2, 2}}}, {"theta", {{batch, 2, 3}}}};
+      return asked;
+    };
+    accepted(batch_of(65535));
+    declined(batch_of(65536), "65,535");
+  }
 }
 
 }  // namespace opdiff::cudnn::test
