@@ -7,5 +7,6 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(opdiff_cudnn_tests ${sources})
-target_link_libraries(opdiff_cudnn_tests PRIVATE opdiff_catch opdiff_cudnn_objects)
+target_link_libraries(opdiff_cudnn_tests PRIVATE opdiff_catch opdiff_cudnn_objects opdiff_cases opdiff_reference)
+set_source_files_properties(shipped.cpp PROPERTIES COMPILE_DEFINITIONS OPDIFF_CASES="${PROJECT_SOURCE_DIR}/cases")
 add_test(NAME cudnn COMMAND opdiff_cudnn_tests)
