@@ -31,6 +31,7 @@ opdiff_add_part(device opdiff_core ${CMAKE_DL_LIBS})
 if(OPDIFF_HAVE_CUDA)
   opdiff_add_module(cuda_device device/cuda/cuda_device.cu)
   target_compile_options(opdiff_cuda_device PRIVATE --fmad=false) # Inputs must have the same bits as on the host.
+  set_target_properties(opdiff_cuda_device PROPERTIES CUDA_ARCHITECTURES "${OPDIFF_DEVICE_ARCHITECTURES}")
 endif()
 
 opdiff_add_part(compare opdiff_inputs)

@@ -68,7 +68,7 @@ install_python() {
   fi
 }
 
-# The local GPUs' architectures, as "80;90", or nothing.
+# The local GPUs' architectures, as "80;90", or nothing. CMake replaces any that the toolkit does not support.
 gpu_architectures() {
   nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
     sed -nE 's/^([0-9]+)\.([0-9])$/\1\2/p' | sort -u | paste -sd ';' || true
