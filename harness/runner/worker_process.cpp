@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <map>
 
 #include "harness/core/interrupt.hpp"
@@ -65,6 +66,14 @@ pid_t spawn(std::vector<std::string> command, std::vector<std::string> environme
   posix_spawnattr_destroy(&attributes);
   checked_call(failed ? -1 : 0, "cannot start " + command[0]);
   return pid;
+}
+
+// How long a process's first thread has been ready to run, with no core to run on. 0 where the kernel does not say.
+double seconds_kept_waiting(pid_t pid) {
+  double running = 0;
+  double waiting = 0;
+  std::ifstream("/proc/" + std::to_string(pid) + "/schedstat") >> running >> waiting;
+  return waiting / 1e9;
 }
 
 }  // namespace
@@ -133,6 +142,7 @@ int WorkerProcess::end(double patience) {
 }
 
 std::string WorkerProcess::receive(double seconds) {
+  std::optional<double> kept_before;  // Not read for a prompt answer.
   for (const Stopwatch waited; pid_ != 0;) {
     throw_if_interrupted();
     pollfd watched[]{{socket_.number(), POLLIN, 0}, {output_.number(), POLLIN, 0}};
@@ -143,7 +153,8 @@ std::string WorkerProcess::receive(double seconds) {
       break;
     }
     if (has_exited()) break;
-    if (waited.seconds() > seconds) {
+    if (!kept_before) kept_before = seconds_kept_waiting(pid_);
+    if (waited.seconds() > seconds && waited.seconds() - (seconds_kept_waiting(pid_) - *kept_before) > seconds) {
       kill(pid_, SIGQUIT);
       throw WorkerLost{true, end(kLastWords)};
     }

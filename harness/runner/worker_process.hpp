@@ -26,7 +26,8 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
-  /// Both throw WorkerLost and Interrupted.
+  /// Both throw WorkerLost and Interrupted. Time that the worker spends waiting for a core does not count, so that a
+  /// busy machine does not look like a hang.
   std::string receive(double seconds);
   std::string ask(std::string_view request, double seconds);
   /// Lets an idle worker close its backend and exit.
