@@ -72,6 +72,7 @@ Json timing_json(const Timing& timing) {
   json["high_s"] = timing.high;
   json["bytes"] = timing.bytes;
   json["operations"] = timing.operations;
+  if (!timing.no_limit.empty()) json["no_limit"] = timing.no_limit;
   if (timing.limit.empty()) return json;
   json["limit"] = timing.limit;
   json["peak"] = timing.peak;

@@ -79,6 +79,7 @@ Timing timing_from(const Json& json) {
   take(json, "bytes", timing.bytes);
   take(json, "operations", timing.operations);
   take(json, "limit", timing.limit);
+  take(json, "no_limit", timing.no_limit);
   take(json, "peak", timing.peak);
   take(json, "share", timing.share);
   return timing;

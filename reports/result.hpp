@@ -74,9 +74,10 @@ struct Timing {
   double high = 0;  ///< The 90th.
   double bytes = 0;
   double operations = 0;
-  std::string limit;  ///< "copy" or "gemm", whichever would take longer; empty if the peaks could not be measured.
-  double peak = 0;    ///< That limit, in bytes or operations a second.
-  double share = 0;   ///< Of the peak.
+  std::string limit;     ///< "copy" or "gemm", whichever would take longer; empty if the peaks could not be measured.
+  double peak = 0;       ///< That limit, in bytes or operations a second.
+  double share = 0;      ///< Of the peak.
+  std::string no_limit;  ///< If `limit` is empty, why.
 };
 
 struct Result {

@@ -20,7 +20,8 @@ std::string duration_text(double seconds) {
 std::string timing_text(const Timing& timing) {
   const double spread = timing.median > 0 ? (timing.high - timing.low) / 2 / timing.median : 0;
   const std::string time = fmt::format("{} +-{:.0f}%", duration_text(timing.median), 100 * spread);
-  return timing.limit.empty() ? time : fmt::format("{}, {:.0f}% of {}", time, 100 * timing.share, timing.limit);
+  return timing.limit.empty() ? time + ", no peak"
+                              : fmt::format("{}, {:.0f}% of {}", time, 100 * timing.share, timing.limit);
 }
 
 // The quickest of a backend's variants, or else what kept it from being timed.
@@ -56,6 +57,7 @@ std::string peak_lines(const Report& report) {
   std::set<std::string> lines;
   for (const Result& result : report.results) {
     for (const Timing& timing : result.timings) {
+      if (!timing.no_limit.empty()) lines.insert("no peak: " + printable(timing.no_limit) + "\n");
       if (timing.limit == "copy") lines.insert(fmt::format("copy: {:.1f} GB/s\n", timing.peak / 1e9));
       if (timing.limit != "gemm") continue;
       lines.insert(fmt::format("gemm in {}: {:.0f} GFLOP/s\n", printable(result.dtype), timing.peak / 1e9));

@@ -53,12 +53,22 @@ class Bench {
 
   // Whichever of the two would take longer.
   void set_limit(Timing& timing, Backend& backend, DType dtype, Allowances allowed) {
-    const double copy = peaks_.copy_rate(backend);
-    const double gemm = timing.operations > 0 ? peaks_.gemm_rate(backend.open().on_gpu, dtype, allowed) : HUGE_VAL;
-    if (copy == 0 || gemm == 0 || timing.median == 0) return;
-    const bool by_gemm = timing.operations / gemm > timing.bytes / copy;
+    const bool on_gpu = backend.hello().on_gpu;
+    const Rate copy = peaks_.copy_rate(backend);
+    const Rate gemm = timing.operations > 0 ? peaks_.gemm_rate(on_gpu, dtype, allowed) : Rate{HUGE_VAL};
+    const char* device = on_gpu ? "GPU" : "CPU";
+    if (!copy.failure.empty()) {
+      timing.no_limit = fmt::format("the {}'s copy rate could not be measured: {}", device, copy.failure);
+    } else if (!gemm.failure.empty()) {
+      timing.no_limit =
+          fmt::format("the {}'s GEMM peak in {} could not be measured: {}", device, name_of(dtype), gemm.failure);
+    } else if (timing.median == 0) {
+      timing.no_limit = "a pass was too short for the clock";
+    }
+    if (!timing.no_limit.empty()) return;
+    const bool by_gemm = timing.operations / gemm.per_second > timing.bytes / copy.per_second;
     timing.limit = by_gemm ? "gemm" : "copy";
-    timing.peak = by_gemm ? gemm : copy;
+    timing.peak = (by_gemm ? gemm : copy).per_second;
     timing.share = (by_gemm ? timing.operations : timing.bytes) / timing.median / timing.peak;
   }
 

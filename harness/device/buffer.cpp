@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "harness/core/text.hpp"
-
 namespace opdiff {
 namespace {
 
@@ -44,36 +42,17 @@ std::uint64_t poison_bits(DType dtype, int variety) {
   }
 }
 
-Buffer::Buffer(Device& device, DType dtype, const Dims& shape, const Dims& strides, std::int64_t offset,
+Buffer::Buffer(Pool& pool, DType dtype, const Dims& shape, const Dims& strides, std::int64_t offset,
                std::uint64_t guard)
-    : device_(device),
+    : pool_(pool),
+      device_(pool.device()),
       dtype_(dtype),
       shape_(shape),
       strides_(strides),
       guard_(guard),
-      placement_(dtype, shape, strides, offset, device.page_size()),
-      start_(device.reserve(placement_.reserved)) {
-  if (start_ == nullptr) throw OutOfMemory(bytes_text(placement_.reserved) + " of address space");
-  try {
-    for (const Placement::Extent& extent : placement_.extents) {
-      if (!device.map(start_ + extent.start, extent.end - extent.start)) {
-        throw OutOfMemory(bytes_text(placement_.mapped_bytes()) + " of memory for one tensor");
-      }
-      ++extents_mapped_;
-    }
-    on_guards(Job::Kind::paint);
-  } catch (...) {
-    release();
-    throw;
-  }
-}
-
-void Buffer::release() noexcept {
-  for (std::size_t i = 0; i < extents_mapped_; ++i) {
-    const Placement::Extent& extent = placement_.extents[i];
-    device_.unmap(start_ + extent.start, extent.end - extent.start);
-  }
-  device_.unreserve(start_, placement_.reserved);
+      placement_(dtype, shape, strides, offset, device_.page_size()),
+      reservation_(pool.take(placement_)) {
+  on_guards(Job::Kind::paint, nullptr);
 }
 
 Job Buffer::job(Job::Kind kind, bool in_memory_order) const {
@@ -85,17 +64,16 @@ Job Buffer::job(Job::Kind kind, bool in_memory_order) const {
   return job;
 }
 
-Findings Buffer::on_guards(Job::Kind kind) const {
+void Buffer::on_guards(Job::Kind kind, Findings* found) const {
   Job guards = job(kind);
   const std::int64_t span = span_of(shape_, strides_);
   const bool has_gaps = guards.count < span;
   guards.tensor = std::exchange(guards.walk, Walk());
   guards.pattern = guard_;
-  Findings findings;
   const auto cover = [&](std::int64_t first, std::int64_t end) {
     guards.first = first;
     guards.count = end - first;
-    if (guards.count > 0) findings.merge(device_.execute(guards));
+    if (guards.count > 0) device_.start(guards, found);
   };
   for (const Placement::Extent& extent : placement_.extents) {
     const std::int64_t first = (extent.start - placement_.data) / byte_width(dtype_);
@@ -103,18 +81,17 @@ Findings Buffer::on_guards(Job::Kind kind) const {
     cover(first, has_gaps ? end : 0);
     if (!has_gaps) cover(span, end);
   }
-  return findings;
 }
 
-Findings Buffer::with_values(Job::Kind kind, const Operand& operand) const {
+void Buffer::with_values(Job::Kind kind, const Operand& operand, Findings& found) const {
   if (operand.fill) {
     Job generated = job(kind);
     generated.fill = *operand.fill;
     generated.key = operand.key;
-    return device_.execute(generated);
+    return device_.start(generated, &found);
   }
   // Given values are on the host, and go over a piece at a time.
-  constexpr std::int64_t kPiece = 1 << 20;
+  constexpr std::int64_t kPiece = Job::kMostDense;
   Job piece = job(kind, false);
   const std::int64_t total = piece.count;
   Dims distinct = shape_;
@@ -124,39 +101,45 @@ Findings Buffer::with_values(Job::Kind kind, const Operand& operand) const {
   std::vector<std::uint64_t> words(std::min(total, kPiece));
   piece.dense = words.data();
   Dims index = Dims::filled(shape_.rank(), 0);
-  Findings findings;
   for (; piece.first < total; piece.first += kPiece) {
     piece.count = std::min(total - piece.first, kPiece);
     for (std::int64_t slot = 0; slot < piece.count; ++slot, advance(index, distinct)) {
       store_bits(piece.dense, byte_width(dtype_), slot, encode(dtype_, operand.value_at(ravel(index, shape_))));
     }
-    findings.merge(device_.execute(piece));
+    device_.start(piece, &found);
   }
-  return findings;
 }
 
 void Buffer::paint(std::uint64_t pattern) {
   Job paint = job(Job::Kind::paint);
   paint.pattern = pattern;
-  device_.execute(paint);
+  device_.start(paint, nullptr);
 }
 
-Findings Buffer::find_pattern(std::uint64_t pattern) const {
+void Buffer::find_pattern(std::uint64_t pattern, Findings& found) const {
   Job find = job(Job::Kind::find_pattern);
   find.pattern = pattern;
-  return device_.execute(find);
+  device_.start(find, &found);
 }
 
-Findings Buffer::find_strays() const { return on_guards(Job::Kind::find_strays); }
+void Buffer::find_strays(Findings& found) const { on_guards(Job::Kind::find_strays, &found); }
 
 void Buffer::write_values(const Operand& operand) {
-  checksum_ = with_values(Job::Kind::write_values, operand).checksum;
+  as_written_ = {};
+  with_values(Job::Kind::write_values, operand, as_written_);
+}
+
+void Buffer::take_checksum() {
+  as_found_ = {};
+  device_.start(job(Job::Kind::checksum), &as_found_);
 }
 
 Findings Buffer::find_changed(const Operand& operand) const {
-  // Several times quicker than making the values again.
-  if (device_.execute(job(Job::Kind::checksum)).checksum == checksum_) return {};
-  return with_values(Job::Kind::find_changed, operand);
+  Findings changed;
+  if (as_found_.checksum == as_written_.checksum) return changed;
+  with_values(Job::Kind::find_changed, operand, changed);
+  device_.synchronize();
+  return changed;
 }
 
 void Buffer::read(const Tile& tile, const std::int64_t* positions, void* into) const {
@@ -167,7 +150,7 @@ void Buffer::read(const Tile& tile, const std::int64_t* positions, void* into) c
   read.pitch = tile.pitch;
   read.steps = positions;
   read.dense = into;
-  device_.execute(read);
+  device_.start(read, nullptr);
 }
 
 }  // namespace opdiff

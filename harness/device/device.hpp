@@ -30,12 +30,16 @@ class Device {
   virtual void unmap(char* start, std::int64_t bytes) noexcept = 0;
   virtual double available_bytes() = 0;
 
-  /// `job.dense` and `job.steps` are in the host's memory. It has finished when it returns.
-  virtual Findings execute(const Job& job) = 0;
-  /// Waits for the backend's work. Throws DeviceFault.
+  /// By the end of the next `synchronize`, the job is done, what it found is merged into `findings` unless that is
+  /// null, and what it read is in `job.dense`. That and `job.steps` are in the host's memory; as inputs they are read
+  /// at once.
+  virtual void start(const Job& job, Findings* findings) = 0;
+  /// Waits for the jobs and for the backend's work. Throws DeviceFault.
   virtual void synchronize() = 0;
   virtual void* stream() = 0;
 
+  /// A size that is far past the device's caches.
+  virtual std::int64_t uncached_bytes() = 0;
   /// The seconds that `work` takes, with all that it starts on the stream.
   virtual double time(const std::function<void()>& work) = 0;
   /// Within the device's own memory, on the stream.

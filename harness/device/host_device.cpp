@@ -30,22 +30,22 @@ class HostDevice : public Device {
   void unmap(char*, std::int64_t) noexcept override {}
   double available_bytes() override { return available_host_bytes(); }
 
-  Findings execute(const Job& job) override {
+  void start(const Job& job, Findings* findings) override {
     constexpr std::int64_t kPart = 1 << 18;
-    Findings all;
     std::mutex mutex;
     parallel_tasks((job.count + kPart - 1) / kPart, core_count(), [&](std::int64_t part) {
       Findings found;
       run_part_on_host(job, part * kPart, std::min(job.count, (part + 1) * kPart), found);
       const std::scoped_lock lock(mutex);
-      all.merge(found);
+      if (findings != nullptr) findings->merge(found);
       return true;
     });
-    return all;
   }
 
   void synchronize() override {}
   void* stream() override { return nullptr; }
+
+  std::int64_t uncached_bytes() override { return 512 << 20; }
 
   double time(const std::function<void()>& work) override {
     const auto start = std::chrono::steady_clock::now();

@@ -56,8 +56,7 @@ OPDIFF_VECTORIZED std::uint64_t checksum(const Word* words, Line line) {
       sum += words[i];
       by_step += std::uint64_t{words[i]} * i;
     }
-    const std::uint64_t weight = detail::checksum_term(1, line.position);
-    return sum * weight + by_step * (detail::checksum_term(1, line.position + line.position_stride) - weight);
+    return detail::checksum_of_line(sum, by_step, line);
   }
 }
 

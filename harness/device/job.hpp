@@ -24,6 +24,9 @@ struct Job {
     read           ///< Copies to `dense`.
   };
 
+  /// Of the steps of a job that has `dense`.
+  static constexpr std::int64_t kMostDense = 1 << 19;
+
   Kind kind;
   DType dtype;
   void* data;
@@ -60,19 +63,29 @@ struct Findings {
 
 namespace detail {
 
+// Leaves the quotient in `number`, and returns the remainder. A GPU is several times quicker at this in 32 bits.
+OPDIFF_PORTABLE std::int64_t divide(std::int64_t& number, std::int64_t divisor) {
+  const std::int64_t whole = number;
+  const bool narrow = (number | divisor) >> 32 == 0;
+  number = narrow ? static_cast<std::uint32_t>(number) / static_cast<std::uint32_t>(divisor) : number / divisor;
+  return whole - number * divisor;
+}
+
 OPDIFF_PORTABLE bool is_element(const Walk& tensor, std::int64_t offset) {
   if (offset < 0) return false;
   for (int axis = 0; axis < tensor.rank; ++axis) {
-    const std::int64_t index = offset / tensor.strides[axis];
+    std::int64_t index = offset;
+    offset = divide(index, tensor.strides[axis]);
     if (index >= tensor.sizes[axis]) return false;
-    offset -= index * tensor.strides[axis];
   }
   return offset == 0;
 }
 
+OPDIFF_PORTABLE std::uint64_t folded(std::uint64_t bits) { return bits ^ bits >> 32; }
+
 // An odd weight for each position, so that no change to one element, and no swap of two, leaves the sum as it was.
 OPDIFF_PORTABLE std::uint64_t checksum_term(std::uint64_t bits, std::int64_t position) {
-  return (bits ^ bits >> 32) * ((2 * static_cast<std::uint64_t>(position) + 1) * 0x9E3779B97F4A7C15U);
+  return folded(bits) * ((2 * static_cast<std::uint64_t>(position) + 1) * 0x9E3779B97F4A7C15U);
 }
 
 // Steps along the walk's last axis. `slot` is the first one's place in `dense`.
@@ -80,20 +93,28 @@ struct Line {
   std::int64_t offset, stride, position, position_stride, length, slot;
 };
 
+// A term is linear in its position, so a line's checksum follows from the sum of its folded words, and the sum of each
+// times its step along the line.
+OPDIFF_PORTABLE std::uint64_t checksum_of_line(std::uint64_t sum, std::uint64_t by_step, const Line& line) {
+  const std::uint64_t weight = checksum_term(1, line.position);
+  return sum * weight + by_step * (checksum_term(1, line.position + line.position_stride) - weight);
+}
+
+// `kind` and `dtype` are the job's. A kernel that knows them passes constants, and loses the other branches.
 template <class Word>
-OPDIFF_PORTABLE void run_line(const Job& job, const Line line, Findings& findings) {
+OPDIFF_PORTABLE void run_line(const Job& job, Job::Kind kind, DType dtype, const Line line, Findings& findings) {
   Word* const data = static_cast<Word*>(job.data) + line.offset;
   Word* const dense = job.dense == nullptr ? nullptr : static_cast<Word*>(job.dense) + line.slot;
   const auto pattern = static_cast<Word>(job.pattern);
   const auto position = [&](std::int64_t i) { return line.position + i * line.position_stride; };
-  const auto value = [&, fill = job.fill, dtype = job.dtype, key = job.key](std::int64_t i) {
+  const auto value = [&, fill = job.fill, key = job.key](std::int64_t i) {
     return dense != nullptr ? dense[i] : static_cast<Word>(encode(dtype, fill_value(fill, dtype, key, position(i))));
   };
   const auto each = [&](auto visit) {
     for (std::int64_t i = 0; i < line.length; ++i) visit(i, data[i * line.stride]);
   };
   Findings found;
-  switch (job.kind) {
+  switch (kind) {
     case Job::Kind::paint:
       each([&](std::int64_t, Word& word) { word = pattern; });
       break;
@@ -132,12 +153,13 @@ OPDIFF_PORTABLE Line line_at(const Job& job, std::int64_t begin, std::int64_t en
     step = job.steps[begin];
     end_after(1);
   } else if (job.run != 0) {
-    step = job.first + begin / job.run * job.pitch + begin % job.run;
-    end_after(job.run - begin % job.run);
+    std::int64_t runs = begin;
+    const std::int64_t along = divide(runs, job.run);
+    step = job.first + runs * job.pitch + along;
+    end_after(job.run - along);
   }
   for (int axis = last; axis > 0; --axis) {
-    const std::int64_t index = step % walk.sizes[axis];
-    step /= walk.sizes[axis];
+    const std::int64_t index = divide(step, walk.sizes[axis]);
     line.offset += index * walk.strides[axis];
     line.position += index * walk.position_strides[axis];
     if (axis == last) end_after(walk.sizes[axis] - index);
@@ -149,10 +171,10 @@ OPDIFF_PORTABLE Line line_at(const Job& job, std::int64_t begin, std::int64_t en
 
 OPDIFF_PORTABLE void run_any_line(const Job& job, const Line& line, Findings& findings) {
   const int width = byte_width(job.dtype);
-  if (width == 8) return run_line<std::uint64_t>(job, line, findings);
-  if (width == 4) return run_line<std::uint32_t>(job, line, findings);
-  if (width == 2) return run_line<std::uint16_t>(job, line, findings);
-  run_line<std::uint8_t>(job, line, findings);
+  if (width == 8) return run_line<std::uint64_t>(job, job.kind, job.dtype, line, findings);
+  if (width == 4) return run_line<std::uint32_t>(job, job.kind, job.dtype, line, findings);
+  if (width == 2) return run_line<std::uint16_t>(job, job.kind, job.dtype, line, findings);
+  run_line<std::uint8_t>(job, job.kind, job.dtype, line, findings);
 }
 
 }  // namespace detail

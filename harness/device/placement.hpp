@@ -13,6 +13,8 @@ struct Placement {
   struct Extent {
     std::int64_t start;
     std::int64_t end;
+
+    bool operator==(const Extent&) const = default;
   };
 
   std::int64_t reserved = 0;

@@ -13,9 +13,14 @@ namespace {
 constexpr double kStartSeconds = 600;
 constexpr double kErrandSeconds = 120;
 
+thread_local std::vector<Backend*> backends_of_thread;
+
 }  // namespace
 
+Backend::Backend(BackendSpec spec) : spec_(std::move(spec)) { backends_of_thread.push_back(this); }
+
 Backend::~Backend() {
+  std::erase(backends_of_thread, this);
   if (worker_ && interrupting_signal() == 0) worker_->finish();
 }
 
@@ -23,6 +28,32 @@ const Hello& Backend::open() {
   if (worker_) return hello_;
   hello_ = {.unavailable = spec_.missing};
   if (!spec_.missing.empty()) return hello_;
+  if (takes_turns_) vacate_gpus();
+  start_worker();
+  if (worker_ || hello_.misnamed) return hello_;
+  // Each library has its own words for a GPU that is taken, and some crash, so the test is to try again alone.
+  const std::vector<Backend*> rivals = vacate_gpus();
+  if (rivals.empty()) return hello_;
+  start_worker();
+  if (!worker_ || !hello_.on_gpu) return hello_;
+  takes_turns_ = true;
+  for (Backend* rival : rivals) rival->takes_turns_ = true;
+  return hello_;
+}
+
+std::vector<Backend*> Backend::vacate_gpus() {
+  std::vector<Backend*> ended;
+  for (Backend* backend : backends_of_thread) {
+    if (!backend->worker_ || !backend->hello_.on_gpu) continue;
+    backend->worker_->finish();
+    backend->discard_worker();
+    ended.push_back(backend);
+  }
+  return ended;
+}
+
+void Backend::start_worker() {
+  hello_ = {};
   loss_.reset();
   auto worker = std::make_unique<WorkerProcess>(
       std::vector<std::string>{spec_.library, spec_.option, spec_.strict ? "strict" : "default"}, spec_.variables);
@@ -37,7 +68,6 @@ const Hello& Backend::open() {
     worker->take_log();
     worker_ = std::move(worker);
   }
-  return hello_;
 }
 
 bool Backend::offers(const std::string& op) const {
@@ -110,7 +140,18 @@ void Backend::read_tile(const Output& output, const Tile& tile, double* values) 
   }
 }
 
-double Backend::copy_rate() { return std::atof(worker_->ask(serialize(CopyRateRequest()), kErrandSeconds).c_str()); }
+Rate Backend::copy_rate() {
+  Rate rate;
+  try {
+    rate = parse_rate(worker_->ask(serialize(CopyRateRequest()), kErrandSeconds));
+  } catch (const WorkerLost& loss) {
+    Result ending;
+    describe_loss(loss, *worker_, kErrandSeconds, false, ending);
+    rate.failure = ending.message;
+  }
+  if (!rate.failure.empty()) discard_worker();  // Its device may have faulted.
+  return rate;
+}
 
 void Backend::release_memory() {
   if (worker_) worker_->ask(serialize(ReleaseRequest()), kErrandSeconds);

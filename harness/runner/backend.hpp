@@ -14,12 +14,17 @@ namespace opdiff {
 /// It belongs to one thread, and must not outlive it. Only `read` and `read_tile` may be called from others.
 class Backend : public OutputReader {
  public:
-  explicit Backend(BackendSpec spec) : spec_(std::move(spec)) {}
+  explicit Backend(BackendSpec spec);
   ~Backend() override;
 
   const BackendSpec& spec() const { return spec_; }
-  /// Starts a worker if there is none, and says what the backend is, or why it cannot run.
+  /// Starts a worker if there is none, and says what the backend is, or why it cannot run. A GPU in exclusive mode
+  /// takes one process at a time, so this may end the GPU workers of the thread's other backends.
   const Hello& open();
+  /// What the last `open` gave.
+  const Hello& hello() const { return hello_; }
+  /// Whether it has had to end another's worker to start its own, or the other way round.
+  bool takes_turns() const { return takes_turns_; }
   bool offers(const std::string& op) const;
   /// So that the next case gets a fresh worker.
   void discard_worker() { worker_.reset(); }
@@ -30,9 +35,13 @@ class Backend : public OutputReader {
   std::vector<double> read(const Output& output, std::span<const std::int64_t> positions) override;
   void read_tile(const Output& output, const Tile& tile, double* values) override;
   void release_memory();
-  double copy_rate();
+  /// Does not throw WorkerLost, but says so.
+  Rate copy_rate();
 
  private:
+  void start_worker();
+  /// Ends the GPU workers of this thread, and returns their backends.
+  static std::vector<Backend*> vacate_gpus();
   /// Needs the lock.
   void fetch(const Output& output, const Tile& tile, bool listed, double* values);
   /// Null unless the last run left all its outputs in the window.
@@ -40,6 +49,7 @@ class Backend : public OutputReader {
 
   BackendSpec spec_;
   Hello hello_;
+  bool takes_turns_ = false;
   std::unique_ptr<WorkerProcess> worker_;
   std::map<std::string, std::int64_t> places_;
   std::mutex mutex_;

@@ -10,6 +10,8 @@ namespace {
 
 // Where nothing limits them, GPUs are numbered from 0, and the first number that does not answer ends the search.
 constexpr int kMostGpus = 64;
+// From the text of cudaErrorDevicesUnavailable, which libraries pass on.
+constexpr std::string_view kTaken = "busy or unavailable";
 
 std::vector<std::string> candidates() {
   std::vector<std::string> ids;
@@ -31,6 +33,10 @@ Gpus find_gpus(const BackendSpec& spec, const std::string& model, std::int64_t m
     if (std::ssize(gpus.ids) == most) break;
     Backend probe(on_gpu(spec, id));
     const Hello& hello = probe.open();
+    if (hello.unavailable.find(kTaken) != std::string::npos) {
+      unused += fmt::format("; GPU {} is taken by another process", id);
+      continue;
+    }
     if (!hello.unavailable.empty()) break;
     if (hello.device == model) {
       gpus.ids.push_back(id);
@@ -42,6 +48,16 @@ Gpus find_gpus(const BackendSpec& spec, const std::string& model, std::int64_t m
     gpus.note = fmt::format("{} runs on GPU {}{}", spec.name, fmt::join(gpus.ids, ", "), unused);
   }
   return gpus;
+}
+
+bool any_is_exclusive(const BackendSpec& spec, const Gpus& gpus) {
+  return std::ranges::any_of(gpus.ids, [&](const std::string& id) {
+    Backend first(on_gpu(spec, id));
+    Backend second(on_gpu(spec, id));
+    first.open();
+    second.open();
+    return second.takes_turns();
+  });
 }
 
 BackendSpec on_gpu(BackendSpec spec, const std::string& id) {

@@ -14,6 +14,9 @@ struct Gpus {
 /// depend on which of them its case fell to. Starts a worker on each to ask.
 Gpus find_gpus(const BackendSpec& spec, const std::string& model, std::int64_t most);
 
+/// Whether any of those GPUs takes only one process at a time. Starts two workers on each to see.
+bool any_is_exclusive(const BackendSpec& spec, const Gpus& gpus);
+
 /// The same backend, with workers that see that GPU alone, as their device 0.
 BackendSpec on_gpu(BackendSpec spec, const std::string& id);
 

@@ -4,7 +4,6 @@
 
 #include "harness/core/interrupt.hpp"
 #include "harness/core/parallel.hpp"
-#include "harness/runner/gpus.hpp"
 #include "reports/json.hpp"
 #include "reports/spill.hpp"
 
@@ -35,9 +34,12 @@ void Lanes::restore(std::vector<std::vector<Result>> pairs) {
 std::exception_ptr Lanes::run() {
   std::exception_ptr failure;
   try {
+    if (std::ranges::any_of(roster_.backends, &Backend::takes_turns)) take_turns();
     if (const std::int64_t lanes = std::min(options_.jobs, std::ssize(suite_)); lanes > 1) run_side_by_side(lanes);
-    next_ = 0;
-    take_cases(roster_.backends, true);
+    for (const Round& round : rounds()) {
+      next_ = 0;
+      take_cases(roster_.backends, round, true);
+    }
   } catch (const Interrupted&) {
     terminal_.note("Interrupted: the report has the results so far.");
   } catch (const std::exception&) {
@@ -50,30 +52,57 @@ std::exception_ptr Lanes::run() {
   return failure;
 }
 
-void Lanes::run_side_by_side(std::int64_t lanes) {
-  std::vector<Gpus> gpus;
-  for (const auto& backend : roster_.backends) {
-    const Hello hello = backend->open();
-    backend->discard_worker();
-    gpus.push_back(hello.on_gpu ? find_gpus(backend->spec(), hello.device, lanes) : Gpus());
-    if (!gpus.back().note.empty()) terminal_.note(gpus.back().note);
-  }
-  parallel_tasks(lanes, static_cast<int>(lanes), [&](std::int64_t lane) {
-    Backends own;
-    for (std::size_t i = 0; i < gpus.size(); ++i) {
-      const BackendSpec& spec = roster_.backends[i]->spec();
-      const std::vector<std::string>& ids = gpus[i].ids;
-      own.push_back(std::make_unique<Backend>(ids.empty() ? spec : on_gpu(spec, ids[lane % ids.size()])));
-    }
-    take_cases(own, false);
-    return true;
-  });
+void Lanes::take_turns() {
+  exclusive_ = true;
+  terminal_.note("A GPU takes one process at a time here, so its backends take turns, with one worker on each GPU.");
 }
 
-void Lanes::take_cases(const Backends& backends, bool alone) {
+std::vector<Lanes::Round> Lanes::rounds() const {
+  std::vector<Round> all(1);
+  for (std::size_t i = 0; i < roster_.backends.size(); ++i) {
+    (exclusive_ && roster_.backends[i]->hello().on_gpu ? all.emplace_back() : all.front()).push_back(i);
+  }
+  std::erase(all, Round());
+  return all;
+}
+
+std::vector<Gpus> Lanes::survey_gpus(std::int64_t lanes) {
+  for (const auto& backend : roster_.backends) backend->discard_worker();
+  std::vector<Gpus> gpus;
+  bool mode_is_known = exclusive_;
+  for (const auto& backend : roster_.backends) {
+    const Hello& hello = backend->hello();
+    gpus.push_back(hello.on_gpu ? find_gpus(backend->spec(), hello.device, lanes) : Gpus());
+    if (gpus.back().ids.empty()) continue;
+    terminal_.note(gpus.back().note);
+    if (!std::exchange(mode_is_known, true) && any_is_exclusive(backend->spec(), gpus.back())) take_turns();
+  }
+  return gpus;
+}
+
+void Lanes::run_side_by_side(std::int64_t lanes) {
+  const std::vector<Gpus> gpus = survey_gpus(lanes);
+  for (const Round& round : rounds()) {
+    const bool one_a_gpu = exclusive_ && roster_.backends[round[0]]->hello().on_gpu;
+    const std::int64_t count = one_a_gpu ? std::ssize(gpus[round[0]].ids) : lanes;
+    next_ = 0;
+    parallel_tasks(count, static_cast<int>(count), [&](std::int64_t lane) {
+      Backends own;
+      for (std::size_t i = 0; i < gpus.size(); ++i) {
+        const BackendSpec& spec = roster_.backends[i]->spec();
+        const std::vector<std::string>& ids = gpus[i].ids;
+        own.push_back(std::make_unique<Backend>(ids.empty() ? spec : on_gpu(spec, ids[lane % ids.size()])));
+      }
+      take_cases(own, round, false);
+      return true;
+    });
+  }
+}
+
+void Lanes::take_cases(const Backends& backends, const Round& round, bool alone) {
   for (std::size_t index = next_++; index < suite_.size(); index = next_++) {
     std::unique_ptr<Case> test;
-    for (std::size_t i = 0; i < backends.size(); ++i) {
+    for (const std::size_t i : round) {
       std::vector<Result>& slot = slot_of(index, i);
       if (!slot.empty() || !roster_.takes(backends[i]->spec(), suite_[index])) continue;
       throw_if_interrupted();

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "harness/runner/gpus.hpp"
 #include "harness/runner/roster.hpp"
 #include "reports/journal.hpp"
 #include "reports/terminal.hpp"
@@ -10,6 +11,7 @@
 namespace opdiff {
 
 /// Each lane is a thread with a worker for every backend. It takes the next case, and runs it on all of them.
+/// Where a GPU takes one process at a time, each GPU backend goes through the suite in a round of its own.
 class Lanes {
  public:
   /// `journal` may be null.
@@ -24,8 +26,14 @@ class Lanes {
  private:
   using Backends = std::vector<std::unique_ptr<Backend>>;
 
+  /// Places in the roster.
+  using Round = std::vector<std::size_t>;
+
+  std::vector<Round> rounds() const;
   void run_side_by_side(std::int64_t lanes);
-  void take_cases(const Backends& backends, bool alone);
+  std::vector<Gpus> survey_gpus(std::int64_t lanes);
+  void take_cases(const Backends& backends, const Round& round, bool alone);
+  void take_turns();
   void run_pair(std::size_t index, Case& test, Backend& backend, bool alone, std::vector<Result>& slot);
   void keep(std::vector<Result> results, std::vector<Result>& slot);
   std::vector<Result>& slot_of(std::size_t index, std::size_t backend);
@@ -38,6 +46,7 @@ class Lanes {
   Journal* journal_;
   std::vector<std::vector<Result>> slots_;  // One a pair; empty until that is done.
   std::atomic<std::size_t> next_ = 0;
+  bool exclusive_ = false;
 };
 
 }  // namespace opdiff

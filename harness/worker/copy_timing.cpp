@@ -1,24 +1,29 @@
 #include "harness/worker/copy_timing.hpp"
 
+#include "harness/core/text.hpp"
 #include "harness/device/buffer.hpp"
 
 namespace opdiff {
 
-double measure_copy_rate(Device& device) {
-  constexpr std::int64_t kBytes = 512 << 20;
+Rate measure_copy_rate(Device& device) {
   constexpr int kCopies = 6;
-  if (device.available_bytes() < 3 * kBytes) return 0;
   try {
-    Buffer from(device, DType::boolean, {kBytes}, {1}, 0, 0);
-    Buffer to(device, DType::boolean, {kBytes}, {1}, 0, 0);
+    const std::int64_t bytes = device.uncached_bytes();
+    if (device.available_bytes() < 3 * bytes) throw OutOfMemory(bytes_text(3 * bytes) + " of free memory");
+    Pool pool(device, 0);
+    Buffer from(pool, DType::boolean, {bytes}, {1}, 0, 0);
+    Buffer to(pool, DType::boolean, {bytes}, {1}, 0, 0);
     from.paint(1);
+    device.synchronize();
     double best = HUGE_VAL;
     for (int copy = 0; copy < kCopies; ++copy) {
-      best = std::min(best, device.time([&] { device.copy(to.data(), from.data(), kBytes); }));
+      best = std::min(best, device.time([&] { device.copy(to.data(), from.data(), bytes); }));
     }
-    return 2 * kBytes / best;
-  } catch (const OutOfMemory&) {
-    return 0;
+    return {2 * bytes / best};
+  } catch (const OutOfMemory& error) {
+    return {.failure = std::string("it needs ") + error.what()};
+  } catch (const DeviceFault& fault) {
+    return {.failure = fault.what()};
   }
 }
 

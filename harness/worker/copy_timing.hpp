@@ -2,11 +2,11 @@
 #pragma once
 
 #include "harness/device/device.hpp"
+#include "harness/worker/protocol.hpp"
 
 namespace opdiff {
 
-/// The best of several copies that are far larger than the caches, in bytes read and written a second. 0 if they do not
-/// fit.
-double measure_copy_rate(Device& device);
+/// The best of several copies that are far larger than the caches, in bytes read and written a second.
+Rate measure_copy_rate(Device& device);
 
 }  // namespace opdiff

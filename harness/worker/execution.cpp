@@ -9,14 +9,18 @@
 
 namespace opdiff {
 
-Execution::Execution(RunRequest request, const opdiff_backend& backend, opdiff_session& session, Device& device)
-    : request_(std::move(request)), backend_(backend), device_(device), call_(request_, session, device) {}
+Execution::Execution(RunRequest request, const opdiff_backend& backend, opdiff_session& session, Pool& pool,
+                     Lending lending)
+    : request_(std::move(request)),
+      backend_(backend),
+      pool_(pool),
+      device_(pool.device()),
+      call_(request_, session, pool, lending) {}
 
-std::optional<RunReply> Execution::step(const char* name, opdiff_status (*function)(opdiff_call*),
-                                        std::vector<double>* seconds) {
+std::optional<RunReply> Execution::start_step(const char* name, Step function, std::vector<double>* seconds) {
   if (function == nullptr) return std::nullopt;
   call_.message.clear();
-  note_step(name);
+  note_step(unawaited_ = name);
   opdiff_status status = OPDIFF_FAILED;
   const auto call = [&] {
     try {
@@ -30,7 +34,6 @@ std::optional<RunReply> Execution::step(const char* name, opdiff_status (*functi
   } else {
     seconds->push_back(device_.time(call));
   }
-  device_.synchronize();  // A GPU reports its faults late.
   note_step("");
 
   if (call_.refusal) return call_.refusal;
@@ -44,14 +47,35 @@ std::optional<RunReply> Execution::step(const char* name, opdiff_status (*functi
   return RunReply{Verdict::error, fmt::format("`{}` failed: {}", name, reason), fmt::format("`{}` failed", name)};
 }
 
-std::optional<RunReply> Execution::run_steps() {
-  if (auto stopped = step("query", backend_.query)) return stopped;
+void Execution::await() {
+  note_step(unawaited_);
+  device_.synchronize();  // A GPU reports its faults late.
+  note_step(unawaited_ = "");
+}
+
+std::optional<RunReply> Execution::step(const char* name, Step function, std::vector<double>* seconds) {
+  if (function == nullptr) return std::nullopt;
+  std::optional<RunReply> stopped = start_step(name, function, seconds);
+  await();
+  return stopped;
+}
+
+std::optional<RunReply> Execution::query_and_lend() {
+  if (auto stopped = start_step("query", backend_.query)) return stopped;
   if (request_.variant.empty() && !call_.variants.empty()) return RunReply{.variants = call_.variants};
   try {
     call_.lend_inputs();
   } catch (const OutOfMemory& error) {
     return RunReply{Verdict::skip, std::string("it needs ") + error.what(), std::string(kTooLittleMemory)};
   }
+  pool_.paint_idle();
+  return std::nullopt;
+}
+
+std::optional<RunReply> Execution::run_steps() {
+  std::optional<RunReply> declined = query_and_lend();
+  await();
+  if (declined) return declined;
   if (auto stopped = step("prepare", backend_.prepare)) return stopped;
   if (auto stopped = run_passes(false)) return stopped;
   return request_.timed_for > 0 ? repeat_passes() : std::nullopt;
@@ -75,6 +99,7 @@ std::optional<RunReply> Execution::repeat_passes() {
   constexpr std::size_t kMostRuns = 1000;
   const auto again = [&](bool timed) {
     call_.restore_updated_inputs();
+    await();
     return run_passes(timed);
   };
   for (const Stopwatch warm_up; warm_up.seconds() < kWarmUpShare * request_.timed_for;) {
@@ -91,15 +116,51 @@ std::optional<RunReply> Execution::repeat_passes() {
   return again(false);
 }
 
+void Execution::release() {
+  if (backend_.release == nullptr) return;
+  note_step(unawaited_ = "release");
+  backend_.release(call_.raw());
+  note_step("");
+}
+
+void Execution::start_scans() {
+  if (!call_.loans().all().empty()) pool_.find_strays(strays_in_pool_);
+  for (Loan& loan : call_.loans().all()) loan.buffer.find_strays(loan.strays);
+  for (const Operand& operand : request_.operands) {
+    if (Loan* input = read_only(operand)) input->buffer.take_checksum();
+  }
+  for (const OutputSpec& spec : request_.outputs) {
+    if (Loan* output = finished(spec)) output->buffer.find_pattern(poison_bits(spec.dtype, 0), output->unwritten);
+  }
+}
+
+void Execution::start_reads(std::uint64_t* window) {
+  const auto places = places_in_window(request_.outputs);
+  if (places.empty()) return;
+  for (const OutputSpec& spec : request_.outputs) {
+    if (const Loan* output = finished(spec)) {
+      output->buffer.read({0, element_count(spec.shape)}, nullptr, window + places.at(spec.name));
+    }
+  }
+}
+
+Loan* Execution::read_only(const Operand& operand) {
+  // An op that refused its arguments has not said which inputs it updates.
+  if (request_.must_be_rejected || operand.updated) return nullptr;
+  return call_.loans().find(Loan::Role::input, operand.name);
+}
+
 std::optional<RunReply> Execution::check_memory() {
   for (const Loan& loan : call_.loans().all()) {
     if (auto finding = check_guards(loan)) return finding;
   }
-  // An op that refused its arguments has not said which inputs it updates.
-  if (request_.must_be_rejected) return std::nullopt;
+  if (strays_in_pool_.count > 0) {
+    return RunReply{Verdict::memory, "the backend wrote outside its buffers, to memory that an earlier case was lent",
+                    "a write to an earlier case's memory"};
+  }
   for (const Operand& operand : request_.operands) {
-    const Loan* input = call_.loans().find(Loan::Role::input, operand.name);
-    if (input == nullptr || operand.updated) continue;
+    const Loan* input = read_only(operand);
+    if (input == nullptr) continue;
     if (auto finding = check_unchanged(*input, operand)) return finding;
   }
   return std::nullopt;
@@ -129,24 +190,29 @@ RunReply Execution::decide(const std::optional<RunReply>& stopped) {
   return stopped.value_or(RunReply());
 }
 
-RunReply Execution::run() {
-  const std::optional<RunReply> stopped = run_steps();
-  if (backend_.release != nullptr) {
-    note_step("release");
-    backend_.release(call_.raw());
-    device_.synchronize();
-    note_step("");
-  }
-  RunReply reply = decide(stopped);
+RunReply Execution::with_facts(RunReply reply) {
   reply.algorithm = call_.algorithm();
   reply.forward_seconds = forward_seconds_;
   reply.backward_seconds = backward_seconds_;
   reply.declared = call_.raw()->declared;
   for (const OutputSpec& spec : request_.outputs) {
-    const Loan* output = call_.result(spec.name);
-    if (is_due(spec) && output != nullptr) reply.readable[spec.name] = output->buffer.strides();
+    if (const Loan* output = finished(spec)) reply.readable[spec.name] = output->buffer.strides();
   }
   return reply;
+}
+
+RunReply Execution::run(std::uint64_t* window) {
+  try {
+    const std::optional<RunReply> stopped = run_steps();
+    release();
+    start_scans();
+    start_reads(window);
+    await();
+    return with_facts(decide(stopped));
+  } catch (const DeviceFault& fault) {
+    const std::string during = *unawaited_ == '\0' ? "" : fmt::format(" in `{}`", unawaited_);
+    return {Verdict::crash, fmt::format("the device faulted{}: {}", during, fault.what()), "a device fault"};
+  }
 }
 
 }  // namespace opdiff

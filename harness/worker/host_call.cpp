@@ -63,8 +63,13 @@ Dims checked_strides(const std::string& name, const Dims& shape, const std::int6
 
 }  // namespace
 
-HostCall::HostCall(const RunRequest& request, opdiff_session& session, Device& device)
-    : request_(request), loans_(device, session.device_type), layouts_(request.operands), attrs_(request.attrs) {
+HostCall::HostCall(const RunRequest& request, opdiff_session& session, Pool& pool, Lending lending)
+    : request_(request),
+      device_(pool.device()),
+      loans_(pool, session.device_type),
+      lending_(lending),
+      layouts_(request.operands),
+      attrs_(request.attrs) {
   call_.struct_size = sizeof call_;
   call_.host = this;
   call_.session = &session;
@@ -73,7 +78,7 @@ HostCall::HostCall(const RunRequest& request, opdiff_session& session, Device& d
   call_.variant = request.variant.c_str();
   call_.allowed = request.allowed;
   call_.backward = request.backward ? 1 : 0;
-  call_.stream = device.stream();
+  call_.stream = device_.stream();
   note_algorithm("");
   show_inputs();
   attrs_.show_in(call_);
@@ -103,8 +108,11 @@ auto HostCall::guarded(Lend lend) -> decltype(lend()) {
   const std::scoped_lock lock(mutex_);
   if (refusal) return nullptr;
   try {
-    if (!lending_) throw Invalid("`query` may not ask for memory");
-    return lend();
+    if (!inputs_lent_) throw Invalid("`query` may not ask for memory");
+    const std::size_t earlier = loans_.all().size();
+    const auto lent = lend();
+    if (lending_ == Lending::awaited && loans_.all().size() > earlier) device_.synchronize();
+    return lent;
   } catch (const Refusal& refused) {
     refusal = refused.reply;
   } catch (const OutOfMemory& error) {
@@ -153,7 +161,12 @@ void HostCall::lend_inputs() {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     inputs_[i].tensor.data = loans_.lend_input(request_.operands[i]).buffer.data();
   }
-  lending_ = true;
+  if (lending_ == Lending::awaited && bytes <= Loans::kSmallBytes) {  // These then share the inputs' wait.
+    for (const OutputSpec& spec : request_.outputs) {
+      if (result(spec.name) == nullptr) loans_.anticipate_output(spec.name, spec.dtype, spec.shape);
+    }
+  }
+  inputs_lent_ = true;
 }
 
 void HostCall::restore_updated_inputs() {

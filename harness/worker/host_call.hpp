@@ -10,9 +10,15 @@
 
 namespace opdiff {
 
+/// When memory that a backend asks for has its poison and guards.
+enum class Lending {
+  in_order,  ///< Before any later work on the call's stream.
+  awaited    ///< Before the backend gets it, since that may work on a stream of its own.
+};
+
 class HostCall {
  public:
-  HostCall(const RunRequest& request, opdiff_session& session, Device& device);
+  HostCall(const RunRequest& request, opdiff_session& session, Pool& pool, Lending lending);
 
   opdiff_call* raw() { return &call_; }
   Loans& loans() { return loans_; }
@@ -42,9 +48,11 @@ class HostCall {
   auto guarded(Lend lend) -> decltype(lend());
 
   const RunRequest& request_;
+  Device& device_;
   Loans loans_;
   std::vector<std::string> algorithms_;
-  bool lending_ = false;
+  Lending lending_;
+  bool inputs_lent_ = false;
   std::mutex mutex_;  // Frameworks call back from their own threads.
   opdiff_call call_{};
   std::vector<Operand> layouts_;

@@ -16,39 +16,36 @@ constexpr std::uint64_t kWorkspaceGuards = 8;
 
 // For the runner, page tables, and what libraries allocate themselves.
 constexpr double kSpareBytes = 768 << 20;
-// Asking the system what is left costs more than a small case does.
-constexpr double kAlwaysFits = 32 << 20;
 
 }  // namespace
 
-Loan::Loan(Role loan_role, const Operand& layout, Device& device, DLDeviceType device_type, std::uint64_t guard)
+Loan::Loan(Role loan_role, const Operand& layout, Pool& pool, DLDeviceType device_type, std::uint64_t guard)
     : role(loan_role),
       name(layout.name),
       label((role == Role::workspace ? "the workspace " : "") + in_quotes(name)),
-      buffer(device, layout.dtype, layout.shape, layout.strides, layout.offset, guard),
+      buffer(pool, layout.dtype, layout.shape, layout.strides, layout.offset, guard),
       shape(layout.shape),
       strides(layout.strides),
       tensor{buffer.data(), {device_type, 0}, shape.rank(), to_dlpack(layout.dtype), &shape[0], &strides[0], 0} {}
 
-Loans::Loans(Device& device, DLDeviceType device_type) : device_(device), device_type_(device_type) {
-  watch_loans(this);
-}
+Loans::Loans(Pool& pool, DLDeviceType device_type) : pool_(pool), device_type_(device_type) { watch_loans(this); }
 
 Loans::~Loans() { watch_loans(nullptr); }
 
 double Loans::bytes_for(DType dtype, const Dims& shape, const Dims& strides) const {
   try {
-    return static_cast<double>(Placement(dtype, shape, strides, 0, device_.page_size()).mapped_bytes());
+    return static_cast<double>(Placement(dtype, shape, strides, 0, pool_.device().page_size()).mapped_bytes());
   } catch (const Invalid&) {
     return 0x1p63;
   }
 }
 
 void Loans::require_room(double bytes) const {
-  if (lent_bytes_ + bytes <= kAlwaysFits) return;
-  const double available = device_.available_bytes();
+  if (lent_bytes_ + bytes <= kSmallBytes) return;
+  const double available = pool_.device().available_bytes();
   const double spare = std::min(kSpareBytes, lent_bytes_ + bytes);
   if (bytes + spare <= available) return;
+  if (pool_.clear()) return require_room(bytes);
   throw OutOfMemory(fmt::format("{} of {} memory, and {} is available", bytes_text(lent_bytes_ + bytes + spare),
                                 device_type_ == kDLCPU ? "host" : "GPU", bytes_text(lent_bytes_ + available)));
 }
@@ -60,7 +57,7 @@ Loan& Loans::lend(Loan::Role role, const Operand& layout) {
   const std::uint64_t guard =
       role == Loan::Role::workspace ? 1 + variety % kWorkspaceGuards : poison_bits(layout.dtype, variety);
   lent_bytes_ += bytes;
-  return loans_.emplace_back(role, layout, device_, device_type_, guard);
+  return loans_.emplace_back(role, layout, pool_, device_type_, guard);
 }
 
 Loan& Loans::lend_input(const Operand& operand) {
@@ -69,7 +66,16 @@ Loan& Loans::lend_input(const Operand& operand) {
   return loan;
 }
 
+void Loans::anticipate_output(const std::string& name, DType dtype, const Dims& shape) {
+  lend_output(name, dtype, shape, contiguous_strides(shape)).role = Loan::Role::anticipated;
+}
+
 Loan& Loans::lend_output(const std::string& name, DType dtype, const Dims& shape, const Dims& strides) {
+  Loan* ready = find(Loan::Role::anticipated, name);
+  if (ready != nullptr && ready->buffer.dtype() == dtype && ready->shape == shape && ready->strides == strides) {
+    ready->role = Loan::Role::output;
+    return *ready;
+  }
   Loan& loan = lend(Loan::Role::output, {name, dtype, shape, strides});
   loan.buffer.paint(poison_bits(dtype, 0));
   return loan;

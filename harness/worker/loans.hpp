@@ -10,9 +10,9 @@
 namespace opdiff {
 
 struct Loan {
-  enum class Role { input, output, workspace };
+  enum class Role { input, output, workspace, anticipated };
 
-  Loan(Role loan_role, const Operand& layout, Device& device, DLDeviceType device_type, std::uint64_t guard);
+  Loan(Role loan_role, const Operand& layout, Pool& pool, DLDeviceType device_type, std::uint64_t guard);
 
   Role role;
   std::string name;
@@ -21,11 +21,16 @@ struct Loan {
   Dims shape;  ///< The backend gets pointers to these copies, not to the buffer's own.
   Dims strides;
   DLTensor tensor;
+  Findings strays;  ///< These two are what the scans after a run found.
+  Findings unwritten;
 };
 
 class Loans {
  public:
-  Loans(Device& device, DLDeviceType device_type);
+  /// Up to here, asking the system what is left costs more than the case does.
+  static constexpr double kSmallBytes = 32 << 20;
+
+  Loans(Pool& pool, DLDeviceType device_type);
   Loans(const Loans&) = delete;
   Loans& operator=(const Loans&) = delete;
   ~Loans();
@@ -36,17 +41,20 @@ class Loans {
   void require_room(double bytes) const;
 
   Loan& lend_input(const Operand& operand);
+  /// Prepares a contiguous output, which lend_output then takes if it is asked for just that.
+  void anticipate_output(const std::string& name, DType dtype, const Dims& shape);
   Loan& lend_output(const std::string& name, DType dtype, const Dims& shape, const Dims& strides);
   Loan& lend_workspace(const std::string& name, std::uint64_t bytes);
 
   /// The latest of that role and name, or null.
   Loan* find(Loan::Role role, std::string_view name);
+  std::list<Loan>& all() { return loans_; }
   const std::list<Loan>& all() const { return loans_; }
 
  private:
   Loan& lend(Loan::Role role, const Operand& layout);
 
-  Device& device_;
+  Pool& pool_;
   DLDeviceType device_type_;
   std::list<Loan> loans_;
   double lent_bytes_ = 0;

@@ -46,7 +46,7 @@ std::string stray_place(const std::string& label, DType dtype, std::int64_t span
 
 std::optional<RunReply> check_guards(const Loan& loan) {
   const Buffer& buffer = loan.buffer;
-  const Findings strays = buffer.find_strays();
+  const Findings& strays = loan.strays;
   if (strays.count == 0) return std::nullopt;
   const std::int64_t span = span_of(buffer.shape(), buffer.strides());
   return RunReply{Verdict::memory,
@@ -67,7 +67,7 @@ std::optional<RunReply> check_unchanged(const Loan& input, const Operand& operan
 
 std::optional<RunReply> check_written(const Loan& output) {
   const Buffer& buffer = output.buffer;
-  const Findings unwritten = buffer.find_pattern(poison_bits(buffer.dtype(), 0));
+  const Findings& unwritten = output.unwritten;
   if (unwritten.count == 0) return std::nullopt;
   const std::int64_t count = element_count(buffer.shape());
   return RunReply{

@@ -1,4 +1,5 @@
 // What a backend did to the memory that it was lent. Each check gives a `memory` finding, or nothing.
+// They read the results of scans that must have finished.
 #pragma once
 
 #include "harness/worker/loans.hpp"

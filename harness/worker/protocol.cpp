@@ -19,6 +19,7 @@ auto members(OutputSpec& m) { return std::tie(m.name, m.dtype, m.shape, m.gradie
 auto members(Tile& m) { return std::tie(m.first, m.length, m.rows, m.pitch); }
 auto members(FetchRequest& m) { return std::tie(m.output, m.tile, m.listed); }
 auto members(CopyRateRequest&) { return std::tie(); }
+auto members(Rate& m) { return std::tie(m.per_second, m.failure); }
 auto members(ReleaseRequest&) { return std::tie(); }
 auto members(Operand& m) {
   return std::tie(m.name, m.dtype, m.shape, m.strides, m.value_strides, m.offset, m.fill, m.key, m.file, m.table,
@@ -94,12 +95,14 @@ std::map<std::string, std::int64_t> places_in_window(const std::vector<OutputSpe
 
 std::string serialize(const Hello& hello) { return to_bytes(pack(hello)); }
 std::string serialize(const RunReply& reply) { return to_bytes(pack(reply)); }
+std::string serialize(const Rate& rate) { return to_bytes(pack(rate)); }
 std::string serialize(const Request& request) {
   return to_bytes(json::array({request.index(), std::visit([](const auto& body) { return pack(body); }, request)}));
 }
 
 Hello parse_hello(std::string_view bytes) { return unpack<Hello>(json::from_msgpack(bytes)); }
 RunReply parse_reply(std::string_view bytes) { return unpack<RunReply>(json::from_msgpack(bytes)); }
+Rate parse_rate(std::string_view bytes) { return unpack<Rate>(json::from_msgpack(bytes)); }
 
 Request parse_request(std::string_view bytes) {
   const json packed = json::from_msgpack(bytes);

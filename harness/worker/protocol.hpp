@@ -71,8 +71,13 @@ struct FetchRequest {
 /// Frees the last run's memory, as the next run would.
 struct ReleaseRequest {};
 
-/// Is answered with the device's copy rate, in decimal.
+/// Is answered with the device's copy rate.
 struct CopyRateRequest {};
+
+struct Rate {
+  double per_second = 0;
+  std::string failure;  ///< Why it could not be measured; empty if it was.
+};
 
 using Request = std::variant<RunRequest, FetchRequest, ReleaseRequest, CopyRateRequest>;
 
@@ -80,9 +85,11 @@ using Request = std::variant<RunRequest, FetchRequest, ReleaseRequest, CopyRateR
 std::string serialize(const Hello& hello);
 std::string serialize(const Request& request);
 std::string serialize(const RunReply& reply);
+std::string serialize(const Rate& rate);
 Hello parse_hello(std::string_view bytes);
 Request parse_request(std::string_view bytes);
 RunReply parse_reply(std::string_view bytes);
+Rate parse_rate(std::string_view bytes);
 
 /// As in "f32 [2, 3]".
 inline std::string shape_text(DType dtype, const Dims& shape) {

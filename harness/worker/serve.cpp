@@ -22,6 +22,9 @@ opdiff_backend checked_table(const opdiff_backend* table) {
   return backend;
 }
 
+// 64 MiB with pages of 2 MiB. On the host, mapping is cheap.
+constexpr std::int64_t kPooledGpuPages = 32;
+
 class Server {
  public:
   explicit Server(Window& window) : window_(window) {}
@@ -33,6 +36,8 @@ class Server {
       hello_.on_gpu = session_.device_type == kDLCUDA;
       if (!hello_.on_gpu && session_.device_type != kDLCPU) throw Invalid("its device is neither kDLCPU nor kDLCUDA");
       device_ = hello_.on_gpu ? open_cuda_device(options.library_folder) : open_host_device();
+      pool_.emplace(*device_, hello_.on_gpu ? kPooledGpuPages : 0);
+      lending_ = hello_.on_gpu && !options.keeps_to_stream ? Lending::awaited : Lending::in_order;
     } catch (const std::exception& error) {
       hello_.unavailable = *error.what() == '\0' ? "it gave no reason" : error.what();
     }
@@ -40,45 +45,41 @@ class Server {
   }
 
   void close() {
-    execution_.reset();
+    free_memory();
     if (backend_.close != nullptr) backend_.close(&session_);
   }
 
   std::string operator()(RunRequest& request) {
     execution_.reset();
-    try {
-      const auto places = places_in_window(request.outputs);
-      const RunReply reply = execution_.emplace(std::move(request), backend_, session_, *device_).run();
-      for (const auto& [name, place] : places) {
-        if (!reply.readable.contains(name)) continue;
-        const Buffer& output = execution_->output(name);
-        output.read({0, element_count(output.shape())}, nullptr, window_.elements + place);
-      }
-      return serialize(reply);
-    } catch (const DeviceFault& fault) {
-      return serialize(RunReply{Verdict::crash, std::string("the device faulted: ") + fault.what(), "a device fault"});
-    }
+    return serialize(
+        execution_.emplace(std::move(request), backend_, session_, *pool_, lending_).run(window_.elements));
   }
 
   std::string operator()(const FetchRequest& fetch) {
     execution_.value()
         .output(fetch.output)
         .read(fetch.tile, fetch.listed ? window_.positions : nullptr, window_.elements);
+    device_->synchronize();
     return "";
   }
 
   std::string operator()(const CopyRateRequest&) {
-    execution_.reset();
-    return std::to_string(measure_copy_rate(*device_));
+    free_memory();
+    return serialize(measure_copy_rate(*device_));
   }
 
   std::string operator()(const ReleaseRequest&) {
-    execution_.reset();
+    free_memory();
     return "";
   }
 
  private:
   static Server& of(opdiff_session* session) { return *static_cast<Server*>(session->host); }
+
+  void free_memory() {
+    execution_.reset();
+    pool_.value().clear();
+  }
 
   void open_session(const ServeOptions& options) {
     session_ = {sizeof session_,      this,        options.option.c_str(), options.strict ? 1 : 0,
@@ -103,6 +104,8 @@ class Server {
   opdiff_backend backend_{};
   opdiff_session session_{};
   std::unique_ptr<Device> device_;
+  std::optional<Pool> pool_;
+  Lending lending_ = Lending::in_order;
   std::optional<Execution> execution_;
 };
 

@@ -12,6 +12,8 @@ struct ServeOptions {
   std::string option;  ///< What followed the colon in the backend's name.
   bool strict = false;
   std::string library_folder;  ///< lib/opdiff, where the library that drives a GPU is.
+  /// The backend is known to put all its work on the stream that it is given, as opdiff's own do.
+  bool keeps_to_stream = false;
 };
 
 /// If `load` throws, the runner is told that the backend cannot run here, and why.

@@ -16,7 +16,7 @@ function timingOf(result, pass) {
 /** @param {Record<string, any>} timing */
 function timingFacts(timing) {
   const spread = `${durationText(timing.low_s)} to ${durationText(timing.high_s)}`;
-  return timing.limit ? [spread, `${figure(100 * timing.share, 2)}% of ${LIMITS[timing.limit]}`] : [spread];
+  return [spread, timing.limit ? `${figure(100 * timing.share, 2)}% of ${LIMITS[timing.limit]}` : "no peak"];
 }
 
 /** The quickest variant, beside any that failed. @param {Result[]} own @param {string} pass @param {number} best */
@@ -35,16 +35,15 @@ function speedCell(own, pass, best) {
   ];
 }
 
+/** @param {Result} result @param {Record<string, any>} timing */
+function peakFact(result, { limit, peak, no_limit }) {
+  if (limit === "copy") return `Copy rate: ${figure(peak / 1e9, 3)} GB/s`;
+  if (limit === "gemm") return `GEMM peak in ${result.dtype}: ${figure(peak / 1e9, 3)} GFLOP/s`;
+  return `No peak: ${no_limit ?? "the report does not say why"}`;
+}
+
 function peakFacts() {
-  const peaks = results.flatMap((result) =>
-    (result.timings ?? [])
-      .filter(({ limit }) => limit)
-      .map(({ limit, peak }) =>
-        limit === "copy"
-          ? `Copy rate: ${figure(peak / 1e9, 3)} GB/s`
-          : `GEMM peak in ${result.dtype}: ${figure(peak / 1e9, 3)} GFLOP/s`,
-      ),
-  );
+  const peaks = results.flatMap((result) => (result.timings ?? []).map((timing) => peakFact(result, timing)));
   return [...new Set(peaks)].sort().map((text) => el("div", {}, text));
 }
 

@@ -23,6 +23,16 @@ def test_each_pass_is_timed_and_set_against_its_limit(opdiff):
         assert timing["share"] == pytest.approx(work / timing["median_s"] / timing["peak"])
 
 
+def test_a_gemm_peak_that_cannot_be_measured_is_said(opdiff):
+    cpu = opdiff.build / "lib/opdiff/cpu.so"
+    opdiff.use_copy(blas=cpu.with_name("blas.so"))
+    run = opdiff.bench([MATMUL], "--backend", cpu)
+    reason = "the CPU's GEMM peak in f32 could not be measured: cpu cannot run here: this opdiff was built without it"
+    assert [(timing.get("limit"), timing["no_limit"]) for timing in run.result["timings"]] == [(None, reason)] * 2
+    assert run.stdout.count(f"no peak: {reason}") == 1
+    assert f"no peak: {reason}" in opdiff("merge", "report", "--report", "merged").stdout
+
+
 def test_backends_stand_side_by_side_and_only_passes_are_timed(opdiff):
     run = opdiff.bench([RELU], "--backend", "cpu", "--backend", opdiff.unruly("factor"))
     assert run.status == 1

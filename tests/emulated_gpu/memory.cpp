@@ -6,14 +6,16 @@
 #include <string_view>
 
 #include "tests/emulated_gpu/gpu.hpp"
+#include "tests/emulated_gpu/machine.hpp"
 
 namespace {
 
 // A real page is 2 MiB, and filling that much guard band would be most of the time.
 constexpr std::size_t kPage = 64 << 10;
-constexpr std::size_t kCapacity = std::size_t{4} << 30;
+const std::size_t kCapacity = emulated::setting("EMULATED_KIB", 4 << 20) << 10;
 
 std::map<void*, std::size_t> mapped;
+std::map<const char*, std::size_t, std::greater<>> pinned;
 
 std::size_t free_bytes() {
   std::size_t left = kCapacity;
@@ -50,6 +52,7 @@ CUresult unreserve(CUdeviceptr start, size_t bytes) { return valid_if(munmap(poi
 
 // A handle is only its size.
 CUresult create(CUmemGenericAllocationHandle* handle, size_t bytes, const CUmemAllocationProp*, unsigned long long) {
+  emulated::record("mapping");
   *handle = bytes;
   return bytes > free_bytes() ? CUDA_ERROR_OUT_OF_MEMORY : valid_if(whole_pages(0, bytes));
 }
@@ -64,8 +67,8 @@ CUresult grant(CUdeviceptr start, size_t bytes, const CUmemAccessDesc* /*access*
   return valid_if(mapped.emplace(pointer(start), bytes).second);
 }
 
+// It does not wait, so work that still needs the memory will fault.
 CUresult unmap(CUdeviceptr start, size_t bytes) {
-  emulated::drain();
   closed_pages(pointer(start), bytes);
   return valid_if(mapped.erase(pointer(start)) == 1);
 }
@@ -77,14 +80,34 @@ void emulated::expose_memory(bool exposed) {
 }
 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  emulated::record("mapping");
   if (bytes > free_bytes()) return cudaErrorMemoryAllocation;
   mapped[*memory = closed_pages(nullptr, bytes)] = bytes;
   return cudaSuccess;
 }
 
 cudaError_t cudaFree(void* memory) {
-  const cudaError_t status = emulated::drain();
+  const cudaError_t status = cudaDeviceSynchronize();
   munmap(memory, mapped.extract(memory).mapped());
+  return status;
+}
+
+bool emulated::is_pinned(const void* address) {
+  const auto* byte = static_cast<const char*>(address);
+  const auto block = pinned.lower_bound(byte);
+  return block != pinned.end() && byte < block->first + block->second;
+}
+
+cudaError_t cudaMallocHost(void** memory, size_t bytes) {
+  emulated::record("mapping");
+  *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  pinned[static_cast<char*>(*memory)] = bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void* memory) {
+  const cudaError_t status = cudaDeviceSynchronize();
+  munmap(memory, pinned.extract(static_cast<char*>(memory)).mapped());
   return status;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tests/emulated_gpu/gpu.hpp"
+#include "tests/emulated_gpu/machine.hpp"
 
 struct CUstream_st {};
 struct CUevent_st {
@@ -42,6 +43,7 @@ class Catching {
 void enqueue(std::function<void()> work) { queue.push_back(std::move(work)); }
 
 cudaError_t drain() {
+  record("synchronization");
   if (queue.empty()) return sticky;
   const Catching signals[] = {Catching(SIGSEGV), Catching(SIGILL), Catching(SIGTRAP)};
   expose_memory(true);
@@ -70,15 +72,11 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) { return delete stream, cudaS
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return drain(); }
 cudaError_t cudaDeviceSynchronize() { return drain(); }
 
-// The host's side is pageable: it is read before the call returns, and is written by then too.
+// Pageable memory on the host is read or written before the call returns, which may mean waiting for the stream.
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t /*stream*/) {
-  const auto* first = static_cast<const char*>(from);
-  if (kind == cudaMemcpyHostToDevice) {
-    enqueue([=, staged = std::vector(first, first + bytes)] { std::memcpy(to, staged.data(), bytes); });
-  } else {
-    enqueue([=] { std::memcpy(to, from, bytes); });
-  }
-  return kind == cudaMemcpyDeviceToHost ? drain() : cudaSuccess;
+  enqueue([=] { std::memcpy(to, from, bytes); });
+  if (kind == cudaMemcpyDeviceToDevice) return cudaSuccess;
+  return emulated::is_pinned(kind == cudaMemcpyHostToDevice ? from : to) ? cudaSuccess : drain();
 }
 
 cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t /*stream*/) {

@@ -7,6 +7,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+# Only a failing test waits this long. Playwright's own limits, of 5 and 30 seconds, are too short for a busy machine.
+PATIENCE_MS = 600_000
+expect.set_options(timeout=PATIENCE_MS)
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -14,13 +18,14 @@ def browser():
     if program is None:
         pytest.skip("neither chromium nor google-chrome is installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, timeout=PATIENCE_MS)
 
 
 @pytest.fixture
 def visit(browser):
     """Opens a run's page. The test fails if that throws, or asks for anything but itself."""
     context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    context.set_default_timeout(PATIENCE_MS)
     page = context.new_page()
     faults = []
     page.on("pageerror", faults.append)
@@ -149,3 +154,13 @@ def test_timings_stand_side_by_side(job, visit):
     expect(rows.last.locator("td")).to_contain_text(["n2", "forward", "drift", "of the copy rate"])
     rows.last.locator("b a").click()
     expect(page.locator("main")).to_contain_text("Timed forward")
+
+
+def test_a_peak_that_could_not_be_measured_is_said(job, visit):
+    cpu = job.opdiff.build / "lib/opdiff/cpu.so"
+    job.opdiff.use_copy(blas=cpu.with_name("blas.so"))
+    matmul = {"name": "matmul", "op": "matmul", "inputs": {"input": [8, 8], "other": [8, 8]}}
+    page = visit(job.read(job.opdiff.bench([matmul], "--backend", cpu), "report"))
+    page.get_by_role("link", name="Speed").click()
+    expect(page.locator("tbody")).to_contain_text("no peak")
+    expect(page.locator("main")).to_contain_text("GEMM peak in f32 could not be measured: cpu cannot run here")

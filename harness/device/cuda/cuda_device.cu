@@ -1,24 +1,8 @@
 // The Device for a GPU. A worker loads this library only for a backend that asks for CUDA.
-#include <cuda.h>
-#include <cuda_runtime.h>
-
-#include <algorithm>
-
-#include "harness/device/device.hpp"
+#include "harness/device/cuda/job_queue.cuh"
 
 namespace opdiff {
 namespace {
-
-constexpr int kBlockSize = 256;
-
-void check(cudaError_t status, const char* what) {
-  if (status == cudaSuccess) return;
-  throw DeviceFault(std::string(what) + ": " + cudaGetErrorName(status) + " (" + cudaGetErrorString(status) + ")");
-}
-
-void check(CUresult status, const char* what) {
-  if (status != CUDA_SUCCESS) throw DeviceFault(std::string(what) + ": driver error " + std::to_string(status));
-}
 
 // Looked up at run time: a library linked against the driver would not load on a machine that has none.
 template <class Function>
@@ -46,50 +30,27 @@ struct Driver {
 #undef OPDIFF_DRIVER_FUNCTION
 };
 
-__global__ void run_job(const Job job, Findings* total) {
-  Findings found;
-  const std::int64_t threads = std::int64_t{gridDim.x} * blockDim.x;
-  for (std::int64_t step = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; step < job.count; step += threads) {
-    run_part(job, step, step + 1, found);
-  }
-  using Unsigned = unsigned long long;
-  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) {
-    found.checksum += __shfl_down_sync(0xFFFFFFFFU, static_cast<Unsigned>(found.checksum), lanes);
-  }
-  if (threadIdx.x % warpSize == 0 && found.checksum != 0) {
-    atomicAdd(reinterpret_cast<Unsigned*>(&total->checksum), static_cast<Unsigned>(found.checksum));
-  }
-  if (found.count == 0) return;
-  atomicAdd(reinterpret_cast<Unsigned*>(&total->count), static_cast<Unsigned>(found.count));
-  atomicMin(reinterpret_cast<long long*>(&total->lowest), static_cast<long long>(found.lowest));
-  atomicMax(reinterpret_cast<long long*>(&total->highest), static_cast<long long>(found.highest));
+int attribute(cudaDeviceAttr which) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, 0), "cudaDeviceGetAttribute");
+  return value;
 }
 
-// Device memory of the harness's own, which grows as it is needed.
-class Staging {
- public:
-  void* room_for(std::size_t bytes) {
-    if (bytes > size_) {
-      memory_.reset();
-      size_ = 0;
-      void* memory = nullptr;
-      check(cudaMalloc(&memory, bytes), "cudaMalloc");
-      memory_.reset(memory);
-      size_ = bytes;
-    }
-    return memory_.get();
+// This library always has PTX for the oldest GPU that its toolkit supports.
+void require_code() {
+  const std::string gpu = "this GPU, of compute capability " +
+                          std::to_string(attribute(cudaDevAttrComputeCapabilityMajor)) + "." +
+                          std::to_string(attribute(cudaDevAttrComputeCapabilityMinor));
+  const std::string toolkit =
+      "CUDA " + std::to_string(CUDART_VERSION / 1000) + "." + std::to_string(CUDART_VERSION % 1000 / 10);
+  const auto kernel = kernel_for({Job::Kind::paint, DType::f32}).function;
+  cudaFuncAttributes attributes;
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
+    throw DeviceFault(gpu + ", is too old for " + toolkit + ", which opdiff was built with");
   }
-
-  void* upload(const void* host, std::size_t bytes, cudaStream_t stream) {
-    void* memory = room_for(bytes);
-    check(cudaMemcpyAsync(memory, host, bytes, cudaMemcpyHostToDevice, stream), "a copy to the device");
-    return memory;
-  }
-
- private:
-  std::unique_ptr<void, decltype(&cudaFree)> memory_{nullptr, cudaFree};
-  std::size_t size_ = 0;
-};
+  check(status, ("the driver cannot load code from " + toolkit + " on " + gpu).c_str());
+}
 
 using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
 
@@ -107,9 +68,6 @@ class CudaDevice : public Device {
     properties_.location.id = 0;
     check(driver_.cuMemGetAllocationGranularity(&page_size_, &properties_, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
           "cuMemGetAllocationGranularity");
-    check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, 0), "cudaDeviceGetAttribute");
-    cudaFuncAttributes attributes;
-    check(cudaFuncGetAttributes(&attributes, run_job), "this build has no code for the GPU");
     cudaStream_t stream = nullptr;
     check(cudaStreamCreate(&stream), "cudaStreamCreate");
     stream_.reset(stream);
@@ -139,7 +97,10 @@ class CudaDevice : public Device {
     check(granted, "cuMemSetAccess");
     return true;
   }
-  void unmap(char* start, std::int64_t bytes) noexcept override { driver_.cuMemUnmap(address(start), bytes); }
+  void unmap(char* start, std::int64_t bytes) noexcept override {
+    if (jobs_.busy()) cudaDeviceSynchronize();  // A fault is sticky, so the next wait reports it.
+    driver_.cuMemUnmap(address(start), bytes);
+  }
 
   double available_bytes() override {
     std::size_t free = 0;
@@ -148,39 +109,21 @@ class CudaDevice : public Device {
     return static_cast<double>(free);
   }
 
-  Findings execute(const Job& job) override {
-    Findings findings;
-    if (job.count == 0) return findings;
-    cudaStream_t stream = stream_.get();
-    const bool reads = job.kind == Job::Kind::read;
-    const std::size_t dense_bytes = job.count * byte_width(job.dtype);
-    Job staged = job;
-    if (job.dense != nullptr) {
-      staged.dense = reads ? dense_.room_for(dense_bytes) : dense_.upload(job.dense, dense_bytes, stream);
-    }
-    if (job.steps != nullptr) {
-      staged.steps = static_cast<std::int64_t*>(steps_.upload(job.steps, job.count * sizeof(std::int64_t), stream));
-    }
-    void* total = findings_.upload(&findings, sizeof findings, stream);
-    const auto blocks = std::min<std::int64_t>((job.count + kBlockSize - 1) / kBlockSize, 16 * processors_);
-    void* arguments[] = {&staged, &total};
-    check(cudaLaunchKernel(run_job, static_cast<unsigned>(blocks), kBlockSize, arguments, 0, stream), "a launch");
-    check(reads ? cudaMemcpyAsync(job.dense, staged.dense, dense_bytes, cudaMemcpyDeviceToHost, stream)
-                : cudaMemcpyAsync(&findings, total, sizeof findings, cudaMemcpyDeviceToHost, stream),
-          "a copy from the device");
-    check(cudaStreamSynchronize(stream), "a pass over device memory");
-    return findings;
-  }
-
-  void synchronize() override { check(cudaDeviceSynchronize(), "cudaDeviceSynchronize"); }
+  void start(const Job& job, Findings* findings) override { jobs_.start(job, findings); }
+  void synchronize() override { jobs_.finish(); }
   void* stream() override { return stream_.get(); }
+
+  std::int64_t uncached_bytes() override {
+    return std::min<std::int64_t>(32 * std::int64_t{attribute(cudaDevAttrL2CacheSize)}, 512 << 20);
+  }
 
   double time(const std::function<void()>& work) override {
     // Clearing this much empties the L2 cache, and keeps the GPU busy while the host starts the work.
-    constexpr std::size_t kCleared = 256 << 20;
+    const std::size_t bytes = uncached_bytes() / 2;
+    if (!cleared_) cleared_ = on_device<char>(bytes);
     const Event start = make_event();
     const Event stop = make_event();
-    check(cudaMemsetAsync(cleared_.room_for(kCleared), 0, kCleared, stream_.get()), "clearing the cache");
+    check(cudaMemsetAsync(cleared_.get(), 0, bytes, stream_.get()), "clearing the cache");
     check(cudaEventRecord(start.get(), stream_.get()), "cudaEventRecord");
     work();
     check(cudaEventRecord(stop.get(), stream_.get()), "cudaEventRecord");
@@ -200,12 +143,9 @@ class CudaDevice : public Device {
   Driver driver_;
   CUmemAllocationProp properties_{};
   std::size_t page_size_ = 0;
-  int processors_ = 0;
   std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
-  Staging dense_;
-  Staging steps_;
-  Staging findings_;
-  Staging cleared_;
+  JobQueue jobs_{attribute(cudaDevAttrMultiProcessorCount)};
+  Allocation<char> cleared_{nullptr, cudaFree};
 };
 
 }  // namespace
@@ -213,5 +153,6 @@ class CudaDevice : public Device {
 
 extern "C" __attribute__((visibility("default"))) opdiff::Device* opdiff_open_cuda_device() {
   opdiff::check(cudaSetDevice(0), "no usable GPU");  // This also makes the primary context, which backends share.
+  opdiff::require_code();
   return new opdiff::CudaDevice();
 }

@@ -79,7 +79,9 @@ int main(int argc, char** argv) {
     return 2;
   }
   const std::string& library = arguments[1];
-  const opdiff::ServeOptions options{arguments[2], arguments[3] == "strict", opdiff::installation_prefix() + "/opdiff"};
+  const std::string folder = opdiff::installation_prefix() + "/opdiff";
+  const opdiff::ServeOptions options{arguments[2], arguments[3] == "strict", folder,
+                                     library == folder + "/cuda.so" || library == folder + "/cudnn.so"};
   const bool for_ops = arguments[3] == "ops";
   const std::string failure = opdiff::needs_python(library) ? become_python(library, options, for_ops) : "";
   if (for_ops) {
