@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 
@@ -78,6 +79,13 @@ def test_inputs_have_the_hosts_bits_in_any_layout(gpu):
     ]
     run = gpu.run(cases, "--backend", "cuda")
     assert list(run.verdicts.values()) == ["pass"] * 24, run.stdout + run.stderr
+
+
+def test_values_past_the_size_of_the_staging_go_over_and_come_back(gpu):
+    np.save(gpu.folder / "x.npy", np.arange(1, 1_100_001, dtype=np.float64).reshape(1000, 1100))
+    case = {"name": "given", "op": "relu", "dtype": "f64", "inputs": {"input": {"file": "x.npy"}}}
+    run = gpu.run(case, "--backend", "cuda")
+    assert run.status == 0, run.stdout + run.stderr
 
 
 def test_bench_times_with_events_and_sets_them_against_a_copy(gpu):
