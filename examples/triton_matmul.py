@@ -17,8 +17,17 @@ TILE = 32
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 
 
+# Triton's compiler reads the annotations too, and knows only its own types.
 @triton.jit  # type: ignore[untyped-decorator]
-def multiply(a: Any, b: Any, c: Any, sizes: Any, a_strides: Any, b_strides: Any, TILE: tl.constexpr) -> None:
+def multiply(
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    sizes: tl.tuple,
+    a_strides: tl.tuple,
+    b_strides: tl.tuple,
+    TILE: tl.constexpr,
+) -> None:
     m, n, k = sizes
     # Offsets have 64 bits, since a matrix may have over 2^31 elements.
     tile = tl.program_id(0).to(tl.int64)
