@@ -1,6 +1,6 @@
 # The Python package. In a build, as in an installation, it is the folder lib/opdiff/python/opdiff.
 
-# The scripts keep nanobind and the frameworks in this environment.
+# The scripts keep the frameworks in this environment.
 set(cache_home "$ENV{XDG_CACHE_HOME}")
 if(NOT cache_home)
   set(cache_home "$ENV{HOME}/.cache")
@@ -10,25 +10,26 @@ if(NOT SKBUILD AND NOT Python_EXECUTABLE AND EXISTS "${cache_home}/opdiff/venv/b
 endif()
 
 find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
-if(Python_FOUND)
-  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
-                  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  find_package(nanobind CONFIG QUIET)
-endif()
-if(NOT nanobind_FOUND OR nanobind_VERSION VERSION_LESS 2.10)
+if(NOT Python_FOUND)
   if(SKBUILD)
     message(FATAL_ERROR "opdiff: pip needs Python's headers to build this; on Debian they are in python3-dev")
   endif()
-  message(STATUS "opdiff: building without Python's headers or nanobind 2.10, so the Python package is left out")
+  message(STATUS "opdiff: building without the headers of Python 3.10 or later, so the Python package is left out")
   return()
 endif()
 
 set(OPDIFF_PYTHON_DIR ${OPDIFF_PRIVATE_DIR}/python/opdiff CACHE STRING "Where the package goes, under the prefix")
 set(package ${PROJECT_BINARY_DIR}/${OPDIFF_PRIVATE_DIR}/python/opdiff)
 
-nanobind_add_module(opdiff_python NB_SUPPRESS_WARNINGS native/call.cpp native/module.cpp)
+# On the stable ABI, so that this one file serves every Python from 3.10 on.
+Python_add_library(opdiff_python MODULE native/call.cpp native/capsule.cpp native/module.cpp)
+target_compile_definitions(opdiff_python PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
 target_link_libraries(opdiff_python PRIVATE opdiff_worker)
-set_target_properties(opdiff_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(opdiff_python PROPERTIES
+  OUTPUT_NAME _harness
+  SUFFIX .abi3.so
+  CXX_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${package})
 target_compile_definitions(opdiff-worker PRIVATE OPDIFF_BUILD_PYTHON="${Python_EXECUTABLE}")
 
 # Links, so that an edit needs no build.

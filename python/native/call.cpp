@@ -1,88 +1,124 @@
 #include "python/native/call.hpp"
 
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/vector.h>
-
 #include <span>
-
-namespace nb = nanobind;
 
 namespace opdiff::python {
 namespace {
 
-using Sizes = std::vector<std::int64_t>;
-using TypeCode = std::pair<std::uint8_t, std::uint8_t>;  // DLPack's code and bits.
+struct Call {
+  PyObject head;
+  opdiff_call* raw;
+};
 
-nb::object described(const DLTensor* tensor) {
-  if (tensor == nullptr) return nb::none();
-  return nb::make_tuple(
-      reinterpret_cast<std::uintptr_t>(tensor->data), TypeCode(tensor->dtype.code, tensor->dtype.bits),
-      Sizes(tensor->shape, tensor->shape + tensor->ndim), Sizes(tensor->strides, tensor->strides + tensor->ndim));
+opdiff_call& raw(PyObject* self) {
+  opdiff_call* call = reinterpret_cast<Call*>(self)->raw;
+  if (call == nullptr) throw std::runtime_error("this case is over, and its memory is gone");
+  return *call;
 }
 
-nb::dict inputs(const Call& call) {
-  nb::dict all;
-  for (const opdiff_input* input : std::span(call.raw().inputs, call.raw().input_count)) {
-    all[input->name] = nb::make_tuple(described(&input->tensor), input->wants_grad != 0);
+Object integer(std::int64_t value) { return own(PyLong_FromLongLong(value)); }
+Object flag(std::int64_t value) { return own(PyBool_FromLong(value != 0 ? 1 : 0)); }
+Object real(double value) { return own(PyFloat_FromDouble(value)); }
+
+Object described(const DLTensor* tensor) {
+  if (tensor == nullptr) return none();
+  return build("(N(ii)OO)", PyLong_FromVoidPtr(tensor->data), tensor->dtype.code, tensor->dtype.bits,
+               list_of(std::span(tensor->shape, tensor->ndim), integer).get(),
+               list_of(std::span(tensor->strides, tensor->ndim), integer).get());
+}
+
+Object value_of(const opdiff_attr& attr) {
+  if (attr.kind == OPDIFF_ATTR_TEXT) return build("s", attr.text);
+  const Object values = attr.kind == OPDIFF_ATTR_REAL
+                            ? list_of(std::span(attr.reals, attr.count), real)
+                            : list_of(std::span(attr.ints, attr.count), attr.kind == OPDIFF_ATTR_BOOL ? flag : integer);
+  return own(attr.is_list != 0 ? PyList_AsTuple(values.get()) : PySequence_GetItem(values.get(), 0));
+}
+
+Object case_of(PyObject* self, PyObject* /*none*/) {
+  const opdiff_call& call = raw(self);
+  return build("(s(ii)O)", call.op, call.dtype.code, call.dtype.bits, flag(call.backward).get());
+}
+
+Object allowed(PyObject* self, PyObject* /*none*/) { return integer(raw(self).allowed); }
+
+Object inputs(PyObject* self, PyObject* /*none*/) {
+  Object all = own(PyDict_New());
+  for (const opdiff_input* input : std::span(raw(self).inputs, raw(self).input_count)) {
+    const Object entry = build("(OO)", described(&input->tensor).get(), flag(input->wants_grad).get());
+    check(PyDict_SetItemString(all.get(), input->name, entry.get()) == 0);
   }
   return all;
 }
 
-nb::object value_of(const opdiff_attr& attr) {
-  if (attr.kind == OPDIFF_ATTR_TEXT) return nb::str(attr.text);
-  nb::list values;
-  for (std::int64_t i = 0; i < attr.count; ++i) {
-    if (attr.kind == OPDIFF_ATTR_REAL) values.append(attr.reals[i]);
-    if (attr.kind == OPDIFF_ATTR_INT) values.append(attr.ints[i]);
-    if (attr.kind == OPDIFF_ATTR_BOOL) values.append(attr.ints[i] != 0);
+Object attrs(PyObject* self, PyObject* /*none*/) {
+  Object all = own(PyDict_New());
+  for (const opdiff_attr* attr : std::span(raw(self).attrs, raw(self).attr_count)) {
+    check(PyDict_SetItemString(all.get(), attr->name, value_of(*attr).get()) == 0);
   }
-  if (attr.is_list != 0) return nb::tuple(values);
-  return values[0];
-}
-
-nb::dict attrs(const Call& call) {
-  nb::dict all;
-  for (const opdiff_attr* attr : std::span(call.raw().attrs, call.raw().attr_count)) all[attr->name] = value_of(*attr);
   return all;
 }
 
-nb::object output(const Call& call, const char* name, TypeCode type, const Sizes& shape, const Sizes& strides) {
-  if (!strides.empty() && strides.size() != shape.size()) throw nb::value_error("give one stride for each axis");
-  return described(call.raw().output(&call.raw(), name, {type.first, type.second, 1}, static_cast<int>(shape.size()),
-                                     shape.data(), strides.empty() ? nullptr : strides.data()));
+Object output(PyObject* self, PyObject* arguments) {
+  const char* name = nullptr;
+  DLDataType dtype{.lanes = 1};
+  PyObject* sizes = nullptr;
+  PyObject* steps = nullptr;
+  check(PyArg_ParseTuple(arguments, "s(bb)O!O!", &name, &dtype.code, &dtype.bits, &PyList_Type, &sizes, &PyList_Type,
+                         &steps) != 0);
+  const std::vector<std::int64_t> shape = integers_of(sizes);
+  const std::vector<std::int64_t> strides = integers_of(steps);
+  if (!strides.empty() && strides.size() != shape.size()) throw std::invalid_argument("give one stride for each axis");
+  return described(raw(self).output(&raw(self), name, dtype, static_cast<int>(shape.size()), shape.data(),
+                                    strides.empty() ? nullptr : strides.data()));
 }
 
-nb::ndarray<nb::array_api> view(nb::handle owner, std::uintptr_t address, TypeCode type,
-                                const std::vector<std::size_t>& shape, const Sizes& strides, bool on_gpu) {
-  return {reinterpret_cast<void*>(address),  // NOLINT(performance-no-int-to-ptr): Python holds it as an integer.
-          shape.size(),
-          shape.data(),
-          owner,
-          strides.data(),
-          {type.first, type.second, 1},
-          on_gpu ? kDLCUDA : kDLCPU};
+Object workspace(PyObject* self, PyObject* arguments) {
+  const char* name = nullptr;
+  long long bytes = 0;
+  check(PyArg_ParseTuple(arguments, "sL", &name, &bytes) != 0);
+  if (bytes < 0) throw std::invalid_argument("a workspace's size cannot be negative");
+  return own(PyLong_FromVoidPtr(raw(self).workspace(&raw(self), name, bytes)));
+}
+
+Object declare(PyObject* self, PyObject* arguments) {
+  unsigned allowances = 0;
+  check(PyArg_ParseTuple(arguments, "I", &allowances) != 0);
+  raw(self).declared |= allowances;
+  return none();
+}
+
+Object algorithm(PyObject* self, PyObject* arguments) {
+  const char* name = nullptr;
+  check(PyArg_ParseTuple(arguments, "s", &name) != 0);
+  raw(self).algorithm(&raw(self), name);
+  return none();
+}
+
+PyTypeObject* call_type() {
+  static PyMethodDef methods[]{{"case", exported<case_of>, METH_NOARGS},
+                               {"allowed", exported<allowed>, METH_NOARGS},
+                               {"inputs", exported<inputs>, METH_NOARGS},
+                               {"attrs", exported<attrs>, METH_NOARGS},
+                               {"output", exported<output>, METH_VARARGS},
+                               {"workspace", exported<workspace>, METH_VARARGS},
+                               {"declare", exported<declare>, METH_VARARGS},
+                               {"algorithm", exported<algorithm>, METH_VARARGS},
+                               {}};
+  static PyType_Slot slots[]{{Py_tp_methods, methods}, {}};
+  static PyType_Spec spec{"opdiff._harness.Call", sizeof(Call), 0, Py_TPFLAGS_DEFAULT, slots};
+  static PyObject* const type = own(PyType_FromSpec(&spec)).release();
+  return reinterpret_cast<PyTypeObject*>(type);
 }
 
 }  // namespace
 
-void bind_call(nb::module_& module) {
-  nb::class_<Call>(module, "Call")
-      .def_prop_ro("op", [](const Call& call) { return call.raw().op; })
-      .def_prop_ro("dtype", [](const Call& call) { return TypeCode(call.raw().dtype.code, call.raw().dtype.bits); })
-      .def_prop_ro("allowed", [](const Call& call) { return call.raw().allowed; })
-      .def_prop_ro("backward", [](const Call& call) { return call.raw().backward != 0; })
-      .def("inputs", inputs)
-      .def("attrs", attrs)
-      .def("output", output)
-      .def("workspace",
-           [](const Call& call, const char* name, std::uint64_t bytes) {
-             return reinterpret_cast<std::uintptr_t>(call.raw().workspace(&call.raw(), name, bytes));
-           })
-      .def("estimate_workspace", [](const Call& call, std::uint64_t bytes) { call.raw().workspace_estimate += bytes; })
-      .def("declare", [](const Call& call, std::uint32_t allowances) { call.raw().declared |= allowances; })
-      .def("algorithm", [](const Call& call, const char* name) { call.raw().algorithm(&call.raw(), name); });
-  module.def("view", view);
+Object wrap_call(opdiff_call* call) {
+  Object wrapped = own(PyType_GenericAlloc(call_type(), 0));
+  reinterpret_cast<Call*>(wrapped.get())->raw = call;
+  return wrapped;
 }
+
+void end_call(PyObject* wrapped) { reinterpret_cast<Call*>(wrapped)->raw = nullptr; }
 
 }  // namespace opdiff::python

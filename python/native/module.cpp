@@ -1,50 +1,72 @@
-// opdiff._native: the C backend table over a Python object, and the worker's loop.
-#include <nanobind/stl/string.h>
-
+// opdiff._harness: the C backend table over a Python object, and the worker's loop.
 #include "harness/worker/serve.hpp"
 #include "python/native/call.hpp"
-
-namespace nb = nanobind;
+#include "python/native/capsule.hpp"
 
 namespace opdiff::python {
 namespace {
 
-nb::handle host;  // An opdiff.host.Host. `serve_host` holds the reference.
+PyObject* host = nullptr;  // An opdiff.host.Host. The caller of `serve_host` holds the reference.
+
+const char* text_of(PyObject* text) {
+  const char* bytes = PyUnicode_AsUTF8AndSize(text, nullptr);
+  check(bytes != nullptr);
+  return bytes;
+}
 
 // Python answers with a status and a message. It catches its own exceptions, since it formats them best.
-template <class Context>
-opdiff_status status_of(Context* context, const nb::object& answer) {
-  context->message(context, nb::cast<std::string>(answer[1]).c_str());
-  return static_cast<opdiff_status>(nb::cast<int>(answer[0]));
+template <class Context, class Ask>
+opdiff_status status_of(Context* context, Ask ask) {
+  const Lock lock;
+  try {
+    const Object answer = ask();
+    int status = OPDIFF_FAILED;
+    PyObject* message = nullptr;
+    check(PyArg_ParseTuple(answer.get(), "iU", &status, &message) != 0);
+    context->message(context, text_of(message));
+    return static_cast<opdiff_status>(status);
+  } catch (const Raised& error) {
+    PyErr_WriteUnraisable(host);
+    context->message(context, error.what());
+    return OPDIFF_FAILED;
+  }
+}
+
+void describe(opdiff_session* session) {
+  const auto member = [](const char* name) { return own(PyObject_GetAttrString(host, name)); };
+  static const std::string ops = text_of(member("ops").get());
+  session->ops = ops.c_str();
+  session->device_type = PyObject_IsTrue(member("on_gpu").get()) == 1 ? kDLCUDA : kDLCPU;
+  const Object facts = member("facts");
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t place = 0; PyDict_Next(facts.get(), &place, &key, &value) != 0;) {
+    session->describe(session, text_of(key), text_of(value));
+  }
 }
 
 opdiff_status open(opdiff_session* session) {
-  const nb::gil_scoped_acquire lock;
-  const opdiff_status status = status_of(session, host.attr("open")());
+  const opdiff_status status = status_of(session, [] { return own(PyObject_CallMethod(host, "open", nullptr)); });
   if (status != OPDIFF_OK) return status;
-  static const auto ops = nb::cast<std::string>(host.attr("ops"));
-  session->ops = ops.c_str();
-  session->device_type = nb::cast<bool>(host.attr("on_gpu")) ? kDLCUDA : kDLCPU;
-  for (const auto& [key, value] : nb::cast<nb::dict>(host.attr("facts"))) {
-    session->describe(session, nb::str(key).c_str(), nb::str(value).c_str());
-  }
+  const Lock lock;
+  describe(session);
   return OPDIFF_OK;
 }
 
 opdiff_status step(const char* name, opdiff_call* call) {
-  const nb::gil_scoped_acquire lock;
-  if (call->state == nullptr) call->state = nb::cast(Call(call)).release().ptr();
-  return status_of(call, host.attr("step")(name, nb::handle(static_cast<PyObject*>(call->state))));
+  return status_of(call, [&] {
+    if (call->state == nullptr) call->state = wrap_call(call).release();
+    return own(PyObject_CallMethod(host, "step", "sO", name, static_cast<PyObject*>(call->state)));
+  });
 }
 
 void release(opdiff_call* call) {
   step("release", call);
-  const nb::gil_scoped_acquire lock;
-  const nb::object held = nb::steal(static_cast<PyObject*>(call->state));
-  nb::cast<Call&>(held).end();
+  const Lock lock;
+  if (const Object held{static_cast<PyObject*>(call->state)}) end_call(held.get());
 }
 
-void serve_host(const nb::object& given, const std::string& library_folder) {
+Object serve_host(PyObject* /*module*/, PyObject* arguments) {
   static const opdiff_backend table{OPDIFF_BACKEND_HEAD,
                                     kDLCPU,
                                     [](opdiff_call* call) { return step("run", call); },
@@ -54,16 +76,23 @@ void serve_host(const nb::object& given, const std::string& library_folder) {
                                     [](opdiff_call* call) { return step("prepare", call); },
                                     release,
                                     open};
-  host = given;
-  const nb::gil_scoped_release unlock;  // A framework's own threads go on between cases.
-  serve([] { return &table; }, {.library_folder = library_folder});
+  const char* library_folder = nullptr;
+  check(PyArg_ParseTuple(arguments, "Oy", &host, &library_folder) != 0);
+  {
+    // A framework's own threads go on between cases.
+    const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> unlocked(PyEval_SaveThread(), PyEval_RestoreThread);
+    serve([] { return &table; }, {.library_folder = library_folder});
+  }
+  return none();
 }
 
 }  // namespace
 }  // namespace opdiff::python
 
-NB_MODULE(_native, module) {
-  nb::set_leak_warnings(false);
-  opdiff::python::bind_call(module);
-  module.def("serve", opdiff::python::serve_host);
+PyMODINIT_FUNC PyInit__harness() {
+  using namespace opdiff::python;
+  static PyMethodDef functions[]{
+      {"serve", exported<serve_host>, METH_VARARGS}, {"capsule", exported<capsule>, METH_VARARGS}, {}};
+  static PyModuleDef definition{PyModuleDef_HEAD_INIT, "_harness", nullptr, -1, functions};
+  return PyModule_Create(&definition);
 }

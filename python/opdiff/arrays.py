@@ -8,6 +8,7 @@ from typing import Any
 from .errors import Unsupported, supported_if
 from .loan import UINT16, Loan
 
+MOST_CACHED = 256 << 20
 Pullback = Callable[[Any], list[Any]]
 """From the upstream gradient to those of the inputs."""
 
@@ -31,6 +32,9 @@ class Arrays:
 
     def configure(self, on_gpu: bool) -> None:
         """Raises Unsupported if the library cannot use the device."""
+
+    def trim_cache(self) -> None:
+        """Gives back the GPU memory that the library kept from a large case, which the next one's buffers may need."""
 
     def wrap(self, loan: Loan) -> Any:
         return self.library.from_dlpack(loan.dlpack())
@@ -57,6 +61,10 @@ class CupyArrays(Arrays):
     module = "cupy"
     devices = ("cuda",)
 
+    def trim_cache(self) -> None:
+        if (pool := self.library.get_default_memory_pool()).total_bytes() > MOST_CACHED:
+            pool.free_all_blocks()
+
     def wrap(self, loan: Loan) -> Any:
         supported_if(loan.dtype != "bf16", "CuPy arrays are not offered in bf16")
         return super().wrap(loan)
@@ -69,6 +77,11 @@ class TorchArrays(Arrays):
         if on_gpu:
             supported_if(self.library.cuda.is_available(), "PyTorch finds no GPU")
             self.facts["device"] = self.library.cuda.get_device_name()
+
+    def trim_cache(self) -> None:
+        cuda = self.library.cuda
+        if cuda.is_initialized() and cuda.memory_reserved() > MOST_CACHED:
+            cuda.empty_cache()
 
     def store(self, loan: Loan, value: Any) -> None:
         self.wrap(loan).copy_(self.library.as_tensor(value).detach())

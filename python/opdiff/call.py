@@ -10,7 +10,7 @@ from .arrays import Arrays
 from .loan import DTYPE_OF_CODE, TYPE_CODES, UINT16, Loan, dense_strides, dtype_name
 
 if TYPE_CHECKING:
-    from . import _native
+    from . import _harness
 
 # In the order of their bits in opdiff.h.
 ALLOWANCES = ("tf32", "half_intermediates", "half_arithmetic", "half_accumulate", "transform", "fast_math")
@@ -34,14 +34,13 @@ class Call:
 
     active: Call | None = None
 
-    def __init__(self, native: _native.Call, arrays: Arrays, on_gpu: bool, strict: bool) -> None:
+    def __init__(self, native: _harness.Call, arrays: Arrays, on_gpu: bool, strict: bool) -> None:
         self.strict = strict
         """--strict: take no shortcuts. Those that are declared all the same are not granted."""
         self._native, self._arrays, self._on_gpu = native, arrays, on_gpu
-        self.op = native.op
-        self.dtype = DTYPE_OF_CODE[native.dtype]
+        self.op, type_code, self.backward = native.case()
+        self.dtype = DTYPE_OF_CODE[type_code]
         self.attrs = native.attrs()
-        self.backward = native.backward
         self.loans: WeakSet[Loan] = WeakSet()
         self.outputs: dict[str, Any] = {}
         """The outputs that the kernel asked for, to write into."""
@@ -50,7 +49,7 @@ class Call:
 
     def allows(self, allowance: str) -> bool:
         """Whether the case or the command line grants this shortcut."""
-        return bool(self._native.allowed & allowance_bits([allowance]))
+        return bool(self._native.allowed() & allowance_bits([allowance]))
 
     def declare(self, *allowances: str) -> None:
         """States the shortcuts that the kernel takes in this case."""

@@ -45,6 +45,8 @@ class Execution:
 
     def prepare(self) -> None:
         self.inputs = {name: self.arrays.wrap(loan) for name, loan in self.call.inputs().items()}
+        if self.kernel.admit:
+            self.kernel.admit(self.call.op, self._values(self.inputs))
 
     def run(self) -> None:
         if self.call.gradients and self.kernel.backward == "auto":

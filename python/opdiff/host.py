@@ -17,9 +17,10 @@ from .errors import Invalid, Unsupported
 from .execution import Execution
 from .kernel import Backend, Kernel
 from .loan import Loan
+from .memory import ran_out_of_memory
 
 if TYPE_CHECKING:
-    from . import _native
+    from . import _harness
 
 OK, INVALID, UNSUPPORTED, FAILED = range(4)  # opdiff_status
 Answer = tuple[int, str]
@@ -33,6 +34,10 @@ def traceback_text(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, frames or error.__traceback__))
 
 
+def gist(error: BaseException) -> str:
+    return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
+
+
 def answer(action: Callable[[], object], explain: Callable[[BaseException], str]) -> Answer:
     try:
         action()
@@ -44,14 +49,17 @@ def answer(action: Callable[[], object], explain: Callable[[BaseException], str]
     except Invalid as error:
         status, message = INVALID, str(error)
     except BaseException as error:  # sys.exit, or a failure of pytest's, ends only the case.
-        status, message = FAILED, explain(error)
+        if ran_out_of_memory(error):
+            status, message = UNSUPPORTED, f"it ran out of memory: {gist(error)}"
+        else:
+            status, message = FAILED, explain(error)
     return status, message.encode(errors="backslashreplace").decode()
 
 
 def logged(error: BaseException) -> str:
     """The traceback goes to the result's log, and its gist is the message."""
     print(traceback_text(error), end="", file=sys.stderr)
-    return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
+    return gist(error)
 
 
 class Host:
@@ -70,7 +78,7 @@ class Host:
     def open(self) -> Answer:
         return answer(self._open, lambda error: traceback_text(error).rstrip())
 
-    def step(self, name: str, call: _native.Call) -> Answer:
+    def step(self, name: str, call: _harness.Call) -> Answer:
         if name == "release":
             return answer(self._release, logged)
         return answer(lambda: self._begin(call) if name == "query" else getattr(self.execution, name)(), logged)
@@ -91,11 +99,11 @@ class Host:
         self.facts |= backend.facts
         gc.freeze()  # A collection need not walk a framework's modules.
 
-    def _begin(self, native: _native.Call) -> None:
+    def _begin(self, native: _harness.Call) -> None:
         if names := ", ".join(sorted({loan.name for loan in self.kept})):
             # Holding one does no harm, so this shows only in the log of a finding.
             print(f"opdiff: an earlier case's {names} is still held, but its memory is gone", file=sys.stderr)
-        kernel = self.kernels[native.op]
+        kernel = self.kernels[native.case()[0]]
         arrays = self.arrays[kernel.arrays]
         Call.active = Call(native, arrays, self.on_gpu, self.strict)
         self.execution = Execution(kernel, arrays, Call.active)
@@ -109,3 +117,5 @@ class Host:
         if call.loans:
             gc.collect()  # A cycle, as through a traceback, would otherwise be undone after the memory is.
         self.kept |= call.loans
+        for arrays in self.arrays.values():
+            arrays.trim_cache()

@@ -27,6 +27,8 @@ class Kernel:
     dtypes: tuple[str, ...] = ()
     declares: tuple[str, ...] = ()
     contiguous: bool = False
+    admit: Callable[[str, dict[str, Any]], None] | None = None
+    """Gets the op and its arguments once a case, outside the timed passes, and may decline them."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.op, str):

@@ -26,6 +26,7 @@ LONG_NAMES = {
 }
 DTYPE_OF_CODE = {code: name for name, code in TYPE_CODES.items()}
 UINT16 = (1, 16)
+CPU, CUDA = 1, 2  # DLDeviceType
 
 
 def dtype_name(dtype: Any) -> str | None:
@@ -60,6 +61,31 @@ class Loan:
 
     def dlpack(self, code: tuple[int, int] | None = None) -> Any:
         """An object for any `from_dlpack`. `code` shows the same bits as another type."""
-        from . import _native  # Only a worker loads it.
+        return View(self, code or TYPE_CODES[self.dtype])
 
-        return _native.view(self, self.address, code or TYPE_CODES[self.dtype], self.shape, self.strides, self.on_gpu)
+
+@dataclass(frozen=True)
+class View:
+    """DLPack's protocol. The worker has waited for the device, so a consumer's stream has nothing to wait for."""
+
+    loan: Loan
+    code: tuple[int, int]
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return CUDA if self.loan.on_gpu else CPU, 0
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        from . import _harness  # Only a worker loads it.
+
+        loan, device = self.loan, self.__dlpack_device__()
+        if copy or dl_device not in (None, device):
+            raise BufferError(f"{loan.name} is lent where it lies, and is not copied")
+        versioned = max_version is not None and max_version[0] >= 1
+        return _harness.capsule(loan, loan.address, self.code, loan.shape, loan.strides, device[0], versioned)

@@ -45,11 +45,9 @@ def load_file(file: str, option: str) -> Backend:
 def main() -> None:
     library_folder, library, option, mode = sys.argv[1:]
     try:
-        from . import _native
+        from . import _harness
     except ImportError as error:
-        sys.exit(
-            f"{sys.executable} is not the version of Python that opdiff was built for; set OPDIFF_PYTHON ({error})"
-        )
+        sys.exit(f"{sys.executable} cannot load opdiff's module; set OPDIFF_PYTHON to a CPython from 3.10 on ({error})")
 
     # The worker's own handlers come first, and then pass the signal on to these. SIGQUIT ends a case that hangs.
     faulthandler.enable()
@@ -62,4 +60,4 @@ def main() -> None:
     def load() -> Backend:
         return load_file(library, option) if library.endswith(".py") else frameworks.load(library, option, strict)
 
-    _native.serve(Host(load, strict), library_folder)
+    _harness.serve(Host(load, strict), os.fsencode(library_folder))

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
 import numpy
@@ -11,8 +12,9 @@ from ..call import Call, current_call
 from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
 from . import jax_layers, jax_tensors, jax_windows
+from .indices import INDEXING, has_bad_index
 from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
-from .translation import narrower, require_counted_from_zero
+from .translation import narrower
 
 WINDOWED = (*CONVOLUTIONS, "im2col", "col2im")  # JAX takes patches by a convolution.
 # JAX computes in its operands' dtype, so a function of several primitives rounds after each. An op is listed only
@@ -38,27 +40,25 @@ def shortcuts(call: Call, device: Device) -> Iterator[str]:
 
 def require_indices_in_range(op: str, arguments: dict[str, Any]) -> None:
     """JAX defines a result for any index. Their values are out of reach once the function is traced."""
-    if op == "embedding":
-        index, table, axis = arguments["input"], arguments["weight"], 0
-    elif "index" in arguments:
-        index, table, axis = arguments["index"], arguments["input"], arguments["dim"]
-    else:
-        return
-    values = numpy.asarray(index)
-    require_counted_from_zero(values)
-    if values.size and -table.ndim <= axis < table.ndim:
-        narrower(values.max() < table.shape[axis], "indices past the end")
+    if op in INDEXING:
+        name = INDEXING[op][0]
+        on_host = {name: numpy.asarray(arguments[name])}  # Or JAX would compile each comparison.
+        narrower(not has_bad_index(op, arguments | on_host), "indices that are negative or past the end")
 
 
 def jitted(function: Function, device: Device) -> Function:
+    # JAX knows a compiled function by its identity, so the passes that `bench` repeats must share one.
+    compiled: WeakKeyDictionary[Call, Function] = WeakKeyDictionary()
+
     @functools.wraps(function)
     def call(**arguments: Any) -> Any:
         case = current_call()
         case.declare(*shortcuts(case, device))
-        require_indices_in_range(case.op, arguments)
         attrs = {name: arguments.pop(name) for name in case.attrs if name in arguments}
+        if case not in compiled:
+            compiled[case] = jax.jit(functools.partial(function, **attrs))
         try:
-            return jax.jit(functools.partial(function, **attrs))(**arguments)
+            return compiled[case](**arguments)
         except ValueError as error:
             supported_if("is not supported by dot_general on" not in str(error), str(error))
             raise
@@ -71,4 +71,5 @@ def load(option: str, strict: bool) -> Backend:
     if strict:
         jax.config.update("jax_default_matmul_precision", "highest")
     ops = jax_tensors.OPS | jax_windows.OPS | jax_layers.OPS
-    return Backend([Kernel(op, jitted(function, device), "jax", device, "auto") for op, function in ops.items()])
+    admit = require_indices_in_range
+    return Backend([Kernel(op, jitted(each, device), "jax", device, "auto", admit=admit) for op, each in ops.items()])

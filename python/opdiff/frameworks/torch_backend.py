@@ -9,8 +9,9 @@ from typing import Any
 import torch
 
 from ..call import current_call
-from ..errors import Unsupported, supported_if
+from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
+from .indices import has_bad_index
 from .torch_ops import OPS
 from .torch_script import scripted
 from .torch_shortcuts import shortcuts, turn_off_shortcuts
@@ -32,13 +33,16 @@ def adapted(function: Function, device: Device) -> Function:
             if script := os.environ.get("OPDIFF_TORCH_SCRIPT"):  # Set for a case that has been shrunk.
                 return scripted(function, arguments, case, device, Path(script))
             return function(**arguments)
-        except torch.OutOfMemoryError as error:
-            raise Unsupported("PyTorch ran out of memory") from error
         except RuntimeError as error:
             supported_if(not NO_KERNEL.search(str(error)), str(error))
             raise
 
     return call
+
+
+def spare_the_device(op: str, arguments: dict[str, Any]) -> None:
+    """The assert is PyTorch's way to refuse, so it is no crash. But it would leave the GPU unusable for this worker."""
+    supported_if(not has_bad_index(op, arguments), "on a GPU, PyTorch answers an index out of range by a device assert")
 
 
 def load(option: str, strict: bool) -> Backend:
@@ -55,4 +59,6 @@ def load(option: str, strict: bool) -> Backend:
         facts["cuda"] = str(torch.version.cuda)
     if option == "cuda" and torch.cuda.is_available():
         facts["cudnn"] = str(torch.backends.cudnn.version())
-    return Backend([Kernel(op, adapted(each, device), "torch", device, "auto") for op, each in OPS.items()], facts)
+    admit = spare_the_device if device == "cuda" else None
+    kernels = [Kernel(op, adapted(each, device), "torch", device, "auto", admit=admit) for op, each in OPS.items()]
+    return Backend(kernels, facts)
