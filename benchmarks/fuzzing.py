@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-PROGRAM = Path(__file__).resolve().parents[1] / "build" / "opdiff"
+from built import PROGRAM
 
 # No case that shows the bug has fewer input elements, by the op's contract and the defect's code. For a bug that is
 # not listed, the bound is 1. A bound that is too low makes the shrinker look worse, and never better.

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
+from built import CASES, PROGRAM
 
 
 @dataclass
@@ -28,7 +28,7 @@ def measure(case: dict[str, Any], options: list[str]) -> Measurement:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "case.json")
         file.write_text(json.dumps({"version": 1, "cases": [case]}))
-        command = [str(ROOT / "build/opdiff"), "run", str(file), "--report", folder, *options]
+        command = [str(PROGRAM), "run", str(file), "--report", folder, *options]
         start = time.monotonic()
         peak_kib = 0
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as runner:
@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("--case", default="spatial-transformer-past-2^32", help="one of cases/large/founding.json")
     parser.add_argument("--full", action="store_true")
     arguments = parser.parse_args()
-    cases = {case["name"]: case for case in json.loads((ROOT / "cases/large/founding.json").read_text())["cases"]}
+    cases = {case["name"]: case for case in json.loads((CASES / "large/founding.json").read_text())["cases"]}
     if arguments.case not in cases:
         parser.error(f"--case is one of {', '.join(cases)}")
     case = cases[arguments.case]

@@ -15,9 +15,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from built import PROGRAM
 from playwright.sync_api import Browser, sync_playwright
 
-PROGRAM = Path(__file__).resolve().parents[1] / "build" / "opdiff"
 # Resolves once the browser has drawn a frame.
 DRAWN = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 

@@ -6,19 +6,27 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 import large
-import torch_peer
-from torch_peer import Case
+from built import CASES, HERE, PROGRAM
 
-ROOT = Path(__file__).resolve().parents[1]
-PROGRAM = ROOT / "build/opdiff"
+CANNOT_RUN = 3
+try:
+    import torch_peer
+except ModuleNotFoundError as error:
+    print(f"{sys.executable} has no module {error.name}", file=sys.stderr)
+    sys.exit(CANNOT_RUN)
+
+Case = torch_peer.Case
+MODELS = ("alexnet", "gpt2", "llama", "resnet50")  # Each in its own dtype and layout, with no sweep.
 CONTRACTIONS = ("conv", "linear", "matmul", "scaled_dot_product_attention")
 Result = dict[str, Any]
+failures: list[str] = []
 
 
 def row(*cells: object) -> None:
@@ -36,7 +44,8 @@ def cases_in(*files: Path) -> list[Case]:
 
 
 def opdiff(verb: str, cases: list[Case], *options: str) -> tuple[list[Result], float]:
-    """Its results, and its time from start to exit, the reports included."""
+    """Its results, and its time from start to exit, the reports included. A finding costs only its own figures."""
+    torch_peer.spare_gpu()
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "cases.json")
         file.write_text(json.dumps({"version": 1, "cases": cases}))
@@ -44,7 +53,10 @@ def opdiff(verb: str, cases: list[Case], *options: str) -> tuple[list[Result], f
         done = subprocess.run([PROGRAM, verb, file, "--report", folder, *options], capture_output=True, text=True)
         seconds = time.perf_counter() - start
         if done.returncode != 0:
-            raise SystemExit(done.stdout + done.stderr)
+            print(done.stdout + done.stderr, file=sys.stderr)
+            failures.append(f"`opdiff {verb}` ended with status {done.returncode}")
+        if not Path(folder, "report.json").exists():
+            raise SystemExit(failures[-1])
         return json.loads(Path(folder, "report.json").read_text())["results"], seconds
 
 
@@ -74,14 +86,15 @@ def small_cases(device: str, scale: float) -> None:
 
 
 def models(device: str, scale: float) -> None:
-    cases = cases_in(*sorted((ROOT / "cases/models").glob("*.json")))
+    cases = cases_in(*(CASES / f"models/{model}.json" for model in MODELS))
     cases = cases[:: round(1 / scale)]
     runs = [opdiff("run", cases, "--backend", device, "--full")[0] for _ in range(2)]
     heading("Layers, to a verdict", "case", "opdiff, ms", "PyTorch, ms", "ratio")
     groups: dict[str, list[tuple[float, float, float]]] = {}
     for case, *results in zip(cases, *runs, strict=True):
         if any(output["checked"] != output["elements"] for output in results[0]["outputs"]):
-            raise SystemExit(f"{case['name']} was not checked whole")
+            failures.append(f"{case['name']} was not checked whole")
+            continue
         ours = min(result["seconds"] for result in results)
         theirs, making = torch_peer.verdict_seconds(case, device)
         kind = "contractions" if case["op"] in CONTRACTIONS else "memory-bound"
@@ -102,6 +115,7 @@ def huge_case(device: str, scale: float) -> None:
     """A host seldom has room for both sides of 2^32, so `cpu` takes an eighth."""
     elements = round(2 ** (32 if device == "cuda" else 29) * scale) + 5
     heading("tanh, with every element checked", "elements", "opdiff", "its runner's memory", "PyTorch", "sooner by")
+    torch_peer.spare_gpu()
     ours = large.measure(
         {"name": "tanh", "op": "tanh", "inputs": {"input": [elements]}}, ["--backend", device, "--full"]
     )
@@ -118,15 +132,17 @@ def gpu_targets(case: Case, own: Result, library: Result | None, peer: float) ->
     if case["op"] in CONTRACTIONS:
         return {"within 5%": own["median_s"] <= 1.05 * peer} if case["op"] in ("matmul", "linear") else {}
     targets = {"0.9x PyTorch": 0.9 * own["median_s"] <= peer}
+    if "share" not in own:
+        return targets  # The peaks could not be measured.
     if "memory-bound" in case.get("tags", []):
         targets["80% of copy"] = own["share"] >= 0.8
-    if own["bytes"] / peer < own["peak"] / 2:
+    if own["limit"] == "copy" and own["bytes"] / peer < own["peak"] / 2:
         targets["2x PyTorch"] = 2 * own["median_s"] <= peer
     return targets
 
 
 def kernels(device: str, scale: float) -> None:
-    cases = cases_in(ROOT / "benchmarks/kernels.json")[:: round(1 / scale)]
+    cases = cases_in(HERE / "kernels.json")[:: round(1 / scale)]
     for case in cases:
         case["sizes"] = {name: size * (8 if device == "cuda" else 1) for name, size in case["sizes"].items()}
     library = "cudnn" if device == "cuda" else "onednn"
@@ -135,19 +151,31 @@ def kernels(device: str, scale: float) -> None:
     columns = f"`{device}`, ms", "of its peak", f"`{library}`, ms", "PyTorch, ms", f"`{device}` over PyTorch"
     heading("Kernels", "case", "pass", *columns, *(["targets"] if device == "cuda" else []))
     for case in cases:
-        for name, peer in torch_peer.Peer(case, device).kernel_seconds().items():
+        try:
+            peers = torch_peer.Peer(case, device).kernel_seconds()
+        except RuntimeError as error:
+            failures.append(f"PyTorch failed on {case['name']}: {str(error).splitlines()[0]}")
+            continue
+        for name, peer in peers.items():
             own, other = (quickest(results, case["name"], backend, name) for backend in (device, library))
-            assert own is not None
-            cells = [f"{own['median_s'] * 1e3:.3g}", f"{own['share']:.0%} of {own['limit']}"]
-            cells += [
-                f"{other['median_s'] * 1e3:.3g}" if other else "",
-                f"{peer * 1e3:.3g}",
-                f"{own['median_s'] / peer:.2f}",
-            ]
-            if device == "cuda":
-                targets = gpu_targets(case, own, other, peer).items()
-                cells.append(", ".join(f"{target}: {'met' if met else 'MISSED'}" for target, met in targets))
-            row(case["name"], name, *cells)
+            if own is None:
+                failures.append(f"{device} has no time for the {name} pass of {case['name']}")
+            else:
+                row(case["name"], name, *kernel_cells(case, own, other, peer, device))
+
+
+def kernel_cells(case: Case, own: Result, library: Result | None, peer: float, device: str) -> list[str]:
+    cells = [
+        f"{own['median_s'] * 1e3:.3g}",
+        f"{own['share']:.0%} of {own['limit']}" if "share" in own else "not measured",
+        f"{library['median_s'] * 1e3:.3g}" if library else "",
+        f"{peer * 1e3:.3g}",
+        f"{own['median_s'] / peer:.2f}",
+    ]
+    if device == "cuda":
+        targets = gpu_targets(case, own, library, peer).items()
+        cells.append(", ".join(f"{target}: {'met' if met else 'MISSED'}" for target, met in targets))
+    return cells
 
 
 def quickest(results: list[Result], case: str, backend: str, name: str) -> Result | None:
@@ -166,8 +194,12 @@ def main() -> None:
     arguments = parser.parse_args()
     if not 0 < arguments.scale <= 1:
         parser.error("--scale must be above 0, and at most 1")
+    if arguments.device == "cuda" and not torch_peer.has_gpu():
+        parser.exit(CANNOT_RUN, "PyTorch finds no GPU\n")
     for name in arguments.table or tables:
         tables[name](arguments.device, arguments.scale)
+    if failures:
+        raise SystemExit("; ".join(failures))
 
 
 if __name__ == "__main__":

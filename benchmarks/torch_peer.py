@@ -5,13 +5,13 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import torch
+from built import PACKAGES
 from torch import Tensor
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "build/lib/opdiff/python"))
+sys.path.insert(0, str(PACKAGES))
 from opdiff.frameworks.torch_ops import OPS
 from opdiff.frameworks.torch_shortcuts import turn_off_shortcuts
 
@@ -39,6 +39,8 @@ def operand(case: Case, name: str, device: str) -> Tensor:
         tensor = torch.empty_strided(shape, sizes_of(case, spec["strides"]), dtype=dtype, device=device)
     elif spec.get("layout") == "transposed":
         tensor = torch.empty([*shape[:-2], shape[-1], shape[-2]], dtype=dtype, device=device).mT
+    elif spec.get("layout") == "channels_last":
+        tensor = torch.empty([shape[0], *shape[2:], shape[1]], dtype=dtype, device=device).movedim(-1, 1)
     else:
         tensor = torch.empty(shape, dtype=dtype, device=device)
     fill = spec.get("fill", {})
@@ -102,14 +104,37 @@ class Peer:
         return result
 
 
+def has_gpu() -> bool:
+    return torch.cuda.is_available()
+
+
+def wait_for_gpu() -> None:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+
+
+def start_gpu(device: str) -> None:
+    """So that no time includes making CUDA's context."""
+    torch.zeros(1, device=device)
+
+
+def spare_gpu() -> None:
+    """Gives back the memory that PyTorch keeps, since opdiff's turn is next."""
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+
+
 def seconds_of(work: Callable[[], object]) -> float:
+    wait_for_gpu()
     start = time.perf_counter()
     work()
+    wait_for_gpu()
     return time.perf_counter() - start
 
 
 def verdict_seconds(case: Case, device: str) -> tuple[float, float]:
     """The better of two runs, and apart from that the time to make the inputs."""
+    start_gpu(device)
     making = seconds_of(lambda: [operand(case, name, device) for name in case["inputs"]])
     peer = Peer(case, device)
     return min(seconds_of(peer.verdict) for _ in range(2)), making
@@ -124,6 +149,7 @@ def loop_seconds(cases: list[Case], device: str) -> float:
             on_host = {name: tensor.cpu() for name, tensor in peer.inputs.items()}
             torch.testing.assert_close(peer.results(peer.inputs)[0].cpu(), peer.results(on_host)[0])
 
+    start_gpu(device)
     return seconds_of(check_all)
 
 
@@ -136,6 +162,7 @@ def tanh_seconds(elements: int, device: str) -> float:
         for part, of in zip(got.split(1 << 26), on_host.split(1 << 26), strict=True):
             torch.testing.assert_close(part, of.tanh())
 
+    start_gpu(device)
     return seconds_of(check)
 
 
