@@ -1,10 +1,12 @@
 #include <filesystem>
 #include <mutex>
+#include <numeric>
 
 #include "harness/cli/shared_flags.hpp"
 #include "harness/compare/evaluate.hpp"
 #include "harness/core/text.hpp"
 #include "harness/inputs/values.hpp"
+#include "harness/runner/attempt.hpp"
 #include "harness/runner/run.hpp"
 #include "harness/user_ops/load.hpp"
 #include "reports/printable.hpp"
@@ -68,11 +70,37 @@ void dump_case(Case& test, const fs::path& folder) {
   for (const Output& output : test.problem.outputs) dump_output(test.problem, output, folder);
 }
 
-int dump_suite(const Suite& suite, const std::string& out) {
+// Right or wrong, as long as the backend gave them all.
+void record_case(Case& test, Backend& backend, const fs::path& folder) {
+  constexpr double kMostBytes = 64 << 20;
+  require(test.bytes() <= kMostBytes, "case {} is too large to record: the limit is {}", in_quotes(test.name),
+          bytes_text(kMostBytes));
+  const Result result = attempt(test, backend, "", {.explain = false}).result;
+  if (result.verdict != Verdict::pass && result.verdict != Verdict::drift) {
+    return fmt::print("{}\n", printable(fmt::format("{} is not recorded: {}", test.name, result.message)));
+  }
+  for (const Output& output : test.problem.outputs) {
+    std::vector<std::int64_t> positions(element_count(output.shape));
+    std::iota(positions.begin(), positions.end(), 0);
+    const std::vector<double> values = backend.read(output, positions);
+    NpyWriter file(folder / ("recorded_" + output.name + ".npy"), output.dtype, output.shape);
+    for (const std::int64_t position : positions) file.write(position, values[position]);
+    file.finish();
+  }
+}
+
+int dump_suite(const Suite& suite, const std::string& out, const std::string& backend_name) {
+  std::optional<Backend> backend;
+  if (!backend_name.empty() && !backend.emplace(resolve_backend(backend_name)).open().unavailable.empty()) {
+    fmt::print("{}\n", printable(backend_name + " cannot run here: " + backend->open().unavailable));
+    return kNotRun;
+  }
   std::int64_t written = 0;
   for (const SuiteEntry& entry : suite) {
     try {
-      dump_case(*entry.build(), fs::path(out) / folder_name(entry.name));
+      const fs::path folder = fs::path(out) / folder_name(entry.name);
+      dump_case(*entry.build(), folder);
+      if (backend) record_case(*entry.build(), *backend, folder);
       ++written;
     } catch (const BrokenReference& broken) {
       fmt::print(stderr, "{}\n", printable(fmt::format("{}: the reference failed: {}", entry.name, broken.what())));
@@ -86,6 +114,7 @@ int dump_suite(const Suite& suite, const std::string& out) {
 struct Arguments {
   Selection selection;
   std::string out;
+  std::string backend;
 };
 
 Action declare(Flags& flags) {
@@ -93,9 +122,10 @@ Action declare(Flags& flags) {
   add_selection_flags(flags, arguments->selection);
   flags.add(kOpsFlag, arguments->selection.op_files);
   flags.add({"--out", "DIR", "Gets a folder of .npy files for each case.", true}, arguments->out);
+  flags.add({"--backend", "NAME", "Also saves what this backend computes."}, arguments->backend);
   return [arguments](const std::vector<std::string>&) {
     load_user_ops(arguments->selection.op_files);
-    return dump_suite(load_suite(or_smoke_suite(arguments->selection)), arguments->out);
+    return dump_suite(load_suite(or_smoke_suite(arguments->selection)), arguments->out, arguments->backend);
   };
 }
 
