@@ -1,4 +1,5 @@
-# The conformance jobs. With a baseline in reports/baselines, a job fails only on a regression; without, on any finding.
+# The tests, and the conformance jobs. With a baseline in reports/baselines, a conformance job fails only on a
+# regression; without, on any finding.
 name: conformance
 
 on:
@@ -12,7 +13,21 @@ on:
 permissions:
   contents: read
 
+# A run that waits for a runner gives way to the next one.
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: true
+
 jobs:
+  tests:
+    # This runner has no CUDA, so the tests of the CUDA code skip.
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v4
+      - name: Build and test
+        run: scripts/test
+
   cpu:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
@@ -34,9 +49,11 @@ jobs:
 
   gpu:
     # Needs a runner with CUDA 12 or later and cuDNN 9, named by the repository variable OPDIFF_GPU_RUNNER.
-    # A fork's code is kept off it.
-    if: github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository
-    runs-on: ${{ vars.OPDIFF_GPU_RUNNER || 'self-hosted' }}
+    # Without the variable the job is skipped, since GitHub would wait a day for a runner. A fork's code is kept off it.
+    if: >-
+      vars.OPDIFF_GPU_RUNNER != '' &&
+      (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository)
+    runs-on: ${{ vars.OPDIFF_GPU_RUNNER }}
     timeout-minutes: 180
     steps:
       - uses: actions/checkout@v4

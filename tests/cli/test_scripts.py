@@ -1,6 +1,7 @@
 """The set-up that the scripts share, with stand-ins for the system's tools."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -74,3 +75,11 @@ def test_conformance_in_a_bundle_only_runs(machine):
 def test_conformance_takes_another_report_folder(machine):
     (call,) = machine("scripts/conformance --report elsewhere")
     assert call.endswith("cases/models --backend cuda --backend cudnn --report elsewhere")
+
+
+def test_the_workflow_runs_the_tests_and_waits_for_no_runner_that_was_not_named():
+    workflow = (SCRIPTS.parent / ".github/workflows/conformance.yml").read_text()
+    jobs = re.split(r"^  \w+:$", workflow.partition("\njobs:")[2], flags=re.MULTILINE)[1:]
+    assert any("run: scripts/test" in job for job in jobs)
+    (elsewhere,) = (job for job in jobs if "runs-on: ubuntu-" not in job)
+    assert re.search(r"if: >-\s+vars.OPDIFF_GPU_RUNNER != '' &&", elsewhere)
