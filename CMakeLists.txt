@@ -14,6 +14,7 @@ add_subdirectory(harness)
 add_subdirectory(reference)
 add_subdirectory(ops)
 add_subdirectory(python)
+add_subdirectory(scripts/gpu_check)
 include(cmake/Package.cmake)
 
 if(OPDIFF_BUILD_TESTS)
