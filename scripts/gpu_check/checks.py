@@ -1,6 +1,5 @@
-"""The kinds of check, but for recordings."""
+"""The kinds of check, but for the detectors and the recordings."""
 
-import json
 from collections.abc import Callable
 
 from .outcome import NOT_RUN_STATUS, Outcome, State, judged
@@ -15,27 +14,6 @@ def cases(arguments: str, side_by_side: bool = True, expects_findings: bool = Fa
     def action(slot: Slot) -> Outcome:
         jobs = slot.installation.jobs if side_by_side else 1
         return judged(slot.run(*slot.installation.words(arguments), "--jobs", jobs), expects_findings)
-
-    return action
-
-
-def detector(fault: str, verdicts: list[str], words: str) -> Action:
-    """A plug-in with a planted fault, on a case of 140 elements and then one of 42."""
-
-    def action(slot: Slot) -> Outcome:
-        fill = {"kind": "uniform", "low": 1, "high": 2}
-        relus = [
-            {"name": f"relu-{rows}", "op": "relu", "inputs": {"input": {"shape": [rows, 7], "fill": fill}}}
-            for rows in (20, 6)
-        ]
-        (file := slot.folder / "cases.json").write_text(json.dumps({"version": 1, "cases": relus}))
-        report = slot.run(file, "--backend", f"{slot.installation.places['plugins']}/unruly_gpu.so:{fault}")
-        if (outcome := judged(report)).state is State.NOT_RUN:
-            return outcome
-        found, message = [result["verdict"] for result in report["results"]], report["results"][0]["message"]
-        if found == verdicts and words in message:
-            return Outcome(State.PASSED, f"{', then '.join(found)}, as planted")
-        return Outcome(State.FAILED, f"expected {verdicts} and {words!r}, but got {found} and {message!r}")
 
     return action
 

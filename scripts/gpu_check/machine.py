@@ -28,12 +28,6 @@ def output_of(*command: object) -> str:
     return (done.stdout or done.stderr).decode(errors="replace").strip()
 
 
-def suitable_jobs() -> int:
-    """Workers share a GPU by turns, so a few are enough to keep it busy. In an exclusive mode it takes only one."""
-    modes = output_of("nvidia-smi", "--query-gpu=compute_mode", "--format=csv,noheader").split()
-    return min(4, len(os.sched_getaffinity(0))) if set(modes) == {"Default"} else 1
-
-
 def revision() -> str:
     if (file := ROOT / "REVISION").exists():
         return file.read_text().strip()

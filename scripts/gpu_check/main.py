@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import os
 import shutil
 import signal
 import tempfile
@@ -16,6 +17,7 @@ from .schedule import Schedule
 from .steps import STEPS, Step
 
 DEFAULT_MINUTES = 7.5
+MOST_JOBS = 4  # Workers share a GPU by turns, so a few are enough to keep it busy.
 VERDICTS = {0: "PASSED", 1: "FAILED", 3: "INCOMPLETE"}
 
 
@@ -33,7 +35,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("steps", nargs="*", metavar="STEP", help="these, in this order, in place of the default ones")
     parser.add_argument("--minutes", type=float, default=DEFAULT_MINUTES, help="for all the steps (%(default)s)")
     parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="gets the archive (the current folder)")
-    parser.add_argument("--jobs", type=int, help="cases side by side (up to 4, or 1 on a GPU in exclusive mode)")
+    parser.add_argument("--jobs", type=int, help="cases side by side (the cores, up to 4)")
     parser.add_argument("--program", type=Path, help="an opdiff to use as it is (the bundle's, or a fresh build)")
     return parser
 
@@ -54,7 +56,7 @@ def prepare(arguments: argparse.Namespace) -> Installation:
     arguments.out.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=arguments.out).close()
     program = (arguments.program or own_program()).resolve(strict=True)
-    return Installation(program, framework_python(), arguments.jobs or machine.suitable_jobs())
+    return Installation(program, framework_python(), arguments.jobs or min(MOST_JOBS, len(os.sched_getaffinity(0))))
 
 
 def check_into(folder: Path, steps: list[Step], installation: Installation, seconds: float) -> int:

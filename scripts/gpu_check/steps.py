@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from .checks import Action, benchmark, cases, detector
+from .checks import Action, benchmark, cases
+from .detectors import detectors
 from .recordings import recordings
 
 
@@ -45,20 +46,12 @@ def speed(table: str, work: str, weight: int) -> Check:
     return Check("`cuda` beside PyTorch", work, weight, benchmark(table))
 
 
-OVERRUN = detector("overrun", ["memory", "memory"], '1 element past the end of "output"')
-FAULT = detector("fault", ["crash", "pass"], "cudaErrorIllegalAddress")
 FOUNDING = cases("{cases}/large/founding.json --filter spatial-transformer-2^29-channels --backend cuda", False)
 ENGINES = cases("{here}/kernels.json --op conv --op conv_transpose --backend cudnn:all")
 
 STEPS = [
-    Step("smoke", on_both("`smoke` and `regressions`", "{cases}/smoke {cases}/regressions", 20, 25)),
-    Step(
-        "detectors",
-        [
-            Check("the memory checks", "a write into a guard band", 5, OVERRUN),
-            Check("the memory checks", "a device fault", 5, FAULT),
-        ],
-    ),
+    Step("smoke", on_both("`smoke` and `regressions`", "{cases}/smoke {cases}/regressions", 15, 20)),
+    Step("detectors", [Check("the memory checks", "planted faults", 20, detectors)]),
     Step("odd", on_both("`odd`", "{cases}/odd", 50, 45)),
     Step("models", on_both("`models`", "{cases}/models", 25, 30)),
     Step("recordings", [Check(f"`{each}`", "recordings", 8, recordings(each)) for each in ("cuda", "cudnn")]),

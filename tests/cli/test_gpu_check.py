@@ -11,7 +11,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from test_gpu import relu, use_emulated
+from test_gpu import relu
 
 ROOT = Path(__file__).parents[2]
 EMULATED = "no GPU: emulated on the host"
@@ -52,10 +52,9 @@ class Rehearsal:
 
 
 @pytest.fixture
-def rehearsal(opdiff):
-    plugin = use_emulated(opdiff)
+def rehearsal(opdiff, emulated):
     rehearsal = Rehearsal(opdiff)
-    shutil.copy(plugin, opdiff.folder / "lib/opdiff/gpu-check")
+    shutil.copy(emulated, opdiff.folder / "lib/opdiff/gpu-check")
     return rehearsal
 
 
@@ -66,7 +65,7 @@ def states(rows):
 def test_the_default_steps_go_on_past_what_cannot_run_and_say_that_it_was_no_gpu(rehearsal, opdiff):
     status, rows, archive = rehearsal()
     ran = [row for row in rows if row[0] in ("`cuda`", "the memory checks")]
-    assert (status, states(ran)) == (3, ["passed"] * 8)
+    assert (status, states(ran)) == (3, ["passed"] * 7)
     assert all(row[3].startswith(EMULATED) for row in ran)
     assert states([row for row in rows if row not in ran]) == ["NOT RUN"] * 10
     assert json.loads((archive / "machine.json").read_text())["device"] == EMULATED
@@ -79,7 +78,7 @@ def test_the_default_steps_go_on_past_what_cannot_run_and_say_that_it_was_no_gpu
 
 def test_the_status_is_0_when_the_chosen_steps_pass(rehearsal):
     status, rows, _ = rehearsal("72gib", "detectors")
-    assert (status, states(rows)) == (0, ["passed"] * 3)
+    assert (status, states(rows)) == (0, ["passed"] * 2)
 
 
 def test_a_lack_of_memory_is_no_pass(rehearsal):
@@ -91,7 +90,7 @@ def test_a_lack_of_memory_is_no_pass(rehearsal):
 
 def test_a_step_that_has_no_time_is_no_pass(rehearsal):
     status, rows, _ = rehearsal("detectors", "--minutes=1e-12")
-    assert (status, states(rows)) == (3, ["CUT SHORT"] * 2)
+    assert (status, states(rows)) == (3, ["CUT SHORT"])
 
 
 # Notes each case that it begins. On the second, it waits for as long as the file `wait` exists.
@@ -140,9 +139,10 @@ def test_a_finding_fails_unless_it_is_expected_and_no_failure_stops_the_rest(par
     assert [parts.outcome.exit_status(outcomes[first:]) for first in (0, 3, 5)] == [1, 3, 0]
 
 
-def test_a_detector_that_stays_silent_fails(rehearsal, parts, opdiff):
-    (outcome,) = check(parts, opdiff, parts.checks.detector("no-fault", ["memory", "memory"], ""))
-    assert (outcome.state.value, "got ['pass', 'pass']" in outcome.detail) == ("FAILED", True)
+def test_a_fault_that_goes_unnoticed_fails_the_detectors(rehearsal, parts, opdiff, monkeypatch):
+    monkeypatch.setattr(parts.detectors, "FAULTS", {"harmless": ("memory", "")})
+    (outcome,) = check(parts, opdiff, parts.detectors.detectors)
+    assert (outcome.state.value, outcome.detail) == ("FAILED", "harmless gave pass, pass, pass")
 
 
 def once_it_stalls(opdiff, monkeypatch, error):
@@ -185,7 +185,7 @@ def test_an_interruption_leaves_the_rest_not_run(parts, opdiff, monkeypatch):
 def test_the_default_steps_fit_in_8_minutes_and_name_cases_that_exist(parts, opdiff):
     weights = sum(check.weight for step in parts.main.chosen_steps([]) for check in step.checks)
     assert weights == 60 * parts.main.DEFAULT_MINUTES < 8 * 60
-    for selection in (["--tag=quick"], ["--filter=spatial-transformer-2^29-channels"]):
+    for selection in (["--tag=quick"], ["--tag=live"], ["--filter=spatial-transformer-2^29-channels"]):
         assert opdiff("list", "cases", ROOT / "cases", *selection).stdout
 
 

@@ -70,5 +70,5 @@ def test_gpu_check_finds_all_its_parts_and_passes_nothing_without_a_gpu(bundle, 
     command = f"CUDA_VISIBLE_DEVICES= OPDIFF_PYTHON='{sys.executable}' '{bundle}/scripts/gpu-check' --minutes 600"
     printed = shell(f"{command} detectors 72gib examples bench", bundle, status=3)
     results = [line.split(" | ")[2] for line in printed.splitlines() if line.startswith("| ")][1:]
-    assert len(results) == 6
+    assert len(results) == 5
     assert all(re.match("NOT RUN: .*(GPU|driver)", result) for result in results), results
