@@ -15,7 +15,7 @@ target_link_libraries(opdiff_core PUBLIC Threads::Threads)
 
 # A loop with a comparison in it becomes vector code only if that cannot trap.
 set(vector_options -O3 -fno-trapping-math -fopenmp-simd)
-set_source_files_properties(core/runs.cpp compare/sieve.cpp device/host_jobs.cpp inputs/values.cpp PROPERTIES
+set_source_files_properties(core/runs.cpp compare/screened_check.cpp device/host_jobs.cpp inputs/values.cpp PROPERTIES
   COMPILE_OPTIONS "${vector_options}")
 opdiff_add_part(screen opdiff_core ${CMAKE_DL_LIBS})
 target_compile_options(opdiff_screen PRIVATE ${vector_options})

@@ -36,7 +36,8 @@ void define_bias(Problem& problem, const Tensor& bias) {
                       [&](const auto& index) { sum.add(grad(index)); });
     return sum;
   };
-  problem.gradient(bias, by_element_in_runs(bias.shape(), channels.size(), channels.run_length(), channel_sum));
+  problem.gradient(
+      bias, by_element_with_vector_terms(bias.shape(), channels.size(), channels.contiguous_length(), channel_sum));
 }
 
 void define_conv(Problem& problem) {

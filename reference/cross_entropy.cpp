@@ -91,13 +91,13 @@ class SampleGradient {
     return p * total_ - pull(index[loss_.class_axis]);
   }
 
-  Many at(const Run& run) const {
-    const Many p = exp(staged(softmax_.log_probability(loss_.input(run))));
+  NumVector at(const IndexVector& indices) const {
+    const NumVector p = exp(staged(softmax_.log_probability(loss_.input(indices))));
     if (target_ == loss_.ignored) return p.zeroed();
     // Without weights, which a screen does not take, only the target's pull differs.
-    const std::int64_t lane = target_ - run[loss_.class_axis];
-    Many pulls = pull(target_ == 0 ? 1 : 0);
-    if (0 <= lane && lane < run.count) pulls.set(static_cast<int>(lane), pull(target_));
+    const std::int64_t lane = target_ - indices[loss_.class_axis];
+    NumVector pulls = pull(target_ == 0 ? 1 : 0);
+    if (0 <= lane && lane < indices.count) pulls.set(static_cast<int>(lane), pull(target_));
     return p * total_ - pulls;
   }
 
@@ -156,12 +156,12 @@ void define(Problem& problem) {
 
   const bool mean = problem.text("reduction") == "mean";
   if (problem.text("reduction") == "none") {
-    problem.output(samples, by_element_in_runs(samples, loss.samples.cost(), loss.samples.run_length(),
-                                               [=](const auto& sample) { return loss.of(sample); }));
+    problem.output(samples, by_element_with_vector_terms(samples, loss.samples.cost(), loss.samples.contiguous_length(),
+                                                         [=](const auto& sample) { return loss.of(sample); }));
   } else {
     const auto total = [=](const auto& at) { return mean ? loss.total(at) / loss.total_weight() : loss.total(at); };
-    problem.output({}, by_element_in_runs({}, (loss.samples.cost() + 1) * element_count(samples),
-                                          loss.samples.run_length(), total));
+    problem.output({}, by_element_with_vector_terms({}, (loss.samples.cost() + 1) * element_count(samples),
+                                                    loss.samples.contiguous_length(), total));
   }
   problem.gradient(input, gradient(loss, problem.upstream(), mean));
 }

@@ -4,10 +4,11 @@ namespace opdiff::elementwise {
 
 void define_unary(Problem& problem, const OfOne& value, const OfTwo& gradient) {
   const Tensor input = problem.input("input");
-  problem.output(input.shape(), by_element_or_run(input.shape(), 1, [=](const auto& at) { return value(input(at)); }));
+  problem.output(input.shape(),
+                 by_element_vectorized(input.shape(), 1, [=](const auto& at) { return value(input(at)); }));
   const Tensor grad = problem.upstream();
-  problem.gradient(input,
-                   by_element_or_run(input.shape(), 1, [=](const auto& at) { return gradient(input(at), grad(at)); }));
+  problem.gradient(
+      input, by_element_vectorized(input.shape(), 1, [=](const auto& at) { return gradient(input(at), grad(at)); }));
 }
 
 Op unary_op(std::string name, std::string summary, const OfOne& value, const OfTwo& gradient, const Fill& fill) {
@@ -23,7 +24,7 @@ Op unary_op(std::string name, std::string summary, const OfOne& value, const OfT
 }
 
 void broadcast_gradient(Problem& problem, const Tensor& input, const Dims& shape,
-                        const std::function<Num(const Dims& index)>& term, const RunFormula& terms) {
+                        const std::function<Num(const Dims& index)>& term, const VectorFormula& terms) {
   Dims stretched = shape;
   for (int axis = -input.rank(); axis < 0; ++axis) {
     if (input.size(axis) != 1) stretched[axis] = 1;
@@ -38,7 +39,7 @@ void broadcast_gradient(Problem& problem, const Tensor& input, const Dims& shape
     }
     return sum.as_output();
   });
-  if (terms && uses == 1) slicing.screen = [=] { return screen_of_runs(shape, terms); };
+  if (terms && uses == 1) slicing.screen = [=] { return screen_of_vectors(shape, terms); };
   problem.gradient(input, std::move(slicing));
 }
 

@@ -37,9 +37,9 @@ Dims Groups::first(Dims index) const {
   return index;
 }
 
-Screen Groups::screen(const std::function<void(const InRuns&, Estimates&)>& estimate) const {
-  const std::int64_t length = run_length();
-  if (length < kShortestRun || size() > kLargestSlice) return {};
+Screen Groups::screen(const std::function<void(const VectorStart&, Estimates&)>& estimate) const {
+  const std::int64_t length = contiguous_length();
+  if (length < kShortestVector || size() > kLargestSlice) return {};
   // A group must be one stretch, or else the same stretch of each entry of the first axis.
   const std::int64_t rows = size() / length;
   if (rows > 1 && (extent[0] != rows || shape[0] != rows)) return {};

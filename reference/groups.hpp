@@ -59,9 +59,9 @@ struct Groups {
   SliceBox slice_box() const;
 
   /// How many of a group's elements follow each other in row-major order.
-  std::int64_t run_length() const { return element_count(extent.from(unbroken_from(extent, shape))); }
+  std::int64_t contiguous_length() const { return element_count(extent.from(unbroken_from(extent, shape))); }
 
-  /// `first` is a Dims or an InRuns.
+  /// `first` is a Dims or a VectorStart.
   template <class First, class Visit>
   void for_each(const First& first, Visit visit) const {
     for_each_in_box(first, extent, visit);
@@ -84,18 +84,19 @@ struct Groups {
   }
 
   /// `estimate(first index of a group, estimates)` puts all of that group.
-  Screen screen(const std::function<void(const InRuns&, Estimates&)>& estimate) const;
+  Screen screen(const std::function<void(const VectorStart&, Estimates&)>& estimate) const;
 
   /// The screen of the elements that `put` gives.
   template <class Summarize, class Formula>
   Screen screen_of(Summarize summarize, Formula formula) const {
-    return screen([=, groups = *this](const InRuns& first, Estimates& estimates) {
+    return screen([=, groups = *this](const VectorStart& first, Estimates& estimates) {
       const auto summary = summarize(first);
-      groups.for_each(first, [&](const Run& run) { opdiff::put(estimates, run, formula(run, summary)); });
+      groups.for_each(first,
+                      [&](const IndexVector& indices) { opdiff::put(estimates, indices, formula(indices, summary)); });
     });
   }
 
-  /// The output of those elements. `summarize` takes a Dims or an InRuns, and `formula` a Dims or a Run.
+  /// The output of those elements. `summarize` takes a Dims or a VectorStart, and `formula` a Dims or an IndexVector.
   template <class Summarize, class Formula>
   Slicing map(Summarize summarize, Formula formula) const {
     const SliceBox box = slice_box();
@@ -109,6 +110,6 @@ struct Groups {
 
 /// For a value that kernels reach by different algebra, which turns an infinity into NaN in some of them.
 inline Num unless_infinite(const Num& x) { return std::isinf(x.value) ? Num::undecidable() : x; }
-inline Many unless_infinite(const Many& x) { return x; }
+inline NumVector unless_infinite(const NumVector& x) { return x; }
 
 }  // namespace opdiff

@@ -76,17 +76,18 @@ struct ResponseNorm {
   }
 
   // A tile has all the channels of some pixels. `fill` gets those pixels in the first channel.
-  Screen screen(double cost, const std::function<void(const Run&, Estimates&)>& fill) const {
+  Screen screen(double cost, const std::function<void(const IndexVector&, Estimates&)>& fill) const {
     constexpr std::int64_t kMostChannels = 1 << 11;
     const Dims& shape = input.shape();
     const std::int64_t plane = element_count(shape.from(2));
-    if (plane < kShortestRun || shape[1] > kMostChannels) return {};
-    const Blocks blocks = Blocks::of_at_most(Many::kLanes, plane);
+    if (plane < kShortestVector || shape[1] > kMostChannels) return {};
+    const Blocks blocks = Blocks::of_at_most(NumVector::kLanes, plane);
     const auto estimate = [=, &shape](std::int64_t tile) {
       const std::int64_t block = tile % blocks.count();
       const std::int64_t first = tile / blocks.count() * shape[1] * plane + blocks.first(block);
       Estimates estimates({first, blocks.length(block), shape[1], plane});
-      for_each_run(shape, first, blocks.length(block), [&](const Run& run) { fill(run, estimates); });
+      for_each_index_vector(shape, first, blocks.length(block),
+                            [&](const IndexVector& indices) { fill(indices, estimates); });
       return estimates;
     };
     const std::int64_t tiles = shape[0] * blocks.count();
@@ -105,8 +106,8 @@ void define(Problem& problem) {
 
   const auto output = [=](const auto& at) { return input(at) / norm.divisor(norm.scale(at)); };
   problem.output(input.shape(), by_element(scale_cost, output).screened_by([=] {
-    return norm.screen(scale_cost, [=](const Run& run, Estimates& estimates) {
-      for (std::int64_t c = 0; c < input.size(1); ++c) put(estimates, run.with(1, c), output(run.with(1, c)));
+    return norm.screen(scale_cost, [=](const IndexVector& indices, Estimates& estimates) {
+      for (std::int64_t c = 0; c < input.size(1); ++c) put(estimates, indices.with(1, c), output(indices.with(1, c)));
     });
   }));
 
@@ -117,8 +118,9 @@ void define(Problem& problem) {
   const auto compute = [=](const Dims& start, Slice& slice) {
     norm.put_gradients(grad, start, count, [&](const Dims& at, const Num& number) { slice.put(at, number); });
   };
-  const auto estimate = [=](const Run& start, Estimates& estimates) {
-    norm.put_gradients(grad, start, count, [&](const Run& at, const Many& numbers) { put(estimates, at, numbers); });
+  const auto estimate = [=](const IndexVector& start, Estimates& estimates) {
+    norm.put_gradients(grad, start, count,
+                       [&](const IndexVector& at, const NumVector& numbers) { put(estimates, at, numbers); });
   };
   problem.gradient(
       input, by_slice(whole ? std::vector{1} : std::vector<int>{}, 2 * scale_cost * (whole ? count : width), compute)

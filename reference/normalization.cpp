@@ -11,7 +11,9 @@ Num allowing_for(const Num& shift, const Num& scaled) {
   return current_arithmetic.allows(kHalfIntermediates) ? scaled.widened(stored(without_bound(shift)).bound) : scaled;
 }
 
-Many allowing_for(const Many& shift, const Many& scaled) { return scaled.widened_as(staged(without_bound(shift))); }
+NumVector allowing_for(const NumVector& shift, const NumVector& scaled) {
+  return scaled.widened_as(staged(without_bound(shift)));
+}
 
 template <class Index>
 NumberAt<Index> normalized(const Normalization& norm, const Index& at, const Standardizer& group) {
@@ -70,7 +72,7 @@ Standardizer Normalization::standardizer(const First& first) const {
 
 template Moments Normalization::moments(const Dims&) const;
 template Standardizer Normalization::standardizer(const Dims&) const;
-template Standardizer Normalization::standardizer(const InRuns&) const;
+template Standardizer Normalization::standardizer(const VectorStart&) const;
 
 void Normalization::define(Problem& problem, const std::function<void()>& more_outputs) const {
   require_parameter(weight);

@@ -38,7 +38,7 @@ struct Normalization {
   Dims parameter_shape() const { return input.shape().part(parameters_from, parameters_to); }
   /// Throws Invalid unless the tensor is absent or has that shape.
   void require_parameter(const Tensor& parameter) const;
-  /// Of the group that starts at `first`, which is a Dims or an InRuns.
+  /// Of the group that starts at `first`, which is a Dims or a VectorStart.
   template <class First>
   Moments moments(const First& first) const;
   /// States the output, and then, after whatever `more_outputs` states, the gradients.

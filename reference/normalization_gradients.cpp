@@ -16,7 +16,7 @@ bool may_overflow(const Normalization& norm, const Standardizer& group, long dou
 }
 
 double magnitude(const Num& x) { return std::abs(x.value); }
-double magnitude(const Many& x) { return x.magnitude(); }
+double magnitude(const NumVector& x) { return x.magnitude(); }
 
 Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
   const auto h = [=](const auto& at) { return norm.weighted(at, grad(at)); };

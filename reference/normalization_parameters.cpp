@@ -62,18 +62,19 @@ template <class Summarize, class Term>
 Screen screen_of_rows(const Normalization& norm, bool exact_integers, Summarize summarize, Term term) {
   const Dims& shape = norm.input.shape();
   const std::int64_t length = norm.groups.size();
-  if (length < kShortestRun || length > kMostSums || element_count(shape) == 0) return {};
+  if (length < kShortestVector || length > kMostSums || element_count(shape) == 0) return {};
   const auto estimate = [=, &shape](std::int64_t /*tile*/) {
-    std::vector<ManySums> sums(Blocks{length, Many::kLanes}.count());
+    std::vector<SumVector> sums(Blocks{length, NumVector::kLanes}.count());
     for (std::int64_t first = 0; first < element_count(shape); first += length) {
-      const auto summary = summarize(InRuns{unravel(first, shape), &shape});
+      const auto summary = summarize(VectorStart{unravel(first, shape), &shape});
       auto sum = sums.begin();
-      for_each_run(shape, first, length, [&](const Run& run) { (sum++)->add(term(run, summary)); });
+      for_each_index_vector(shape, first, length,
+                            [&](const IndexVector& indices) { (sum++)->add(term(indices, summary)); });
     }
     Estimates estimates({0, length});
     auto sum = sums.begin();
-    for_each_run(shape, 0, length, [&](const Run& run) {
-      put(estimates, run, exact_integers ? (sum++)->as_output() : (sum++)->total());
+    for_each_index_vector(shape, 0, length, [&](const IndexVector& indices) {
+      put(estimates, indices, exact_integers ? (sum++)->as_output() : (sum++)->total());
     });
     return estimates;
   };
@@ -88,8 +89,8 @@ bool has_parameter_for_each(const Normalization& norm) {
 Screen weight_screen(const Normalization& norm, const Tensor& grad) {
   if (has_parameter_for_each(norm)) {
     return screen_of_rows(
-        norm, false, [=](const InRuns& first) { return saved_standardizer(norm, first); },
-        [=](const Run& at, const Standardizer& group) { return times_standardized(norm, group, grad, at); });
+        norm, false, [=](const VectorStart& first) { return saved_standardizer(norm, first); },
+        [=](const IndexVector& at, const Standardizer& group) { return times_standardized(norm, group, grad, at); });
   }
   const Pieces pieces = pieces_of(norm);
   const Dims& shape = norm.input.shape();
@@ -97,19 +98,19 @@ Screen weight_screen(const Normalization& norm, const Tensor& grad) {
   const auto of_parameter = [=, &shape](const Dims& parameter) {
     Sum sum;
     for_each_in_box(first_sharing(norm, parameter), pieces.count, [&](const Dims& corner) {
-      const Standardizer group = saved_standardizer(norm, InRuns{norm.groups.first(corner), &shape});
-      sum.add(project(norm, group, InRuns{corner, &shape}, pieces.extent, grad).standardized);
+      const Standardizer group = saved_standardizer(norm, VectorStart{norm.groups.first(corner), &shape});
+      sum.add(project(norm, group, VectorStart{corner, &shape}, pieces.extent, grad).standardized);
     });
     return sum.total();
   };
   return screen_of_elements(norm.parameter_shape(), element_count(pieces.count) * norm.groups.cost(),
-                            Groups{shape, pieces.extent}.run_length(), of_parameter);
+                            Groups{shape, pieces.extent}.contiguous_length(), of_parameter);
 }
 
 Slicing bias_gradient(const Normalization& norm, const Tensor& grad) {
   const Groups sharing{norm.input.shape(), sharing_extent(norm)};
-  Slicing slicing =
-      by_element_in_runs(norm.parameter_shape(), sharing.size(), sharing.run_length(), [=](const auto& parameter) {
+  Slicing slicing = by_element_with_vector_terms(
+      norm.parameter_shape(), sharing.size(), sharing.contiguous_length(), [=](const auto& parameter) {
         Sum sum;
         sharing.for_each(visited_like(parameter, first_sharing(norm, parameter), grad),
                          [&](const auto& at) { sum.add(grad(at)); });
@@ -118,7 +119,8 @@ Slicing bias_gradient(const Normalization& norm, const Tensor& grad) {
   if (!has_parameter_for_each(norm)) return slicing;
   return std::move(slicing).screened_by([=] {
     return screen_of_rows(
-        norm, true, [](const InRuns&) { return 0; }, [=](const Run& at, int /*nothing*/) { return grad(at); });
+        norm, true, [](const VectorStart&) { return 0; },
+        [=](const IndexVector& at, int /*nothing*/) { return grad(at); });
   });
 }
 

@@ -35,9 +35,9 @@ class Softmax {
 
  private:
   static Num highest(const Num& score) { return score; }
-  static Num highest(const Many& scores) { return scores.highest(); }
+  static Num highest(const NumVector& scores) { return scores.highest(); }
 
-  Many weight(const Many& scores) const { return exp(scores - top_); }
+  NumVector weight(const NumVector& scores) const { return exp(scores - top_); }
   Num weight(const Num& score) const {
     // Masks hold the type's lowest number. Subtracting from that may overflow, but the exponential is 0 either way.
     constexpr double kUnderflowingGap = 1000;

@@ -5,7 +5,7 @@
 
 #include <bit>
 
-#include "harness/compare/reach.hpp"
+#include "harness/compare/boundary_tracer.hpp"
 #include "harness/core/text.hpp"
 
 namespace opdiff {

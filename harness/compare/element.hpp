@@ -16,7 +16,8 @@ struct Element {
   Num expected;  ///< The nearest of the right answers.
   double actual;
   double used;
-  std::uint32_t crossed;  ///< Where reads are traced, the boundaries that its slice read at or past: see Reach.
+  std::uint32_t
+      crossed;  ///< Where reads are traced, the boundaries that its slice read at or past: see BoundaryTracer.
 
   bool is_checked() const { return !expected.is_undecidable(); }
   bool is_wrong() const { return is_checked() && !(used <= 1); }

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "harness/compare/reach.hpp"
+#include "harness/compare/boundary_tracer.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/parallel.hpp"
 
@@ -68,8 +68,8 @@ Batch compute_batch(const Evaluation& evaluation, std::int64_t begin, std::int64
   const Sample& sample = evaluation.sample;
   const ArithmeticScope scope(evaluation.arithmetic);
   PagedChoices choices(evaluation.problem, evaluation.reader);
-  std::optional<Reach> reach;
-  if (evaluation.trace) reach.emplace(evaluation.problem);
+  std::optional<BoundaryTracer> tracer;
+  if (evaluation.trace) tracer.emplace(evaluation.problem);
   Batch batch;
   batch.expected.reserve((end - begin) * sample.slice_elements);
   Slice sink(evaluation.output.shape, batch.expected, evaluation.reader == nullptr ? nullptr : &choices);
@@ -78,7 +78,7 @@ Batch compute_batch(const Evaluation& evaluation, std::int64_t begin, std::int64
   for (std::int64_t i = begin; i < end; ++i, advance(start, grid)) {
     if (!sample.chosen.empty()) start = unravel(sample.slice(i), grid);
     evaluation.output.slicing.compute(start, sink);
-    if (reach) batch.crossed.resize(batch.expected.size(), reach->take());
+    if (tracer) batch.crossed.resize(batch.expected.size(), tracer->take());
   }
   return batch;
 }

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "harness/compare/reach.hpp"
+#include "harness/compare/boundary_tracer.hpp"
 
 namespace opdiff {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <mutex>
 
+#include "harness/compare/boundary_tracer.hpp"
 #include "harness/compare/diagnosis.hpp"
-#include "harness/compare/reach.hpp"
-#include "harness/compare/sieve.hpp"
+#include "harness/compare/screened_check.hpp"
 #include "harness/core/text.hpp"
 #include "harness/inputs/values.hpp"
 
@@ -98,13 +98,13 @@ class Judge {
     const bool pays = screen.cost < (is_sampled ? kCheckedWhole : part.sample.cost());
     if (screen.tiles == 0 || !(pays || (options_.screening == Screening::always && !is_sampled))) return std::nullopt;
     tabulate_inputs(problem_, std::min(screen.cost, kMostTabulatedForScreens));
-    Sifted sifted = sift(whole, screen);
-    if (sifted.tally) judgement_.outputs[part.result].screened = sifted.screened;
-    if (is_sampled && !sifted.tally) {
-      sifted.wrong_slices.insert(sifted.wrong_slices.end(), part.sample.chosen.begin(), part.sample.chosen.end());
-      part.sample = part.sample.of_only(std::move(sifted.wrong_slices));
+    ScreenedResult result = check_with_screen(whole, screen);
+    if (result.tally) judgement_.outputs[part.result].screened = result.screened;
+    if (is_sampled && !result.tally) {
+      result.wrong_slices.insert(result.wrong_slices.end(), part.sample.chosen.begin(), part.sample.chosen.end());
+      part.sample = part.sample.of_only(std::move(result.wrong_slices));
     }
-    return std::move(sifted.tally);
+    return std::move(result.tally);
   }
 
   Tally checked(Part& part) {

@@ -1,6 +1,6 @@
 #include "harness/compare/pattern.hpp"
 
-#include "harness/compare/reach.hpp"
+#include "harness/compare/boundary_tracer.hpp"
 
 namespace opdiff {
 namespace {

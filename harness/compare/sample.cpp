@@ -1,7 +1,7 @@
 #include "harness/compare/sample.hpp"
 
+#include "harness/compare/boundary_tracer.hpp"
 #include "harness/compare/find_reader.hpp"
-#include "harness/compare/reach.hpp"
 
 namespace opdiff {
 namespace {

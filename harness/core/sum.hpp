@@ -9,7 +9,7 @@
 
 namespace opdiff {
 
-struct Many;
+struct NumVector;
 
 /// Add the terms in index order. `total` may be taken at any point, as a running sum does.
 class Sum {
@@ -21,7 +21,7 @@ class Sum {
 
   void add(const Num& term);
   /// Each lane in turn, for a screen.
-  template <std::same_as<Many> Terms>
+  template <std::same_as<NumVector> Terms>
   void add(const Terms& terms) {
     add_lanes(terms.value, terms.bound, terms.count);
   }

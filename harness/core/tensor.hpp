@@ -8,7 +8,7 @@
 
 namespace opdiff {
 
-struct Run;
+struct IndexVector;
 
 /// A handle, to be captured by value. Its shape is there at once; its elements only while a slice is computed.
 class Tensor {
@@ -27,17 +27,17 @@ class Tensor {
 
   /// The element at an index given in parts, as for `concat`: input(n, c, pixel).
   template <class... Parts>
-  requires(!std::same_as<Parts, Run> && ...) Num operator()(const Parts&... parts) const {
+  requires(!std::same_as<Parts, IndexVector> && ...) Num operator()(const Parts&... parts) const {
     const std::int64_t* stride = operand_->value_strides.begin();
     std::int64_t position = 0;
     (step(position, stride, parts), ...);
     return at_position(position);
   }
 
-  /// The elements of a run, for a screen.
-  template <std::same_as<Run> Indices>
-  auto operator()(const Indices& run) const {
-    return run.read(*operand_);
+  /// A vector of elements, for a screen.
+  template <std::same_as<IndexVector> Indices>
+  auto operator()(const Indices& indices) const {
+    return indices.read(*operand_);
   }
   /// An element of an input that holds indices or a mask.
   template <class... Parts>
@@ -48,9 +48,9 @@ class Tensor {
   /// The element that stretches to `index` of a larger shape.
   Num broadcast(const Dims& index) const { return at_position(broadcast_position(index)); }
 
-  template <std::same_as<Run> Indices>
-  auto broadcast(const Indices& run) const {
-    return run.read_broadcast(*operand_);
+  template <std::same_as<IndexVector> Indices>
+  auto broadcast(const Indices& indices) const {
+    return indices.read_broadcast(*operand_);
   }
   /// For an inner loop: `line(k)` is the element that lies k places past `start` along `axis`. It broadcasts.
   auto along(int axis, const Dims& start) const {

@@ -1,10 +1,10 @@
-// The steps that every operation on Many shares. References have no use for this header.
+// The steps that every operation on NumVector shares. References have no use for this header.
 #pragma once
 
 #include <algorithm>
 
 #include "harness/core/vectorized.hpp"
-#include "harness/screen/many.hpp"
+#include "harness/screen/num_vector.hpp"
 
 namespace opdiff::detail {
 
@@ -20,7 +20,7 @@ inline constexpr double kTiny = 0x1p-126;
 
 /// As `rounded`.
 inline Lane rounded_lane(double value, double error) {
-  return {std::abs(value) + error <= Many::kLargest ? value : kUnknown, error + kTiny};
+  return {std::abs(value) + error <= NumVector::kLargest ? value : kUnknown, error + kTiny};
 }
 
 template <class Operation, class... Operands>
@@ -35,8 +35,8 @@ OPDIFF_VECTORIZED void write_lanes(int count, double* __restrict values, double*
 
 /// `operation` takes a Lane of each operand, and must compile to no branch.
 template <class Operation, class... Operands>
-Many lanewise(Operation operation, const Operands&... operands) {
-  Many result(Many::Blank{std::min({operands.count...})});
+NumVector lanewise(Operation operation, const Operands&... operands) {
+  NumVector result(NumVector::Blank{std::min({operands.count...})});
   write_lanes(result.count, result.value, result.bound, operation, operands...);
   return result;
 }

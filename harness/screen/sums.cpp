@@ -12,7 +12,7 @@ bool might_be_exact(double sum, double squares, const SumRule& rule) {
   return static_cast<int>(sum == std::nearbyint(sum)) & static_cast<int>(squares <= rule.exact_below);
 }
 
-OPDIFF_VECTORIZED void add_lanes(ManySums::Totals& __restrict totals, const Many& terms) {
+OPDIFF_VECTORIZED void add_lanes(SumVector::Totals& __restrict totals, const NumVector& terms) {
   for (int i = 0; i < terms.count; ++i) {
     const double term = terms.value[i];
     totals.sum[i] += term;
@@ -24,12 +24,12 @@ OPDIFF_VECTORIZED void add_lanes(ManySums::Totals& __restrict totals, const Many
   }
 }
 
-OPDIFF_VECTORIZED void finish_lanes(const ManySums::Totals& totals, SumRule rule, double per_lag,
-                                    Many& __restrict result) {
+OPDIFF_VECTORIZED void finish_lanes(const SumVector::Totals& totals, SumRule rule, double per_lag,
+                                    NumVector& __restrict result) {
   for (int i = 0, count = result.count; i < count; ++i) {
     const double m = std::sqrt(totals.peak[i] * totals.peak[i] + totals.squares[i]);
     const double bound = totals.carried[i] + rule.per_m * m + per_lag * totals.lag[i] + rule.least;
-    const double sum = std::abs(totals.sum[i]) + bound <= Many::kLargest ? totals.sum[i] : kUnknown;
+    const double sum = std::abs(totals.sum[i]) + bound <= NumVector::kLargest ? totals.sum[i] : kUnknown;
     result.value[i] = totals.squares[i] <= rule.most_squares ? sum : kUnknown;
     result.bound[i] = might_be_exact(sum, totals.squares[i], rule) ? 0 : bound;
   }
@@ -71,22 +71,22 @@ SumRule SumRule::of(std::int64_t terms, bool products) {
   return rule;
 }
 
-void ManySums::add(const Many& terms) {
+void SumVector::add(const NumVector& terms) {
   lanes_ = std::min(lanes_, terms.count);
   ++count_;
   add_lanes(totals_, terms);
 }
 
-Many ManySums::finished(bool as_output) const {
+NumVector SumVector::finished(bool as_output) const {
   SumRule rule = SumRule::of(count_, false);
   if (!as_output) rule.exact_below = -1;
-  Many result(Many::Blank{lanes_});
+  NumVector result(NumVector::Blank{lanes_});
   finish_lanes(totals_, rule, count_ > 1 ? 4 : 0, result);
   return result;
 }
 
-Many ManySums::total() const { return finished(false); }
-Many ManySums::as_output() const { return finished(true); }
+NumVector SumVector::total() const { return finished(false); }
+NumVector SumVector::as_output() const { return finished(true); }
 
 RowRules::RowRules(const std::vector<std::int64_t>& terms, bool products) {
   const std::int64_t most = *std::ranges::max_element(terms);

@@ -1,7 +1,7 @@
 // Sums in a screen, under the rule of harness/core/sum.cpp.
 #pragma once
 
-#include "harness/screen/many.hpp"
+#include "harness/screen/num_vector.hpp"
 
 namespace opdiff {
 
@@ -16,27 +16,27 @@ struct SumRule {
 };
 
 /// A sum in each lane.
-class ManySums {
+class SumVector {
  public:
-  void add(const Many& terms);
-  Many total() const;
+  void add(const NumVector& terms);
+  NumVector total() const;
   /// As Sum::as_output, but it takes every total that is a small integer to be exact.
-  Many as_output() const;
+  NumVector as_output() const;
 
   struct Totals {
-    alignas(64) double sum[Many::kLanes];
-    double squares[Many::kLanes];
-    double peak[Many::kLanes];
-    double running[Many::kLanes];
-    double lag[Many::kLanes];
-    double carried[Many::kLanes];
+    alignas(64) double sum[NumVector::kLanes];
+    double squares[NumVector::kLanes];
+    double peak[NumVector::kLanes];
+    double running[NumVector::kLanes];
+    double lag[NumVector::kLanes];
+    double carried[NumVector::kLanes];
   };
 
  private:
-  Many finished(bool as_output) const;
+  NumVector finished(bool as_output) const;
 
   Totals totals_{};
-  int lanes_ = Many::kLanes;
+  int lanes_ = NumVector::kLanes;
   std::int64_t count_ = 0;
 };
 

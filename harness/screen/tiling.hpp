@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/core/slice.hpp"
-#include "harness/screen/run.hpp"
+#include "harness/screen/index_vector.hpp"
 
 namespace opdiff {
 
@@ -20,36 +20,38 @@ struct Blocks {
   std::int64_t length(std::int64_t block) const { return std::min(size, total - first(block)); }
 };
 
-/// A lane of Many takes about a quarter of what the scalar reference counts as a term, and a tile some microseconds.
+/// A lane of NumVector takes about a quarter of what the scalar reference counts as a term, and a tile some
+/// microseconds.
 inline double cost_of_lanes(double terms, std::int64_t tiles) { return terms / 4 + 2048.0 * tiles; }
 
-/// Stores the lanes of a run that lies within one row of the tile.
-void put(Estimates& estimates, const Run& run, const Many& numbers);
+/// Stores the lanes of an index vector that lies within one row of the tile.
+void put(Estimates& estimates, const IndexVector& indices, const NumVector& numbers);
 
-using RunFormula = std::function<Many(const Run&)>;
+using VectorFormula = std::function<NumVector(const IndexVector&)>;
 
-/// For a formula whose runs may cross any axis.
-Screen screen_of_runs(const Dims& shape, const RunFormula& formula);
+/// For a formula whose index vectors may cross any axis.
+Screen screen_of_vectors(const Dims& shape, const VectorFormula& formula);
 
-/// For a formula that gives one element, and visits its many terms in runs of `run_length`.
-Screen screen_of_elements(const Dims& shape, double cost, std::int64_t run_length,
-                          const std::function<Num(const InRuns&)>& formula);
+/// For a formula that gives one element, and reads its terms as vectors, `contiguous_length` in a row.
+Screen screen_of_elements(const Dims& shape, double cost, std::int64_t contiguous_length,
+                          const std::function<Num(const VectorStart&)>& formula);
 
-/// As `by_element`, with a screen: `formula` takes a Dims or a Run.
+/// As `by_element`, with a screen: `formula` takes a Dims or an IndexVector.
 template <class Formula>
-Slicing by_element_or_run(const Dims& shape, double cost, Formula formula) {
-  return by_element(cost, formula).screened_by([=] { return screen_of_runs(shape, formula); });
+Slicing by_element_vectorized(const Dims& shape, double cost, Formula formula) {
+  return by_element(cost, formula).screened_by([=] { return screen_of_vectors(shape, formula); });
 }
 
-/// The same for a formula that takes a Dims or an InRuns, and returns a Num or a Sum.
+/// The same for a formula that takes a Dims or a VectorStart, and returns a Num or a Sum.
 template <class Formula>
-Slicing by_element_in_runs(const Dims& shape, double cost, std::int64_t run_length, Formula formula) {
+Slicing by_element_with_vector_terms(const Dims& shape, double cost, std::int64_t contiguous_length, Formula formula) {
   return by_element(cost, formula).screened_by([=] {
-    return screen_of_elements(shape, cost, run_length, [=](const InRuns& at) { return Slice::as_output(formula(at)); });
+    return screen_of_elements(shape, cost, contiguous_length,
+                              [=](const VectorStart& at) { return Slice::as_output(formula(at)); });
   });
 }
 
-/// Shorter runs are no quicker than single elements.
-inline constexpr std::int64_t kShortestRun = 4;
+/// Shorter vectors are no quicker than single elements.
+inline constexpr std::int64_t kShortestVector = 4;
 
 }  // namespace opdiff

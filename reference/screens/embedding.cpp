@@ -5,31 +5,32 @@
 namespace opdiff {
 namespace {
 
-// `formula(run)` gets runs of a matrix that stay within one row.
-Screen screen_of_rows(const Dims& shape, double terms, const RunFormula& formula) {
-  if (shape[1] < kShortestRun || shape[1] > kLargestSlice) return {};
+// `formula` gets indices of a matrix that stay within one row.
+Screen screen_of_rows(const Dims& shape, double terms, const VectorFormula& formula) {
+  if (shape[1] < kShortestVector || shape[1] > kLargestSlice) return {};
   const Blocks rows = Blocks::of_items(shape[0], shape[1]);
   const auto estimate = [=](std::int64_t block) {
     Estimates estimates({rows.first(block) * shape[1], rows.length(block) * shape[1]});
     for (std::int64_t row = rows.first(block); row < rows.first(block) + rows.length(block); ++row) {
-      for_each_run(shape, row * shape[1], shape[1], [&](const Run& run) { put(estimates, run, formula(run)); });
+      for_each_index_vector(shape, row * shape[1], shape[1],
+                            [&](const IndexVector& at) { put(estimates, at, formula(at)); });
     }
     return estimates;
   };
   return {rows.count(), cost_of_lanes(4 * terms, rows.count()), true, estimate};
 }
 
-// The lanes of a tensor whose last axis is that of the run, in another row.
-Many in_row(const Tensor& tensor, std::int64_t row, const Run& run) {
-  return tensor(Run{&tensor.shape(), unravel(row * tensor.size(-1) + run[1], tensor.shape()), run.count});
+// The lanes of a tensor whose last axis is that of `at`, in another row.
+NumVector in_row(const Tensor& tensor, std::int64_t row, const IndexVector& at) {
+  return tensor(IndexVector{&tensor.shape(), unravel(row * tensor.size(-1) + at[1], tensor.shape()), at.count});
 }
 
 }  // namespace
 
 Screen screen_of_lookups(const Tensor& indices, const Tensor& weight) {
   const Dims shape{element_count(indices.shape()), weight.size(1)};
-  return screen_of_rows(shape, element_count(shape), [=](const Run& run) {
-    return in_row(weight, static_cast<std::int64_t>(indices.flat(run[0]).value), run);
+  return screen_of_rows(shape, element_count(shape), [=](const IndexVector& at) {
+    return in_row(weight, static_cast<std::int64_t>(indices.flat(at[0]).value), at);
   });
 }
 
@@ -42,11 +43,11 @@ Screen screen_of_lookup_sums(const Tensor& indices, const Tensor& grad, const Di
     if (row != frozen) uses.emplace_back(row, lookup);
   }
   std::ranges::sort(uses);
-  return screen_of_rows(shape, element_count(shape) + element_count(grad.shape()), [=](const Run& run) {
-    auto use = std::ranges::lower_bound(uses, std::pair(run[0], std::int64_t{0}));
-    if (use == uses.end() || use->first != run[0]) return Many(0);
-    ManySums sums;
-    for (; use != uses.end() && use->first == run[0]; ++use) sums.add(in_row(grad, use->second, run));
+  return screen_of_rows(shape, element_count(shape) + element_count(grad.shape()), [=](const IndexVector& at) {
+    auto use = std::ranges::lower_bound(uses, std::pair(at[0], std::int64_t{0}));
+    if (use == uses.end() || use->first != at[0]) return NumVector(0);
+    SumVector sums;
+    for (; use != uses.end() && use->first == at[0]; ++use) sums.add(in_row(grad, use->second, at));
     return sums.as_output();
   });
 }

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "harness/cases/case.hpp"
-#include "harness/compare/sieve.hpp"
+#include "harness/compare/screened_check.hpp"
 #include "harness/fuzz/random_case.hpp"
 #include "tests/support/catch.hpp"
 

@@ -20,9 +20,9 @@ class ScopedObserver : public ReadObserver {
   ~ScopedObserver() override { current_read_observer = nullptr; }
 };
 
-class Reach : public ScopedObserver {
+class BoundaryTracer : public ScopedObserver {
  public:
-  explicit Reach(const Problem& problem) : inputs_(large_inputs(problem)) {}
+  explicit BoundaryTracer(const Problem& problem) : inputs_(large_inputs(problem)) {}
 
   /// Bit 4 * i + b is set if large input i was read at or past its boundary b since the last call.
   std::uint32_t take() { return std::exchange(crossed_, 0); }

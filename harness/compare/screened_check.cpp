@@ -1,4 +1,4 @@
-#include "harness/compare/sieve.hpp"
+#include "harness/compare/screened_check.hpp"
 
 #include <mutex>
 #include <set>
@@ -43,9 +43,9 @@ OPDIFF_VECTORIZED Marks mark(const double* values, const double* bounds, const d
   return {above, loose};
 }
 
-class Sieve {
+class ScreenedCheck {
  public:
-  Sieve(const Evaluation& evaluation, const Screen& screen)
+  ScreenedCheck(const Evaluation& evaluation, const Screen& screen)
       : evaluation_(evaluation),
         output_(evaluation.output),
         screen_(screen),
@@ -53,27 +53,27 @@ class Sieve {
         most_doubts_(std::clamp<std::int64_t>(elements_ / 16, 1 << 13, 1 << 22)),
         record_(evaluation) {}
 
-  Sifted run() {
-    parallel_tasks(screen_.tiles, core_count(), [&](std::int64_t tile) { return sift_tile(tile); });
+  ScreenedResult run() {
+    parallel_tasks(screen_.tiles, core_count(), [&](std::int64_t tile) { return check_tile(tile); });
     if (std::ssize(doubts_) > most_doubts_) return {};
     // A screen that left elements out would let them pass unseen.
     require(covered_ == elements_, "its screen gave {} elements of \"{}\" for {}", covered_, output_.name, elements_);
-    Sifted sifted{.screened = elements_ - std::ssize(doubts_)};
-    Tally tally = judge_doubts(sifted.wrong_slices);
-    if (tally.wrong > 0 || tally.is_looser_than(kClearlyTight) || sizes_.is_looser_than(kClearlyTight)) return sifted;
+    ScreenedResult result{.screened = elements_ - std::ssize(doubts_)};
+    Tally tally = judge_doubts(result.wrong_slices);
+    if (tally.wrong > 0 || tally.is_looser_than(kClearlyTight) || sizes_.is_looser_than(kClearlyTight)) return result;
     record_.settle(core_count());
-    tally.checked += sifted.screened;
+    tally.checked += result.screened;
     tally.most_used = std::max(tally.most_used, record_.share());
     for (std::size_t peer = 0; peer < kPeerTolerances.size(); ++peer) {
       tally.allclose_fails[peer] |= (loose_ >> peer & 1) != 0;
     }
     tally.merge_sizes(sizes_);
-    sifted.tally = std::move(tally);
-    return sifted;
+    result.tally = std::move(tally);
+    return result;
   }
 
  private:
-  bool sift_tile(std::int64_t number) {
+  bool check_tile(std::int64_t number) {
     throw_if_interrupted();
     const ArithmeticScope scope(evaluation_.arithmetic);
     const Estimates estimates = screen_.estimate(number);
@@ -173,6 +173,8 @@ Screen screen_for(const Output& output, const Arithmetic& arithmetic) {
   return output.slicing.screen();
 }
 
-Sifted sift(const Evaluation& evaluation, const Screen& screen) { return Sieve(evaluation, screen).run(); }
+ScreenedResult check_with_screen(const Evaluation& evaluation, const Screen& screen) {
+  return ScreenedCheck(evaluation, screen).run();
+}
 
 }  // namespace opdiff

@@ -1,20 +1,20 @@
-#include "harness/screen/run.hpp"
+#include "harness/screen/index_vector.hpp"
 
 #include "harness/screen/lanewise.hpp"
 
 namespace opdiff {
 namespace {
 
-OPDIFF_VECTORIZED void keep_ordinary(Many& inputs) {
+OPDIFF_VECTORIZED void keep_ordinary(NumVector& inputs) {
   for (int i = 0, count = inputs.count; i < count; ++i) {
-    inputs.value[i] = std::abs(inputs.value[i]) <= Many::kLargest ? inputs.value[i] : detail::kUnknown;
+    inputs.value[i] = std::abs(inputs.value[i]) <= NumVector::kLargest ? inputs.value[i] : detail::kUnknown;
     inputs.bound[i] = 0;
   }
 }
 
 }  // namespace
 
-Many Run::read(const Operand& operand) const {
+NumVector IndexVector::read(const Operand& operand) const {
   Dims steps = Dims::filled(shape->rank(), 0);
   for (int axis = 0; axis < operand.shape.rank(); ++axis) {
     if (operand.shape[axis] != 1) steps[first_axis + axis] = operand.value_strides[axis];
@@ -27,7 +27,7 @@ Many Run::read(const Operand& operand) const {
     if (line == 1) step = steps[axis - 1];
     line *= (*shape)[axis - 1];
   }
-  Many inputs(Many::Blank{count});
+  NumVector inputs(NumVector::Blank{count});
   const Dims lines = shape->part(0, axis);
   Dims index = start.part(0, axis);
   std::int64_t along = ravel(start.from(axis), shape->from(axis));
@@ -40,7 +40,7 @@ Many Run::read(const Operand& operand) const {
   return inputs;
 }
 
-Many Run::read_broadcast(const Operand& operand) const {
+NumVector IndexVector::read_broadcast(const Operand& operand) const {
   return part(shape->rank() - operand.shape.rank(), shape->rank()).read(operand);
 }
 

@@ -9,7 +9,7 @@ namespace opdiff {
 /// The output's screen under this arithmetic. It has no tiles if there is none.
 Screen screen_for(const Output& output, const Arithmetic& arithmetic);
 
-struct Sifted {
+struct ScreenedResult {
   /// Only if every element is right, and the case is clearly not weak. A screen never fails anything itself.
   std::optional<Tally> tally;
   std::int64_t screened = 0;               ///< The elements that it passed alone.
@@ -17,6 +17,6 @@ struct Sifted {
 };
 
 /// Of the evaluation's sample, only the size and the cost of a slice count.
-Sifted sift(const Evaluation& evaluation, const Screen& screen);
+ScreenedResult check_with_screen(const Evaluation& evaluation, const Screen& screen);
 
 }  // namespace opdiff

@@ -13,9 +13,9 @@ Lane sum_of(Lane a, Lane b) {
   return rounded_lane(a.value + b.value, a.bound + b.bound + 2 * kRoundoff * (std::abs(a.value) + std::abs(b.value)));
 }
 
-OPDIFF_VECTORIZED void spread(Lane lane, Many& into) {
-  std::fill_n(into.value, Many::kLanes, lane.value);
-  std::fill_n(into.bound, Many::kLanes, lane.bound);
+OPDIFF_VECTORIZED void spread(Lane lane, NumVector& into) {
+  std::fill_n(into.value, NumVector::kLanes, lane.value);
+  std::fill_n(into.bound, NumVector::kLanes, lane.bound);
 }
 
 struct Extent {
@@ -23,7 +23,7 @@ struct Extent {
   double magnitude;
 };
 
-OPDIFF_VECTORIZED Extent extent_of(const Many& x) {
+OPDIFF_VECTORIZED Extent extent_of(const NumVector& x) {
   double highest = -HUGE_VAL;
   double magnitude = 0;
 #pragma omp simd reduction(max : highest) reduction(+ : magnitude)
@@ -36,22 +36,22 @@ OPDIFF_VECTORIZED Extent extent_of(const Many& x) {
 
 }  // namespace
 
-Many::Many(const Num& number) : count(kLanes) { spread({known_value(number), number.bound}, *this); }
+NumVector::NumVector(const Num& number) : count(kLanes) { spread({known_value(number), number.bound}, *this); }
 
-void Many::set(int lane, const Num& number) {
+void NumVector::set(int lane, const Num& number) {
   value[lane] = known_value(number);
   bound[lane] = number.bound;
 }
 
-Many operator+(const Many& a, const Many& b) {
+NumVector operator+(const NumVector& a, const NumVector& b) {
   return lanewise([](Lane x, Lane y) { return sum_of(x, y); }, a, b);
 }
 
-Many operator-(const Many& a, const Many& b) {
+NumVector operator-(const NumVector& a, const NumVector& b) {
   return lanewise([](Lane x, Lane y) { return sum_of(x, {-y.value, y.bound}); }, a, b);
 }
 
-Many operator*(const Many& a, const Many& b) {
+NumVector operator*(const NumVector& a, const NumVector& b) {
   const auto product = [](Lane x, Lane y) {
     const double carried = std::abs(x.value) * y.bound + (std::abs(y.value) + y.bound) * x.bound;
     return rounded_lane(x.value * y.value, carried + kRoundoff * std::abs(x.value * y.value));
@@ -59,7 +59,7 @@ Many operator*(const Many& a, const Many& b) {
   return lanewise(product, a, b);
 }
 
-Many operator/(const Many& a, const Many& b) {
+NumVector operator/(const NumVector& a, const NumVector& b) {
   const auto divide = [](Lane x, Lane y) {
     const double quotient = x.value / (std::abs(y.value) > 2 * y.bound ? y.value : kUnknown);
     const double carried = (x.bound + std::abs(quotient) * y.bound) / (std::abs(y.value) - y.bound);
@@ -68,19 +68,19 @@ Many operator/(const Many& a, const Many& b) {
   return lanewise(divide, a, b);
 }
 
-Many operator-(const Many& a) {
+NumVector operator-(const NumVector& a) {
   return lanewise([](Lane x) { return Lane{-x.value, x.bound}; }, a);
 }
 
-Many abs(const Many& a) {
+NumVector abs(const NumVector& a) {
   return lanewise([](Lane x) { return Lane{std::abs(x.value), x.bound}; }, a);
 }
 
-Many without_bound(const Many& a) {
+NumVector without_bound(const NumVector& a) {
   return lanewise([](Lane x) { return Lane{x.value, 0}; }, a);
 }
 
-Many stored(const Many& x) {
+NumVector stored(const NumVector& x) {
   const auto store = [format = format_of(current_arithmetic.storage)](Lane y) {
     const double reach = std::abs(y.value) + y.bound;
     const double spacing = binade_of(std::max(reach, format.smallest)) * (2 * format.roundoff);
@@ -89,12 +89,12 @@ Many stored(const Many& x) {
   return lanewise(store, x);
 }
 
-Many staged(const Many& x) {
+NumVector staged(const NumVector& x) {
   if (current_arithmetic.allows(kHalfIntermediates)) return stored(x);
   return lanewise([](Lane y) { return y; }, x);
 }
 
-Many less(const Many& a, const Many& b) {
+NumVector less(const NumVector& a, const NumVector& b) {
   const auto compare = [](Lane x, Lane y) {
     const double gap = y.value - x.value;
     const double margin = 2 * (x.bound + y.bound);
@@ -103,14 +103,14 @@ Many less(const Many& a, const Many& b) {
   return lanewise(compare, a, b);
 }
 
-Many select(const Many& condition, const Many& if_yes, const Many& if_no) {
+NumVector select(const NumVector& condition, const NumVector& if_yes, const NumVector& if_no) {
   const auto choose = [](Lane truth, Lane yes, Lane no) {
     return Lane{(truth.value > 0 ? yes.value : no.value) + 0 * truth.value, truth.value > 0 ? yes.bound : no.bound};
   };
   return lanewise(choose, condition, if_yes, if_no);
 }
 
-Many either(const Many& a, const Many& b) {
+NumVector either(const NumVector& a, const NumVector& b) {
   const auto cover = [](Lane x, Lane y) {
     const double lower = std::min(x.value - x.bound, y.value - y.bound);
     const double upper = std::max(x.value + x.bound, y.value + y.bound);
@@ -119,7 +119,7 @@ Many either(const Many& a, const Many& b) {
   return lanewise(cover, a, b);
 }
 
-Many max(const Many& a, const Many& b) {
+NumVector max(const NumVector& a, const NumVector& b) {
   const auto larger = [](Lane x, Lane y) {
     const double top = std::max(x.value, y.value);
     return Lane{top + poison(x.value, y.value), std::max(x.value - top + x.bound, y.value - top + y.bound)};
@@ -127,21 +127,21 @@ Many max(const Many& a, const Many& b) {
   return lanewise(larger, a, b);
 }
 
-Many min(const Many& a, const Many& b) { return -max(-a, -b); }
+NumVector min(const NumVector& a, const NumVector& b) { return -max(-a, -b); }
 
-Many Many::zeroed() const {
+NumVector NumVector::zeroed() const {
   return lanewise([](Lane x) { return Lane{0 * x.value, 0}; }, *this);
 }
 
-Many Many::widened_as(const Many& other) const {
+NumVector NumVector::widened_as(const NumVector& other) const {
   return lanewise([](Lane x, Lane y) { return Lane{x.value + 0 * y.value, x.bound + y.bound}; }, *this, other);
 }
 
-Num Many::highest() const {
+Num NumVector::highest() const {
   const Extent extent = extent_of(*this);
   return std::isnan(extent.magnitude) ? Num::undecidable() : Num::exact(extent.highest);
 }
 
-double Many::magnitude() const { return extent_of(*this).magnitude; }
+double NumVector::magnitude() const { return extent_of(*this).magnitude; }
 
 }  // namespace opdiff

@@ -1,4 +1,4 @@
-// Elementary functions of Many, as harness/core/functions.cpp has them.
+// Elementary functions of NumVector, as harness/core/functions.cpp has them.
 #include "harness/screen/lanewise.hpp"
 #include "harness/screen/vector_math.hpp"
 
@@ -15,11 +15,11 @@ struct OwnError {
 };
 
 // The two ends of each lane's range. The lower takes the place of the value, and the upper that of the bound.
-Many ends_of(const Many& x) {
+NumVector ends_of(const NumVector& x) {
   return lanewise([](Lane y) { return Lane{y.value - y.bound, y.value + y.bound}; }, x);
 }
 
-Many enclosed(const Many& values, const Many& ends, OwnError own = {}) {
+NumVector enclosed(const NumVector& values, const NumVector& ends, OwnError own = {}) {
   const auto enclose = [own](Lane y, Lane end) {
     const double carried = std::max(std::abs(end.value - y.value), std::abs(end.bound - y.value));
     return rounded_lane(y.value + 0 * (end.value + end.bound),
@@ -28,19 +28,19 @@ Many enclosed(const Many& values, const Many& ends, OwnError own = {}) {
   return lanewise(enclose, values, ends);
 }
 
-Many applied(Elementary function, const Many& x) {
-  Many values = without_bound(x);
+NumVector applied(Elementary function, const NumVector& x) {
+  NumVector values = without_bound(x);
   apply(function, values.value, values.count);
   return values;
 }
 
-Many monotonic(Elementary function, const Many& x, OwnError own = {}) {
-  const Many values = applied(function, x);
+NumVector monotonic(Elementary function, const NumVector& x, OwnError own = {}) {
+  const NumVector values = applied(function, x);
   if (std::all_of(x.bound, x.bound + x.count, [](double bound) { return bound == 0; })) {
     return lanewise([own](Lane y) { return rounded_lane(y.value, own.relative * std::abs(y.value) + own.absolute); },
                     values);
   }
-  Many ends = ends_of(x);
+  NumVector ends = ends_of(x);
   apply(function, ends.value, ends.count);
   apply(function, ends.bound, ends.count);
   return enclosed(values, ends, own);
@@ -64,19 +64,19 @@ Lane with_carried(double value, double carried) {
 }
 
 // Leaves out the lanes that come near `pole` or lie below it.
-Many above(double pole, const Many& x) {
+NumVector above(double pole, const NumVector& x) {
   return lanewise([pole](Lane y) { return Lane{y.value - 2 * y.bound > pole ? y.value : kUnknown, y.bound}; }, x);
 }
 
 template <class Root>
-Many of_root(const Many& x, Root root) {
+NumVector of_root(const NumVector& x, Root root) {
   const auto both = [root](Lane y) { return Lane{root(y.value - y.bound), root(y.value + y.bound)}; };
   return enclosed(lanewise([root](Lane y) { return Lane{root(y.value), 0}; }, x), lanewise(both, x));
 }
 
 }  // namespace
 
-Many exp(const Many& x) {
+NumVector exp(const NumVector& x) {
   // Far below underflow, as a masked score is, no bound matters.
   const auto enclose = [](Lane y, Lane at) {
     return with_carried(y.value, y.value * small_expm1(at.value + at.bound < -200 ? 0 : at.bound));
@@ -84,22 +84,22 @@ Many exp(const Many& x) {
   return lanewise(enclose, applied(Elementary::exp, x), x);
 }
 
-Many log(const Many& x) { return monotonic(Elementary::log, above(0, x)); }
-Many log1p(const Many& x) { return monotonic(Elementary::log1p, above(-1, x)); }
-Many tanh(const Many& x) { return monotonic(Elementary::tanh, x); }
-Many erf(const Many& x) { return monotonic(Elementary::erf, x, {.relative = 0, .absolute = kFourUlps}); }
+NumVector log(const NumVector& x) { return monotonic(Elementary::log, above(0, x)); }
+NumVector log1p(const NumVector& x) { return monotonic(Elementary::log1p, above(-1, x)); }
+NumVector tanh(const NumVector& x) { return monotonic(Elementary::tanh, x); }
+NumVector erf(const NumVector& x) { return monotonic(Elementary::erf, x, {.relative = 0, .absolute = kFourUlps}); }
 
-Many sqrt(const Many& x) {
+NumVector sqrt(const NumVector& x) {
   return of_root(above(0, x), [](double y) { return std::sqrt(y); });
 }
 
-Many rsqrt(const Many& x) {
+NumVector rsqrt(const NumVector& x) {
   return of_root(above(0, x), [](double y) { return 1 / std::sqrt(y); });
 }
 
 // As exp(exponent * log(base)), which in doubles is far closer than the bound.
-Many pow(const Many& base, const Many& exponent) {
-  const Many logs = applied(Elementary::log, above(0, base));
+NumVector pow(const NumVector& base, const NumVector& exponent) {
+  const NumVector logs = applied(Elementary::log, above(0, base));
   const auto product = [](Lane logarithm, Lane y) { return Lane{logarithm.value * y.value, 0}; };
   const auto enclose = [](Lane power, Lane logarithm, Lane x, Lane y) {
     const double share = x.bound / x.value;

@@ -1,4 +1,4 @@
-#include "harness/compare/reach.hpp"
+#include "harness/compare/boundary_tracer.hpp"
 
 namespace opdiff {
 
@@ -18,7 +18,7 @@ std::uint32_t boundaries_crossed(DType dtype, std::int64_t offset) {
   return crossed;
 }
 
-void Reach::read(const Operand& operand, std::int64_t position) {
+void BoundaryTracer::read(const Operand& operand, std::int64_t position) {
   const auto found = std::ranges::find(inputs_, &operand);
   if (found == inputs_.end()) return;
   const bool in_order = operand.strides == operand.value_strides;
