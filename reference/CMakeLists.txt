@@ -1,4 +1,4 @@
 # An object library, since nothing refers to an op by name: a linker would drop the members of an archive.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp screens/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(opdiff_reference OBJECT ${sources})
 target_link_libraries(opdiff_reference PUBLIC opdiff_screen)

@@ -90,7 +90,7 @@ def test_it_shares_no_code_with_the_backends(opdiff):
         return seen
 
     screens, backends = reached(["harness/screen", "reference"]), reached(["ops"])
-    assert opdiff.root / "reference/screens/tap_table.hpp" in screens
+    assert opdiff.root / "reference/convolution/tap_table.hpp" in screens
     assert opdiff.root / "ops/kernels/core/walk.hpp" in backends
     assert screens & backends == set()
 

@@ -29,7 +29,7 @@ file(GLOB cases ${root}/harness/cases/*.cpp)
 list(FILTER cases EXCLUDE REGEX "/suite.cpp$")
 add_sources(fuzz_cases executable cases.cpp ${cases})
 # A case is read only once its op has checked the arguments and worked out the shapes.
-file(GLOB ops ${root}/reference/*.cpp ${root}/reference/screens/*.cpp ${root}/harness/screen/*.cpp)
+file(GLOB ops ${root}/reference/*/*.cpp ${root}/harness/screen/*.cpp)
 add_library(ops OBJECT ${ops})
 target_link_libraries(fuzz_cases core ops)
 

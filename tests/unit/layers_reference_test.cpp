@@ -1,5 +1,5 @@
 // Softmax, the norms, linear and attention, on cases small enough to work out from their formulas.
-#include "reference/groups.hpp"
+#include "reference/common/groups.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/unit/reference_problem.hpp"
 

@@ -1,0 +1,70 @@
+#include "reference/common/groups.hpp"
+
+#include <numeric>
+
+namespace opdiff {
+
+bool SliceBox::cover(std::vector<int> wanted) {
+  std::ranges::stable_sort(wanted, std::greater(), [&](int axis) { return shape_[axis]; });
+  bool all = true;
+  for (const int axis : wanted) {
+    if (shape_[axis] < 2 || extent_[axis] > 1) continue;
+    if (shape_[axis] > limit_ / size()) {
+      all = false;
+      continue;
+    }
+    extent_[axis] = shape_[axis];
+    axes_.insert(std::ranges::upper_bound(axes_, axis), axis);
+  }
+  return all;
+}
+
+bool SliceBox::cover_from(int first) {
+  std::vector<int> wanted(shape_.rank() - first);
+  std::iota(wanted.begin(), wanted.end(), first);
+  return cover(wanted);
+}
+
+Groups Groups::along(const Dims& shape, int axis) {
+  if (shape.rank() == 0) return {};
+  return {shape, Dims::filled(shape.rank(), 1).with(axis, shape[axis])};
+}
+
+Dims Groups::first(Dims index) const {
+  for (int axis = 0; axis < index.rank(); ++axis) {
+    if (extent[axis] > 1) index[axis] -= index[axis] % extent[axis];
+  }
+  return index;
+}
+
+Screen Groups::screen(const std::function<void(const VectorStart&, Estimates&)>& estimate) const {
+  const std::int64_t length = contiguous_length();
+  if (length < kShortestVector || size() > kLargestSlice) return {};
+  // A group must be one stretch, or else the same stretch of each entry of the first axis.
+  const std::int64_t rows = size() / length;
+  if (rows > 1 && (extent[0] != rows || shape[0] != rows)) return {};
+  const std::int64_t pitch = element_count(shape) / rows;
+  const Blocks blocks = Blocks::of_items(pitch / length, size());
+  const auto estimate_block = [=, shape = shape](std::int64_t block) {
+    Estimates estimates({blocks.first(block) * length, blocks.length(block) * length, rows, pitch});
+    for (std::int64_t group = 0; group < blocks.length(block); ++group) {
+      estimate({unravel(estimates.tile.first + group * length, shape), &shape}, estimates);
+    }
+    return estimates;
+  };
+  return {blocks.count(), cost_of_lanes(3 * kGroupElementCost * element_count(shape), blocks.count()), true,
+          estimate_block};
+}
+
+SliceBox Groups::slice_box() const {
+  std::vector<int> whole;
+  std::vector<int> divided;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (extent[axis] > 1) (extent[axis] == shape[axis] ? whole : divided).push_back(axis);
+  }
+  SliceBox box(shape);
+  if (box.cover(whole)) box.cover(divided);
+  return box;
+}
+
+}  // namespace opdiff

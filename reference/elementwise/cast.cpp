@@ -1,0 +1,51 @@
+// cast: each element in another dtype. Floats round to nearest, integers truncate, and bool is "not zero".
+#include "harness/core/text.hpp"
+#include "reference/elementwise/elementwise.hpp"
+
+namespace opdiff::elementwise {
+namespace {
+
+// Processors differ on NaN, and on values that the type cannot hold.
+Num to_integer(const Num& x, DType type) {
+  const double whole = std::trunc(x.value);
+  const double limit = type == DType::i32 ? 0x1p31 : 0x1p63;
+  return -limit <= whole && whole < limit ? Num::exact(whole) : Num::undecidable();
+}
+
+Slicing converted(const Tensor& source, DType type) {
+  return by_slice({}, 1, [=](const Dims& at, Slice& slice) {
+    const Num x = source(at);
+    if (type == DType::boolean) return slice.put(at, x.is_nan() ? Num(1) : select(less(0, abs(x)), 1, 0));
+    if (!is_float(type)) return slice.put(at, to_integer(x, type));
+    // Most kernels reach a 16-bit type by way of f32, and so may round twice.
+    const std::array ways{x, is_half(type) ? Num::exact(round_to(DType::f32, x.value)) : x};
+    slice.put_any(at, ways);
+  });
+}
+
+void define(Problem& problem) {
+  const Tensor input = problem.input("input");
+  const std::optional<DType> type = dtype_named(problem.text("dtype"));
+  if (!type) throw Invalid(unknown_name("dtype", problem.text("dtype"), as_strings(kDTypeNames)));
+  problem.attrs["dtype"] = std::string(name_of(*type));  // Backends need know only one name for each.
+  if (input.dtype() == DType::boolean) problem.default_fill(input, Fill::integers(0, 1));
+  problem.default_fill(input, is_float(input.dtype()) ? Fill::normal(0, 100) : Fill::integers(-5000, 5000));
+  problem.output("output", *type, input.shape(), converted(input, *type));
+  if (is_float(input.dtype()) && is_float(*type)) problem.gradient(input, converted(problem.upstream(), input.dtype()));
+}
+
+void draw(Draw& draw) {
+  draw_unary(draw);
+  draw.attr("dtype", draw.pick({"f64", "f32", "f16", "bf16", "i64", "i32", "bool"}));
+}
+
+const Registered cast({.name = "cast",
+                       .summary = "Each element, converted to another dtype.",
+                       .inputs = {input::any("input")},
+                       .attrs = {attr::text("dtype")},
+                       .define = define,
+                       .draw = draw,
+                       .takes_integers = true});
+
+}  // namespace
+}  // namespace opdiff::elementwise

@@ -1,0 +1,81 @@
+// linear: output[..., o] = sum over i of input[..., i] * weight[o, i], plus bias[o]. A vector of weights lacks the axis
+// o.
+#include "reference/layers/contraction_screen.hpp"
+
+namespace opdiff {
+namespace {
+
+void define(Problem& problem) {
+  const Tensor input = problem.input("input");
+  const Tensor weight = problem.input("weight");
+  const Tensor bias = problem.input("bias");
+  require(input.rank() > 0, "\"input\" must not be a scalar");
+  require(weight.rank() == 1 || weight.rank() == 2, "\"weight\" has the shape {}, but needs 1 or 2 axes",
+          to_string(weight.shape()));
+  const std::int64_t depth = input.size(-1);
+  require(weight.size(-1) == depth, "the last sizes of \"input\", {}, and \"weight\", {}, differ",
+          to_string(input.shape()), to_string(weight.shape()));
+  const Dims rows = input.shape().part(0, input.rank() - 1);
+  const Dims features = weight.shape().part(0, weight.rank() - 1);
+  require(!bias || bias.rank() == 0 || bias.shape() == features, "\"bias\" needs the shape {}, or to be a scalar",
+          to_string(features));
+
+  const std::int64_t height = element_count(rows);
+  const std::int64_t width = element_count(features);
+  const auto output = [=](const Dims& at) {
+    const Dims row = at.part(0, rows.rank());
+    const Dims feature = at.from(rows.rank());
+    Sum sum;
+    for (std::int64_t i = 0; i < depth; ++i) sum.add_product(input(row, i), weight(feature, i));
+    if (bias) sum.add(bias.broadcast(feature));
+    return sum;
+  };
+  problem.output(concat(rows, features),
+                 Contraction{{input, height, depth, 1}, {weight, width, depth, 1}, depth, bias}.screening(
+                     by_element(depth + 1.0, output)));
+
+  const Tensor grad = problem.upstream();
+  const auto of_input = [=](const Dims& at) {
+    const Dims row = at.part(0, rows.rank());
+    Sum sum;
+    for (const Dims& feature : Indices(features)) sum.add_product(grad(row, feature), weight(feature, at[-1]));
+    return sum;
+  };
+  problem.gradient(input, Contraction{{grad, height, width, 1}, {weight, depth, 1, depth}, width}.screening(
+                              by_element(width, of_input)));
+  const auto of_weight = [=](const Dims& at) {
+    const Dims feature = at.part(0, features.rank());
+    Sum sum;
+    for (const Dims& row : Indices(rows)) sum.add_product(grad(row, feature), input(row, at[-1]));
+    return sum;
+  };
+  problem.gradient(weight, Contraction{{grad, width, 1, width}, {input, depth, 1, depth}, height}.screening(
+                               by_element(height, of_weight)));
+  if (!bias) return;
+  const Dims sharing = bias.rank() == 0 ? concat(rows, features) : rows;
+  problem.gradient(bias, by_element(element_count(sharing), [=](const Dims& at) {
+                     Sum sum;
+                     for (const Dims& index : Indices(sharing)) sum.add(grad(index, at));
+                     return sum;
+                   }));
+}
+
+void draw(Draw& draw) {
+  Dims rows = draw.sizes(static_cast<int>(draw.between(0, 3)), 3);
+  if (rows.rank() > 0) rows[-1] = draw.size_or_zero(20);
+  const std::int64_t depth = draw.size_or_zero(200);
+  const Dims features = draw.chance(0.05) ? Dims{} : Dims{draw.size_or_zero(40)};
+  draw.input("input", concat(rows, depth));
+  draw.input("weight", concat(features, depth));
+  // PyTorch takes a bias beside a vector of weights only for some shapes.
+  if (features.rank() > 0 && draw.chance(0.7)) draw.input("bias", draw.chance(0.1) ? Dims{} : features);
+}
+
+const Registered linear({.name = "linear",
+                         .summary = "The input times the transposed weight, plus a bias.",
+                         .inputs = {input::real("input"), input::real("weight"), input::real("bias").optional()},
+                         .define = define,
+                         .draw = draw});
+
+}  // namespace
+}  // namespace opdiff

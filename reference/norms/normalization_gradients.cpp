@@ -1,0 +1,57 @@
+// With g the upstream gradient, z the standardized input and h = g * weight, a norm's
+//   grad_input = (h - mean of h - z * mean of h * z) / sqrt(variance + eps), with means over the group.
+#include "reference/norms/normalization_gradients.hpp"
+
+namespace opdiff {
+namespace {
+
+// Kernels expand the input's gradient to a * g + b * input + c, where b holds the cube of the scale and the sum of
+// g * input, perhaps before the weight is applied. `magnitudes` is the sum of abs(g), with and without the weight.
+bool may_overflow(const Normalization& norm, const Standardizer& group, long double magnitudes) {
+  if (!group.scale.is_finite()) return false;
+  const long double scale = group.scale.value;
+  const long double largest_input = 1 + 2 * std::abs(group.mean.value) + std::sqrt(norm.groups.size()) / scale;
+  const long double reach = magnitudes * largest_input * std::pow(std::max(scale, 1.0L), 3);
+  return reach * std::max(1.0L, largest_input * std::min(scale, 1.0L)) > format_of(current_arithmetic.working).largest;
+}
+
+double magnitude(const Num& x) { return std::abs(x.value); }
+double magnitude(const NumVector& x) { return x.magnitude(); }
+
+Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
+  const auto h = [=](const auto& at) { return norm.weighted(at, grad(at)); };
+  if (norm.given_mean) {
+    return by_element(2 * kGroupElementCost, [=](const Dims& at) {
+      // Each order of the three factors overflows at a different point.
+      const Num g = grad(at);
+      const Num scale = saved_standardizer(norm, at).scale;
+      return either(g * norm.weighted(at, scale), either(norm.weighted(at, g) * scale, norm.weighted(at, g * scale)));
+    });
+  }
+  const auto summarize = [=](const auto& first) {
+    const Standardizer group = saved_standardizer(norm, first);
+    long double magnitudes = 0;
+    Projection sums = project(norm, group, first, norm.groups.extent, [&](const auto& at) {
+      const auto g = grad(at);
+      auto weighted = norm.weighted(at, g);
+      magnitudes += magnitude(g) + magnitude(weighted);
+      return weighted;
+    });
+    if (may_overflow(norm, group, magnitudes)) sums.standardized = Num::undecidable();
+    return std::pair(group, Projection{sums.plain / norm.groups.size(), sums.standardized / norm.groups.size()});
+  };
+  return norm.groups.map(summarize, [=](const auto& at, const std::pair<Standardizer, Projection>& summary) {
+    const auto& [group, means] = summary;
+    const auto z = norm.deviation(at, group.mean) * group.scale;
+    return ((norm.centered ? h(at) - means.plain : h(at)) - z * means.standardized) * group.scale;
+  });
+}
+
+}  // namespace
+
+void define_norm_gradients(Problem& problem, const Normalization& norm) {
+  problem.gradient(norm.input, input_gradient(norm, problem.upstream()));
+  define_parameter_gradients(problem, norm);
+}
+
+}  // namespace opdiff
