@@ -100,4 +100,19 @@ Num select(Truth condition, const Num& if_yes, const Num& if_no);
 Num max(const Num& a, const Num& b);
 Num min(const Num& a, const Num& b);
 
+// Where right kernels differ on numbers that are not finite.
+
+/// The gradient where an input has no effect. Some kernels select and others multiply by a mask, so they differ on an
+/// upstream gradient that is not finite.
+inline Num masked(const Num& grad) { return grad.is_finite() ? Num() : Num::undecidable(); }
+/// For a gradient that a NaN input passes on.
+inline Num unless_nan(const Num& x, const Num& grad, const Num& otherwise) { return x.is_nan() ? grad : otherwise; }
+/// For a value that kernels reach by different algebra, which turns an infinity into NaN in some of them.
+inline Num unless_infinite(const Num& x) { return std::isinf(x.value) ? Num::undecidable() : x; }
+
+// For a formula that visits its terms either one or a vector at a time: these are over all the terms of a visit.
+
+inline Num largest_of(const Num& x) { return x; }
+inline double magnitude_of(const Num& x) { return std::abs(x.value); }
+
 }  // namespace opdiff

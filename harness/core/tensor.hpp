@@ -54,7 +54,7 @@ class Tensor {
   }
   /// For an inner loop: `line(k)` is the element that lies k places past `start` along `axis`. It broadcasts.
   auto along(int axis, const Dims& start) const {
-    const std::int64_t stride = size(axis) == 1 ? 0 : operand_->value_strides[axis];
+    const std::int64_t stride = rank() == 0 || size(axis) == 1 ? 0 : operand_->value_strides[axis];
     return
         [*this, first = broadcast_position(start), stride](std::int64_t k) { return at_position(first + k * stride); };
   }

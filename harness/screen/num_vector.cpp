@@ -129,19 +129,19 @@ NumVector max(const NumVector& a, const NumVector& b) {
 
 NumVector min(const NumVector& a, const NumVector& b) { return -max(-a, -b); }
 
-NumVector NumVector::zeroed() const {
-  return lanewise([](Lane x) { return Lane{0 * x.value, 0}; }, *this);
+NumVector masked(const NumVector& grad) {
+  return lanewise([](Lane x) { return Lane{0 * x.value, 0}; }, grad);
 }
 
 NumVector NumVector::widened_as(const NumVector& other) const {
   return lanewise([](Lane x, Lane y) { return Lane{x.value + 0 * y.value, x.bound + y.bound}; }, *this, other);
 }
 
-Num NumVector::highest() const {
-  const Extent extent = extent_of(*this);
+Num largest_of(const NumVector& x) {
+  const Extent extent = extent_of(x);
   return std::isnan(extent.magnitude) ? Num::undecidable() : Num::exact(extent.highest);
 }
 
-double NumVector::magnitude() const { return extent_of(*this).magnitude; }
+double magnitude_of(const NumVector& x) { return extent_of(x).magnitude; }
 
 }  // namespace opdiff

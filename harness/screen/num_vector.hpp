@@ -54,15 +54,20 @@ struct NumVector {
   friend NumVector rsqrt(const NumVector& x);
   friend NumVector pow(const NumVector& base, const NumVector& exponent);
 
+  friend NumVector masked(const NumVector& grad);
+  friend NumVector unless_nan(const NumVector& x, const NumVector& /*grad*/, const NumVector& otherwise) {
+    return otherwise.widened_as(masked(x));
+  }
+  friend NumVector unless_infinite(const NumVector& x) { return x; }
+
+  /// The largest value, as if exact. Undecidable if a lane is NaN.
+  friend Num largest_of(const NumVector& x);
+  /// The sum of the absolute values.
+  friend double magnitude_of(const NumVector& x);
+
   void set(int lane, const Num& number);
-  /// 0 in each lane that is not NaN.
-  NumVector zeroed() const;
   /// With the bounds of `other` added.
   NumVector widened_as(const NumVector& other) const;
-  /// The largest value, as if exact. Undecidable if a lane is NaN.
-  Num highest() const;
-  /// The sum of the absolute values.
-  double magnitude() const;
 
   int count;
   alignas(64) double value[kLanes];

@@ -37,25 +37,6 @@ Dims Groups::first(Dims index) const {
   return index;
 }
 
-Screen Groups::screen(const std::function<void(const VectorStart&, Estimates&)>& estimate) const {
-  const std::int64_t length = contiguous_length();
-  if (length < kShortestVector || size() > kLargestSlice) return {};
-  // A group must be one stretch, or else the same stretch of each entry of the first axis.
-  const std::int64_t rows = size() / length;
-  if (rows > 1 && (extent[0] != rows || shape[0] != rows)) return {};
-  const std::int64_t pitch = element_count(shape) / rows;
-  const Blocks blocks = Blocks::of_items(pitch / length, size());
-  const auto estimate_block = [=, shape = shape](std::int64_t block) {
-    Estimates estimates({blocks.first(block) * length, blocks.length(block) * length, rows, pitch});
-    for (std::int64_t group = 0; group < blocks.length(block); ++group) {
-      estimate({unravel(estimates.tile.first + group * length, shape), &shape}, estimates);
-    }
-    return estimates;
-  };
-  return {blocks.count(), cost_of_lanes(3 * kGroupElementCost * element_count(shape), blocks.count()), true,
-          estimate_block};
-}
-
 SliceBox Groups::slice_box() const {
   std::vector<int> whole;
   std::vector<int> divided;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/core/op.hpp"
-#include "harness/screen/tiling.hpp"
+#include "reference/common/groups_screen.hpp"
 
 namespace opdiff {
 
@@ -83,19 +83,6 @@ struct Groups {
     }
   }
 
-  /// `estimate(first index of a group, estimates)` puts all of that group.
-  Screen screen(const std::function<void(const VectorStart&, Estimates&)>& estimate) const;
-
-  /// The screen of the elements that `put` gives.
-  template <class Summarize, class Formula>
-  Screen screen_of(Summarize summarize, Formula formula) const {
-    return screen([=, groups = *this](const VectorStart& first, Estimates& estimates) {
-      const auto summary = summarize(first);
-      groups.for_each(first,
-                      [&](const IndexVector& indices) { opdiff::put(estimates, indices, formula(indices, summary)); });
-    });
-  }
-
   /// The output of those elements. `summarize` takes a Dims or a VectorStart, and `formula` a Dims or an IndexVector.
   template <class Summarize, class Formula>
   Slicing map(Summarize summarize, Formula formula) const {
@@ -104,12 +91,8 @@ struct Groups {
                     [=, groups = *this](const Dims& start, Slice& slice) {
                       groups.put(start, box.extent(), slice, summarize, formula);
                     })
-        .screened_by([=, groups = *this] { return groups.screen_of(summarize, formula); });
+        .screened_by([=, groups = *this] { return screen_of_groups(groups, summarize, formula); });
   }
 };
-
-/// For a value that kernels reach by different algebra, which turns an infinity into NaN in some of them.
-inline Num unless_infinite(const Num& x) { return std::isinf(x.value) ? Num::undecidable() : x; }
-inline NumVector unless_infinite(const NumVector& x) { return x; }
 
 }  // namespace opdiff

@@ -9,14 +9,14 @@ void define_binary(Problem& problem, const OfTwo& value, const OfThree& of_first
   const Tensor b = problem.input("other") ? problem.input("other") : problem.input("exponent");
   const Dims shape = broadcast_shape(a.shape(), b.shape());
   const auto output = [=](const auto& at) { return value(a.broadcast(at), b.broadcast(at)); };
-  problem.output(shape, value.vector ? by_element_vectorized(shape, 1, output) : by_element(1, output));
+  problem.output(shape, value.is_vectorized() ? by_element_vectorized(shape, 1, output) : by_element(1, output));
 
   const Tensor grad = problem.upstream();
   for (const auto& [input, gradient] : {std::pair(a, &of_first), std::pair(b, &of_second)}) {
     const auto term = [=, gradient = *gradient](const auto& at) {
       return gradient(a.broadcast(at), b.broadcast(at), grad(at));
     };
-    broadcast_gradient(problem, input, shape, term, gradient->vector ? VectorFormula(term) : nullptr);
+    broadcast_gradient(problem, input, shape, term, gradient->is_vectorized() ? VectorFormula(term) : nullptr);
   }
 }
 

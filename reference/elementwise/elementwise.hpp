@@ -2,15 +2,9 @@
 #pragma once
 
 #include "harness/core/op.hpp"
-#include "harness/screen/tiling.hpp"
+#include "harness/screen/formula.hpp"
 
 namespace opdiff::elementwise {
-
-/// The gradient where an input has no effect. Some kernels select and others multiply by a mask, so they differ on an
-/// upstream gradient that is not finite.
-inline Num masked(const Num& grad) { return grad.is_finite() ? Num() : Num::undecidable(); }
-
-inline NumVector masked(const NumVector& grad) { return grad.zeroed(); }
 
 /// A factor of 1, the usual default, costs no rounding.
 template <class Number>
@@ -18,36 +12,9 @@ Number scaled(const Number& x, double factor) {
   return factor == 1 ? x : x * factor;
 }
 
-/// For a gradient that a NaN input passes on. Among NumVector, NaN is left to the scalar reference anyway.
-inline Num unless_nan(const Num& x, const Num& grad, const Num& otherwise) { return x.is_nan() ? grad : otherwise; }
-inline NumVector unless_nan(const NumVector& x, const NumVector& /*grad*/, const NumVector& otherwise) {
-  return otherwise.widened_as(x.zeroed());
-}
-
-/// A formula that is written with `const auto&` runs on NumVector too, and so has a screen.
-template <class OnScalar, class OnVector>
-struct Formula {
-  template <class Lambda>
-  Formula(Lambda lambda) : scalar(lambda) {
-    if constexpr (std::is_convertible_v<Lambda, std::function<OnVector>>) vector = lambda;
-  }
-
-  template <class... Numbers>
-  Num operator()(const Num& first, const Numbers&... others) const {
-    return scalar(first, others...);
-  }
-  template <class... Numbers>
-  NumVector operator()(const NumVector& first, const Numbers&... others) const {
-    return vector(first, others...);
-  }
-
-  std::function<OnScalar> scalar;
-  std::function<OnVector> vector;
-};
-using OfOne = Formula<Num(const Num&), NumVector(const NumVector&)>;
-using OfTwo = Formula<Num(const Num&, const Num&), NumVector(const NumVector&, const NumVector&)>;
-using OfThree =
-    Formula<Num(const Num&, const Num&, const Num&), NumVector(const NumVector&, const NumVector&, const NumVector&)>;
+using OfOne = Formula<1>;
+using OfTwo = Formula<2>;
+using OfThree = Formula<3>;
 
 void define_unary(Problem& problem, const OfOne& value, const OfTwo& gradient);
 /// An op of one input and no arguments.

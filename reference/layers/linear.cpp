@@ -1,6 +1,6 @@
-// linear: output[..., o] = sum over i of input[..., i] * weight[o, i], plus bias[o]. A vector of weights lacks the axis
-// o.
-#include "reference/layers/contraction_screen.hpp"
+// linear: output[..., o] = sum over i of input[..., i] * weight[o, i], plus bias[o].
+// A vector of weights lacks the axis o.
+#include "reference/layers/matmul_screen.hpp"
 
 namespace opdiff {
 namespace {
@@ -22,6 +22,7 @@ void define(Problem& problem) {
 
   const std::int64_t height = element_count(rows);
   const std::int64_t width = element_count(features);
+  const double products = static_cast<double>(height) * width * depth;
   const auto output = [=](const Dims& at) {
     const Dims row = at.part(0, rows.rank());
     const Dims feature = at.from(rows.rank());
@@ -30,9 +31,7 @@ void define(Problem& problem) {
     if (bias) sum.add(bias.broadcast(feature));
     return sum;
   };
-  problem.output(concat(rows, features),
-                 Contraction{{input, height, depth, 1}, {weight, width, depth, 1}, depth, bias}.screening(
-                     by_element(depth + 1.0, output)));
+  problem.output(concat(rows, features), by_element(depth + 1.0, output).with_products(products));
 
   const Tensor grad = problem.upstream();
   const auto of_input = [=](const Dims& at) {
@@ -41,16 +40,15 @@ void define(Problem& problem) {
     for (const Dims& feature : Indices(features)) sum.add_product(grad(row, feature), weight(feature, at[-1]));
     return sum;
   };
-  problem.gradient(input, Contraction{{grad, height, width, 1}, {weight, depth, 1, depth}, width}.screening(
-                              by_element(width, of_input)));
+  problem.gradient(input, by_element(width, of_input).with_products(products));
   const auto of_weight = [=](const Dims& at) {
     const Dims feature = at.part(0, features.rank());
     Sum sum;
     for (const Dims& row : Indices(rows)) sum.add_product(grad(row, feature), input(row, at[-1]));
     return sum;
   };
-  problem.gradient(weight, Contraction{{grad, width, 1, width}, {input, depth, 1, depth}, height}.screening(
-                               by_element(height, of_weight)));
+  problem.gradient(weight, by_element(height, of_weight).with_products(products));
+  add_linear_screens(problem, height, width);
   if (!bias) return;
   const Dims sharing = bias.rank() == 0 ? concat(rows, features) : rows;
   problem.gradient(bias, by_element(element_count(sharing), [=](const Dims& at) {

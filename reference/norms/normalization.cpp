@@ -1,5 +1,7 @@
 #include "reference/norms/normalization.hpp"
 
+#include "reference/norms/normalization_screen.hpp"
+
 namespace opdiff {
 namespace {
 
@@ -9,10 +11,6 @@ Num allowing_for(const Num& shift, const Num& scaled) {
   const double reach = std::abs(shift.value) + (std::isfinite(scaled.value) ? std::abs(scaled.value) : 0);
   if (!(reach < current_arithmetic.largest)) return Num::undecidable();
   return current_arithmetic.allows(kHalfIntermediates) ? scaled.widened(stored(without_bound(shift)).bound) : scaled;
-}
-
-NumVector allowing_for(const NumVector& shift, const NumVector& scaled) {
-  return scaled.widened_as(staged(without_bound(shift)));
 }
 
 template <class Index>
@@ -82,7 +80,7 @@ void Normalization::define(Problem& problem, const std::function<void()>& more_o
   const auto output = [=](const auto& at, const Standardizer& group) { return normalized(norm, at, group); };
   // With given statistics, an element needs no other.
   const auto alone = [=](const Dims& at) { return output(at, standardizer_of(at)); };
-  const auto screen = [=] { return norm.groups.screen_of(standardizer_of, output); };
+  const auto screen = [=] { return screen_of_groups(norm.groups, standardizer_of, output); };
   problem.output(input.shape(), given_mean ? by_element(2 * kGroupElementCost, alone).screened_by(screen)
                                            : groups.map(standardizer_of, output));
   if (more_outputs) more_outputs();

@@ -15,9 +15,6 @@ bool may_overflow(const Normalization& norm, const Standardizer& group, long dou
   return reach * std::max(1.0L, largest_input * std::min(scale, 1.0L)) > format_of(current_arithmetic.working).largest;
 }
 
-double magnitude(const Num& x) { return std::abs(x.value); }
-double magnitude(const NumVector& x) { return x.magnitude(); }
-
 Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
   const auto h = [=](const auto& at) { return norm.weighted(at, grad(at)); };
   if (norm.given_mean) {
@@ -34,7 +31,7 @@ Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
     Projection sums = project(norm, group, first, norm.groups.extent, [&](const auto& at) {
       const auto g = grad(at);
       auto weighted = norm.weighted(at, g);
-      magnitudes += magnitude(g) + magnitude(weighted);
+      magnitudes += magnitude_of(g) + magnitude_of(weighted);
       return weighted;
     });
     if (may_overflow(norm, group, magnitudes)) sums.standardized = Num::undecidable();

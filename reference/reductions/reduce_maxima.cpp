@@ -21,7 +21,7 @@ void define_amax(Problem& problem) {
     std::int64_t ties = 0;
     group.for_each([&](const Dims& at) { ties += group.input(at).value == largest.value ? 1 : 0; });
     const Num share = ties == 1 ? grad : grad / ties;
-    return [=](const Num& x) { return x.value == largest.value ? share : elementwise::masked(grad); };
+    return [=](const Num& x) { return x.value == largest.value ? share : masked(grad); };
   });
 }
 

@@ -10,7 +10,7 @@ class Softmax {
   /// `for_each_score(visit)` is called twice.
   template <class ForEachScore>
   explicit Softmax(ForEachScore for_each_score) {
-    for_each_score([&](const auto& score) { top_ = max(top_, highest(score)); });
+    for_each_score([&](const auto& score) { top_ = max(top_, largest_of(score)); });
     top_ = without_bound(top_);  // Any shift cancels, as long as all scores get the same one.
     Sum sum;
     for_each_score([&](const auto& score) { sum.add(weight(score)); });
@@ -34,10 +34,10 @@ class Softmax {
   }
 
  private:
-  static Num highest(const Num& score) { return score; }
-  static Num highest(const NumVector& scores) { return scores.highest(); }
-
-  NumVector weight(const NumVector& scores) const { return exp(scores - top_); }
+  template <class Number>
+  Number weight(const Number& score) const {
+    return exp(score - top_);
+  }
   Num weight(const Num& score) const {
     // Masks hold the type's lowest number. Subtracting from that may overflow, but the exponential is 0 either way.
     constexpr double kUnderflowingGap = 1000;

@@ -1,4 +1,4 @@
-#include "reference/layers/contraction_screen.hpp"
+#include "harness/screen/contraction.hpp"
 
 #include "harness/screen/product_tiles.hpp"
 
@@ -37,12 +37,6 @@ Screen Contraction::screen() const {
   const double reads = terms * static_cast<double>(tiles.count() * (tiles.rows.size + tiles.columns.size));
   return {tiles.count(), cost_of_products(sums * terms, reads, sums, tiles.count()), false,
           [product = *this, tiles](std::int64_t tile) { return estimate(product, tiles.place(tile)); }};
-}
-
-Slicing Contraction::screening(Slicing slicing) const {
-  slicing.products = static_cast<double>(batches) * a.lines * b.lines * pair_count * depth;
-  slicing.screen = [*this] { return screen(); };
-  return slicing;
 }
 
 }  // namespace opdiff

@@ -1,7 +1,8 @@
-// The screen of matmul, linear and their gradients.
+// The screen of any output that is a product of matrices.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/core/screen.hpp"
+#include "harness/core/tensor.hpp"
 
 namespace opdiff {
 
@@ -26,8 +27,6 @@ struct Contraction {
   std::function<std::vector<Pair>(std::int64_t batch)> pairs = [](std::int64_t) { return std::vector<Pair>(1); };
 
   Screen screen() const;
-  /// The slicing by elements of the same output, with this as its screen.
-  Slicing screening(Slicing slicing) const;
 };
 
 }  // namespace opdiff
