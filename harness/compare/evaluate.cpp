@@ -56,7 +56,7 @@ double largest_spread(const Evaluation& evaluation) {
     const std::int64_t pick = taken == sample.count ? i : static_cast<std::int64_t>(random_bits(0, i) % sample.count);
     evaluation.output.slicing.compute(unravel(sample.slice(pick), grid), sink);
   }
-  return current_arithmetic.spread_seen;
+  return sink.spread();
 }
 
 struct Batch {

@@ -16,13 +16,13 @@ struct Arithmetic {
   bool worst_case = false;
   double repeats = 1;  ///< The most times that a stride of 0 repeats an element of an input.
 
-  /// For `transform`, the largest sqrt(n) * M of the output's sums. A first pass notes it in `spread_seen`.
+  /// For `transform`, the largest sqrt(n) * M of the output's sums: see Sum::spread.
   double spread = 0;
-  double spread_seen = 0;
 
   static Arithmetic of(DType storage, Allowances granted = 0, bool worst_case = false);
 
   bool allows(Allowances any) const { return (allowed & any) != 0; }
+  DType accumulator() const { return allows(kHalfAccumulate) ? storage : working; }
   /// A double is no better than the kernel, so values are computed in long double.
   bool extended() const { return working == DType::f64; }
 };

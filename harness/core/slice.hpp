@@ -33,7 +33,10 @@ class Slice {
       : shape_(shape), expected_(expected), choices_(choices) {}
 
   void put(const Dims& index, const Num& number) { expected_.push_back({ravel(index, shape_), number}); }
-  void put(const Dims& index, const Sum& sum) { put(index, sum.as_output()); }
+  void put(const Dims& index, const Sum& sum) {
+    spread_ = std::max(spread_, sum.spread());
+    put(index, sum.as_output());
+  }
   /// What `put` makes of its argument.
   static Num as_output(const Num& number) { return number; }
   static Num as_output(const Sum& sum) { return sum.as_output(); }
@@ -48,10 +51,14 @@ class Slice {
     return choices_ == nullptr ? std::nullopt : std::optional(choices_->chosen(output, index));
   }
 
+  /// The largest Sum::spread of the sums that were put.
+  double spread() const { return spread_; }
+
  private:
   const Dims& shape_;
   std::vector<Expected>& expected_;
   Choices* choices_;
+  double spread_ = 0;
 };
 
 /// A slice with more elements than this is left unchecked, to bound the runner's memory. Where rows or planes can be

@@ -7,17 +7,6 @@ namespace {
 
 bool is_exact_integer(const Num& x) { return x.bound == 0 && x.low == 0 && x.value == std::trunc(x.value); }
 
-DType accumulator_type() {
-  return current_arithmetic.allows(kHalfAccumulate) ? current_arithmetic.storage : current_arithmetic.working;
-}
-
-// The allowances that bear on a sum of this kind.
-Allowances allowances_on(Sum::Kind kind, bool products) {
-  const Allowances relevant =
-      kHalfIntermediates | kHalfAccumulate | (products ? kTf32 : 0) | (kind == Sum::Kind::convolution ? kTransform : 0);
-  return current_arithmetic.allowed & relevant;
-}
-
 }  // namespace
 
 void Sum::add_finite(long double term) {
@@ -26,7 +15,7 @@ void Sum::add_finite(long double term) {
   if (first_term_ == 0) first_term_ = nearest;
   if (nearest == first_term_ && nearest != 0) ++first_terms_;
   if (ordinary_) running_ = running_float_;
-  running_ = round_to(accumulator_type(), running_ + round_to(current_arithmetic.working, nearest));
+  running_ = round_to(current_arithmetic.accumulator(), running_ + round_to(current_arithmetic.working, nearest));
   if (ordinary_) running_float_ = static_cast<float>(running_);
   if (current_arithmetic.extended()) {
     extended_totals_.add(term, running_);
@@ -78,45 +67,39 @@ void Sum::add_any_product(const Num& a, const Num& b) {
 }
 
 template <class Real>
-Num Sum::total_of(const Totals<Real>& totals) const {
-  Arithmetic& arithmetic = current_arithmetic;
-  const Allowances allowed = allowances_on(kind_, products_);
-  const bool transform = (allowed & kTransform) != 0;
-  const bool in_halves = (allowed & (kHalfIntermediates | kHalfAccumulate)) != 0;
-  const FloatFormat storage = format_of(arithmetic.storage);
-  const auto n = static_cast<Real>(count_);
-  // Another order may add the copies of each term first, however well they cancel in this one.
-  const Real copies = std::min(first_terms_, arithmetic.repeats);
-  const Real m = std::sqrt(std::max(totals.peak * totals.peak, (copies - 1) * totals.squares) + totals.squares);
+SumRule<Real> Sum::rule() const {
+  return {current_arithmetic, static_cast<Real>(count_), products_, kind_ == Kind::convolution};
+}
 
-  // Some order of addition could overflow. A 16-bit partial sum is only as large as the bound expects it to be.
-  const bool overflow = totals.magnitudes + carried_ > format_of(arithmetic.working).largest ||
-                        (in_halves && count_ > 1 && std::min<Real>(totals.magnitudes, 4 * m) > storage.largest);
-  if (transform) {
-    const bool finite = !overflow && !undecidable_ && non_finite_ == 0;
-    arithmetic.spread_seen =
-        std::max(arithmetic.spread_seen, finite ? static_cast<double>(std::sqrt(n) * m) : HUGE_VAL);
-    if (!finite || std::isinf(arithmetic.spread)) return Num::undecidable();  // A transform spreads NaN too.
-  }
+template <class Real>
+Real Sum::size_of_partial_sums(const Totals<Real>& totals) const {
+  // Another order may add the copies of each term first, however well they cancel in this one.
+  const Real copies = std::min(first_terms_, current_arithmetic.repeats);
+  return std::sqrt(std::max(totals.peak * totals.peak, (copies - 1) * totals.squares) + totals.squares);
+}
+
+template <class Real>
+bool Sum::may_overflow(const Totals<Real>& totals, Real m) const {
+  if (totals.magnitudes + carried_ > format_of(current_arithmetic.working).largest) return true;
+  // A 16-bit partial sum is only as large as the bound expects it to be.
+  return rule<Real>().in_halves() && count_ > 1 &&
+         std::min<Real>(totals.magnitudes, 4 * m) > format_of(current_arithmetic.storage).largest;
+}
+
+template <class Real>
+Num Sum::total_of(const Totals<Real>& totals) const {
+  const SumRule<Real> own = rule<Real>();
+  const Real m = size_of_partial_sums(totals);
+  const bool lost = undecidable_ || may_overflow(totals, m);
+  const bool transform = own.under(kTransform);
+  // A transform spreads NaN too.
+  if (transform && (lost || non_finite_ != 0 || std::isinf(current_arithmetic.spread))) return Num::undecidable();
   if (std::isnan(non_finite_)) return Num::exact(non_finite_);
-  if (undecidable_ || overflow) return Num::undecidable();
+  if (lost) return Num::undecidable();
   if (non_finite_ != 0) return Num::exact(non_finite_);
   if (count_ == 0 && !transform) return {};
-
-  const double u = format_of(accumulator_type()).roundoff;
-  Real error = 0;
-  if (transform) error = 32 * u * std::max<Real>(arithmetic.spread, std::sqrt(n) * m);
-  if (arithmetic.worst_case) {
-    error += 2 * u * n * totals.magnitudes;
-  } else if (count_ > 1 || products_) {
-    error += (transform ? 0 : 4 * u * std::sqrt(n) * m) + 4 * totals.lag;
-    // Tensor cores truncate as they add.
-    if (products_ && (is_half(arithmetic.storage) || (allowed & kTf32) != 0)) error += arithmetic.u * n * m / 4;
-  }
-  if ((allowed & kTf32) != 0) error += 8 * 0x1p-11 * m;
-  if ((allowed & kHalfIntermediates) != 0) error += 4 * storage.roundoff * m;
-  if (in_halves) error += std::sqrt(n) * storage.subnormal;
-  return detail::rounded<Real>(totals.sum, carried_ + error + n * arithmetic.tiny);
+  const Real error = own.error(m, totals.lag, totals.magnitudes) + own.underflow_of_parts();
+  return detail::rounded<Real>(totals.sum, carried_ + error + own.underflow_of_terms());
 }
 
 Num Sum::total() const { return current_arithmetic.extended() ? total_of(extended_totals_) : total_of(totals_); }
@@ -124,8 +107,18 @@ Num Sum::total() const { return current_arithmetic.extended() ? total_of(extende
 Num Sum::as_output() const {
   const Num sum = total();
   const double magnitudes = totals_.magnitudes + static_cast<double>(extended_totals_.magnitudes);
-  const bool exact = integers_ && magnitudes < 1 / current_arithmetic.u && allowances_on(kind_, products_) == 0;
+  const bool exact = integers_ && magnitudes < 1 / current_arithmetic.u && !rule<double>().under(~Allowances{0});
   return exact ? without_bound(sum) : sum;
+}
+
+double Sum::spread() const {
+  if (!rule<double>().under(kTransform)) return 0;
+  const auto spread_of = [&]<class Real>(const Totals<Real>& totals) {
+    const Real m = size_of_partial_sums(totals);
+    const bool finite = !undecidable_ && non_finite_ == 0 && !may_overflow(totals, m);
+    return finite ? static_cast<double>(std::sqrt(static_cast<Real>(count_)) * m) : HUGE_VAL;
+  };
+  return current_arithmetic.extended() ? spread_of(extended_totals_) : spread_of(totals_);
 }
 
 }  // namespace opdiff

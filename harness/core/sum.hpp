@@ -1,4 +1,4 @@
-// A sum whose bound holds for any order of addition. docs/numerics.md derives it.
+// A sum whose bound holds for any order of addition.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "harness/core/bounded.hpp"
+#include "harness/core/sum_rule.hpp"
 
 namespace opdiff {
 
@@ -48,6 +49,8 @@ class Sum {
   Num total() const;
   /// For a sum that is itself an output element. Of small enough integers, it is exact.
   Num as_output() const;
+  /// Under `transform`, the sqrt(n) * M whose error reaches the output's other elements; otherwise 0.
+  double spread() const;
 
  private:
   static constexpr double kLargestF32 = 0x1.fffffep127;
@@ -72,6 +75,14 @@ class Sum {
   void add_any_product(const Num& a, const Num& b);
   void add_finite(long double term);
   void add_lanes(const double* values, const double* bounds, int count);
+  template <class Real>
+  SumRule<Real> rule() const;
+  // M
+  template <class Real>
+  Real size_of_partial_sums(const Totals<Real>& totals) const;
+  // In some order of addition.
+  template <class Real>
+  bool may_overflow(const Totals<Real>& totals, Real m) const;
   template <class Real>
   Num total_of(const Totals<Real>& totals) const;
 

@@ -1,5 +1,6 @@
 #include "harness/screen/sums.hpp"
 
+#include "harness/core/sum_rule.hpp"
 #include "harness/screen/lanewise.hpp"
 
 namespace opdiff {
@@ -8,7 +9,7 @@ namespace {
 using namespace detail;
 
 // Only a sum that is an integer can be one of integers.
-bool might_be_exact(double sum, double squares, const SumRule& rule) {
+bool might_be_exact(double sum, double squares, const SumCoefficients& rule) {
   return static_cast<int>(sum == std::nearbyint(sum)) & static_cast<int>(squares <= rule.exact_below);
 }
 
@@ -24,18 +25,18 @@ OPDIFF_VECTORIZED void add_lanes(SumVector::Totals& __restrict totals, const Num
   }
 }
 
-OPDIFF_VECTORIZED void finish_lanes(const SumVector::Totals& totals, SumRule rule, double per_lag,
+OPDIFF_VECTORIZED void finish_lanes(const SumVector::Totals& totals, SumCoefficients rule,
                                     NumVector& __restrict result) {
   for (int i = 0, count = result.count; i < count; ++i) {
     const double m = std::sqrt(totals.peak[i] * totals.peak[i] + totals.squares[i]);
-    const double bound = totals.carried[i] + rule.per_m * m + per_lag * totals.lag[i] + rule.least;
+    const double bound = totals.carried[i] + rule.per_m * m + rule.per_lag * totals.lag[i] + rule.least;
     const double sum = std::abs(totals.sum[i]) + bound <= NumVector::kLargest ? totals.sum[i] : kUnknown;
     result.value[i] = totals.squares[i] <= rule.most_squares ? sum : kUnknown;
     result.bound[i] = might_be_exact(sum, totals.squares[i], rule) ? 0 : bound;
   }
 }
 
-OPDIFF_VECTORIZED void bound_row(std::size_t count, const double* per_m, const double* least, SumRule longest,
+OPDIFF_VECTORIZED void bound_row(std::size_t count, const double* per_m, const double* least, SumCoefficients longest,
                                  double shrinkage, double* __restrict sums, const float* squares,
                                  double* __restrict bounds) {
   for (std::size_t i = 0; i < count; ++i) {
@@ -50,22 +51,14 @@ OPDIFF_VECTORIZED void bound_row(std::size_t count, const double* per_m, const d
 
 }  // namespace
 
-SumRule SumRule::of(std::int64_t terms, bool products) {
-  const Arithmetic& arithmetic = current_arithmetic;
-  const FloatFormat storage = format_of(arithmetic.storage);
+SumCoefficients SumCoefficients::of(std::int64_t terms, bool products) {
   const auto n = static_cast<double>(terms);
-  const bool tf32 = products && arithmetic.allows(kTf32);
-  const bool in_halves = arithmetic.allows(kHalfIntermediates);
-  SumRule rule{.per_m = terms > 1 ? 4 * kRoundoff * std::sqrt(n) : 0, .least = terms == 0 ? 0 : (n + 1) * kTiny};
   // A lone term may be a bias, which is no product.
-  if (terms > 1 && products && (is_half(arithmetic.storage) || tf32)) rule.per_m += kRoundoff * n / 4;
-  if (terms > 1 && tf32) rule.per_m += 8 * 0x1p-11;
-  if (in_halves) {
-    rule.per_m += 4 * storage.roundoff;
-    rule.least += std::sqrt(n) * storage.subnormal;
-  }
+  const SumRule<double> own{current_arithmetic, n, products && terms > 1};
+  SumCoefficients rule{.per_m = own.error(1, 0, 0), .per_lag = own.error(0, 1, 0)};
+  rule.least = (terms == 0 ? 0 : own.underflow_of_terms() + kTiny) + own.underflow_of_parts();
   // No partial sum is above sqrt(n * Q). The square of this limit is still a float.
-  const double limit = std::min(in_halves ? storage.largest / 2 : HUGE_VAL, 0x1p60);
+  const double limit = std::min(own.in_halves() ? format_of(current_arithmetic.storage).largest / 2 : HUGE_VAL, 0x1p60);
   rule.most_squares = limit * limit / std::max(n, 1.0);
   rule.exact_below = 1 / (kRoundoff * kRoundoff);
   return rule;
@@ -78,10 +71,10 @@ void SumVector::add(const NumVector& terms) {
 }
 
 NumVector SumVector::finished(bool as_output) const {
-  SumRule rule = SumRule::of(count_, false);
+  SumCoefficients rule = SumCoefficients::of(count_, false);
   if (!as_output) rule.exact_below = -1;
   NumVector result(NumVector::Blank{lanes_});
-  finish_lanes(totals_, rule, count_ > 1 ? 4 : 0, result);
+  finish_lanes(totals_, rule, result);
   return result;
 }
 
@@ -90,11 +83,11 @@ NumVector SumVector::as_output() const { return finished(true); }
 
 RowRules::RowRules(const std::vector<std::int64_t>& terms, bool products) {
   const std::int64_t most = *std::ranges::max_element(terms);
-  longest_ = SumRule::of(most, products);
+  longest_ = SumCoefficients::of(most, products);
   // Q was summed in floats, and this is the most that their rounding can have added to it.
   shrinkage_ = std::exp(-static_cast<double>(most + 16) * kRoundoff);
   for (const std::int64_t count : terms) {
-    const SumRule rule = count == most ? longest_ : SumRule::of(count, products);
+    const SumCoefficients rule = count == most ? longest_ : SumCoefficients::of(count, products);
     per_m_.push_back(rule.per_m);
     least_.push_back(rule.least);
   }

@@ -1,18 +1,19 @@
-// Sums in a screen, under the rule of harness/core/sum.cpp.
+// Sums in a screen, under the rule of harness/core/sum_rule.hpp.
 #pragma once
 
 #include "harness/screen/num_vector.hpp"
 
 namespace opdiff {
 
-/// Of the bound of a sum, the parts that follow from its number of terms and from M.
-struct SumRule {
+/// For a given number of terms, the rule is linear in M and D.
+struct SumCoefficients {
   double per_m;
+  double per_lag;
   double least;
   double most_squares;  ///< Past this Q, some order of addition might overflow.
   double exact_below;   ///< Up to this Q, a sum of integers might be exact.
 
-  static SumRule of(std::int64_t terms, bool products);
+  static SumCoefficients of(std::int64_t terms, bool products);
 };
 
 /// A sum in each lane.
@@ -40,7 +41,7 @@ class SumVector {
   std::int64_t count_ = 0;
 };
 
-/// The SumRule of each of a row of sums, which differ in their numbers of terms.
+/// The coefficients of each of a row of sums, which differ in their numbers of terms.
 class RowRules {
  public:
   RowRules(const std::vector<std::int64_t>& terms, bool products);
@@ -52,7 +53,7 @@ class RowRules {
  private:
   std::vector<double> per_m_;
   std::vector<double> least_;
-  SumRule longest_;
+  SumCoefficients longest_;
   double shrinkage_;
 };
 

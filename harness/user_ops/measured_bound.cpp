@@ -1,5 +1,7 @@
 #include "harness/user_ops/measured_bound.hpp"
 
+#include "harness/core/sum_rule.hpp"
+
 namespace opdiff {
 namespace {
 
@@ -42,7 +44,9 @@ double MeasuredBound::own_error(std::size_t i) const {
 }
 
 // A sum in any order, and a few library functions around it.
-double MeasuredBound::modelled_error(std::size_t i) const { return (4 * std::sqrt(terms(i)) + 8) * magnitude(i); }
+double MeasuredBound::modelled_error(std::size_t i) const {
+  return (sum_error::of_rounding(1, terms(i), 1.0) + 8) * magnitude(i);
+}
 
 // Rounding that errors in the inputs do not imitate, such as a coordinate's. One element shows it only by luck, so it
 // is taken over the whole output. A rare jump, where the two runs took different branches, stays with its element.
@@ -78,14 +82,14 @@ Num MeasuredBound::at(std::size_t position) const {
   const double m = magnitude(position);
   const double own = (4 * own_error(position) + 16 * unexplained_) / kSingleRoundoff;
   double units = modelled_error(position) + own;
-  // Tensor cores truncate, so their errors lean too.
-  if (leans_ || is_half(arithmetic.storage) || arithmetic.allows(kTf32)) units += n * m / 4;
-  if (arithmetic.worst_case) units += 2 * n * std::sqrt(n) * m;
-  if (arithmetic.allows(kTransform)) units += 32 * std::sqrt(n) * largest_;
+  // Errors that lean add up as those of truncation do.
+  if (leans_ || tensor_cores_may_run(arithmetic)) units += sum_error::of_truncation(1, n, m);
+  if (arithmetic.worst_case) units += sum_error::at_worst(1, n, std::sqrt(n) * m);
+  if (arithmetic.allows(kTransform)) units += sum_error::of_transform(1, std::sqrt(n) * largest_);
   double bound = units * arithmetic.u + n * arithmetic.tiny;
   if (arithmetic.allows(kHalfArithmetic | kHalfAccumulate)) bound += half_u * modelled_error(position);
-  if (arithmetic.allows(kHalfIntermediates)) bound += 4 * half_u * m;
-  if (arithmetic.allows(kTf32)) bound += 8 * 0x1p-11 * m;
+  if (arithmetic.allows(kHalfIntermediates)) bound += sum_error::of_stored_parts(arithmetic.storage, m);
+  if (arithmetic.allows(kTf32)) bound += sum_error::of_tf32(m);
   if (arithmetic.allows(kFastMath)) bound += 0x1p-11 * m;  // That of tanh.approx, the coarsest.
   return std::isfinite(bound) ? Num::within(value, bound) : Num::undecidable();
 }
