@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/core/require.hpp"
+
 namespace opdiff {
 
 std::int64_t checked_product(std::int64_t a, std::int64_t b) {
@@ -41,7 +43,7 @@ Dims broadcast_shape(const Dims& a, const Dims& b) {
     if (a[axis] == 1) {
       shape[axis] = b[axis];
     } else if (b[axis] != 1 && b[axis] != a[axis]) {
-      throw Invalid(fmt::format("the shapes {} and {} do not broadcast", to_string(a), to_string(b)));
+      refuse("the shapes {} and {} do not broadcast", a, b);
     }
   }
   return shape;

@@ -15,7 +15,11 @@ inline constexpr int kMaxRank = 8;
 
 /// Arguments that break an op's contract, or a stated limit.
 struct Invalid : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit Invalid(const std::string& message, std::vector<std::int64_t> named = {})
+      : std::runtime_error(message), numbers(std::move(named)) {}
+
+  /// The sizes and the other integers that the message names. The shrinker mends a case with them.
+  std::vector<std::int64_t> numbers;
 };
 
 class Dims {

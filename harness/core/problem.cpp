@@ -89,7 +89,7 @@ void Problem::require_indices(const Tensor& input, std::int64_t low, std::int64_
 
 void Problem::output(std::string name, DType type, const Dims& shape, Slicing slicing) {
   require(std::ranges::none_of(shape, [](std::int64_t size) { return size < 0; }), "\"{}\" would have the shape {}",
-          name, to_string(shape));
+          name, shape);
   checked_product(span_of(shape, contiguous_strides(shape)), byte_width(type));
   outputs.push_back({std::move(name), Output::Kind::forward, type, shape, std::move(slicing)});
 }

@@ -1,23 +1,16 @@
 // One op applied to one set of inputs and arguments. An op's `define` reads those, and states the outputs.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <deque>
 
 #include "harness/core/attr.hpp"
+#include "harness/core/require.hpp"
 #include "harness/core/slice.hpp"
 #include "harness/core/tensor.hpp"
 
 namespace opdiff {
 
 inline constexpr std::string_view kUpstreamName = "grad_output";
-
-/// Throws Invalid unless a condition of the op's contract holds. Print a Dims with to_string.
-template <class... Values>
-void require(bool holds, fmt::format_string<Values...> otherwise, Values&&... values) {
-  if (!holds) throw Invalid(fmt::format(otherwise, std::forward<Values>(values)...));
-}
 
 /// Formulas point into it, so it stays where it was made.
 class Problem {

@@ -38,7 +38,7 @@ std::string symptom_of(const Result& result) {
 Sketch twin_of(Sketch sketch) {
   sketch.seed ^= 1;
   // Other values can put an index in or out of range.
-  if (!settle(sketch).empty()) sketch.seed ^= 1;
+  if (!settle(sketch)) sketch.seed ^= 1;
   return sketch;
 }
 

@@ -100,7 +100,7 @@ Sketch mutated(const Sketch& sketch, Draw& draw) {
   Sketch next = sketch;
   draw.pick({boundary_size, boundary_size, boundary_size, equal_sizes, equal_sizes, plainer, plainer, shared_layout,
              odd_view, extreme_values})(next, draw);
-  return settle(next).empty() && next.work <= kMostWork ? next : sketch;
+  return settle(next) && next.work <= kMostWork ? next : sketch;
 }
 
 std::optional<Sketch> widened(const Sketch& sketch, const Slot& size, Draw& draw) {
@@ -115,9 +115,11 @@ Sketch invalidated(const Sketch& sketch, Draw& draw) {
     Sketch next = sketch;
     for (SketchInput& input : next.inputs) input.wants_grad = false;
     break_contract(next, draw);
-    next.rejection = without_numbers(settle(next));
+    const std::optional<Invalid> refusal = try_to_settle(next);
+    if (!refusal) continue;
+    next.rejection = without_numbers(refusal->what());
     // It settles only if the op refuses it, and not the reader of case files.
-    if (!next.rejection.empty() && settle(next).empty()) return next;
+    if (settle(next)) return next;
   }
   return sketch;
 }

@@ -80,7 +80,7 @@ template <class Edit>
 void offer_edit(Gate& gate, Edit edit) {
   Sketch sketch = gate.best();
   edit(sketch);
-  if (settle(sketch).empty()) gate.offer(sketch);
+  if (settle(sketch)) gate.offer(sketch);
 }
 
 void tidy_layouts(Gate& gate) {
@@ -108,7 +108,7 @@ void trade_order_for_gap(Gate& gate) {
         Sketch traded = *smaller;
         traded.operand(index).arrange(Layout::contiguous);
         traded.operand(index).axes[axis].gap = 1;
-        if (traded.operand(index).axes[axis].size > 1 && settle(traded).empty() && gate.offer(traded)) return;
+        if (traded.operand(index).axes[axis].size > 1 && settle(traded) && gate.offer(traded)) return;
       }
     }
   }

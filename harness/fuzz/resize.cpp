@@ -1,16 +1,14 @@
 #include "harness/fuzz/resize.hpp"
 
-#include <charconv>
-
 namespace opdiff {
 namespace {
 
 using Slots = std::vector<Slot>;
 
 // Indices that suited the old sizes may be out of range now, and the op's default ones never are.
-std::string settle_indices(Sketch& sketch) {
-  std::string refusal = settle(sketch);
-  if (refusal.empty()) return refusal;
+std::optional<Invalid> refusal_with_any_indices(Sketch& sketch) {
+  std::optional<Invalid> refusal = try_to_settle(sketch);
+  if (!refusal) return refusal;
   bool had_indices = false;
   for (SketchInput& input : sketch.inputs) {
     if (sketch.spec_of(input).role != InputSpec::Role::index || (!input.fill && !input.values)) continue;
@@ -18,31 +16,22 @@ std::string settle_indices(Sketch& sketch) {
     input.fill.reset();
     input.values.reset();
   }
-  return had_indices ? settle(sketch) : refusal;
-}
-
-std::set<std::int64_t> numbers_in(std::string_view text) {
-  std::set<std::int64_t> numbers;
-  for (const char* at = text.data(); at < text.data() + text.size(); ++at) {
-    std::uint32_t number = 0;
-    at = std::from_chars(at, text.data() + text.size(), number).ptr;
-    if (number > 0) numbers.insert(number);
-  }
-  return numbers;
+  return had_indices ? try_to_settle(sketch) : refusal;
 }
 
 // A refusal tends to name both the size that it found and the one that it wanted.
 std::optional<Sketch> mend(Sketch sketch, const Slots& fixed) {
-  const std::string refusal = settle_indices(sketch);
-  if (refusal.empty()) return sketch;
-  const std::set<std::int64_t> numbers = numbers_in(refusal);
+  const std::optional<Invalid> refusal = refusal_with_any_indices(sketch);
+  if (!refusal) return sketch;
+  std::set<std::int64_t> numbers(refusal->numbers.begin(), refusal->numbers.end());
+  std::erase_if(numbers, [](std::int64_t number) { return number <= 0 || number >= 1LL << 32; });
   for (const Slot& slot : slots_of(sketch)) {
     if (!slot.is_size() || !numbers.contains(value_of(sketch, slot)) || std::ranges::count(fixed, slot) > 0) continue;
     for (const std::int64_t number : numbers) {
       if (number == value_of(sketch, slot)) continue;
       Sketch other = sketch;
       set_value(other, slot, number);
-      if (settle(other).empty()) return other;
+      if (settle(other)) return other;
     }
   }
   return std::nullopt;
@@ -75,12 +64,12 @@ std::vector<Slots> possible_ties(const Sketch& sketch, const Slot& slot, bool wi
 std::optional<Sketch> with_tie(const Sketch& sketch, const Slots& tie, std::int64_t value) {
   Sketch tied = sketch;
   for (const Slot& slot : tie) set_value(tied, slot, value);
-  if (!settle_indices(tied).empty()) return std::nullopt;
+  if (refusal_with_any_indices(tied)) return std::nullopt;
   if (tie.size() < 2) return tied;
   for (const Slot& slot : tie) {  // Some were equal only by chance.
     Sketch looser = tied;
     set_value(looser, slot, value_of(sketch, slot));
-    if (settle(looser).empty()) tied = std::move(looser);
+    if (settle(looser)) tied = std::move(looser);
   }
   return tied;
 }
@@ -93,7 +82,7 @@ std::optional<Sketch> with_multiple(const Sketch& changed, const Slot& slot, std
     if (!other.is_size() || other == slot || size == 0 || size % from != 0 || size / from > (1LL << 40) / to) continue;
     Sketch scaled = changed;
     set_value(scaled, other, size / from * to);
-    if (!mending && settle_indices(scaled).empty()) return scaled;
+    if (!mending && !refusal_with_any_indices(scaled)) return scaled;
     if (auto valid = mending ? mend(scaled, {slot, other}) : std::nullopt) return valid;
   }
   return std::nullopt;
@@ -143,7 +132,7 @@ std::optional<Sketch> resized_together(Sketch sketch, std::int64_t from, std::in
   for (const Slot& slot : slots_of(sketch)) {
     if (slot.is_size() && value_of(sketch, slot) == from) set_value(sketch, slot, to);
   }
-  return settle_indices(sketch).empty() ? std::optional(sketch) : std::nullopt;
+  return refusal_with_any_indices(sketch) ? std::nullopt : std::optional(sketch);
 }
 
 Sketch smallest(Sketch sketch) {

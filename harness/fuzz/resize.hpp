@@ -23,7 +23,7 @@ void set_value(Sketch& sketch, const Slot& slot, std::int64_t value);
 
 // Each of these returns settled sketches.
 
-/// The sketch, or if that is no case, one in which a size is what the reference's message asks for.
+/// The sketch, or if that is no case, one in which a size is what the reference's refusal asks for.
 std::optional<Sketch> mended(Sketch sketch);
 /// With that slot changed, and as few others as it takes. Given values are kept from index `first` on.
 std::optional<Sketch> resized(const Sketch& sketch, const Slot& slot, std::int64_t value, std::int64_t first = 0);

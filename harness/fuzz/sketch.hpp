@@ -73,7 +73,8 @@ Sketch sketch_of(const SuiteEntry& entry);
 Sketch random_sketch(const Op& op, std::int64_t number, const RandomCaseOptions& options);
 
 /// Brings `upstream` and `work` up to date. Returns why it is no case, or nothing if it is one.
-std::string settle(Sketch& sketch);
+std::optional<Invalid> try_to_settle(Sketch& sketch);
+inline bool settle(Sketch& sketch) { return !try_to_settle(sketch); }
 /// Needs a settled sketch.
 std::unique_ptr<Case> case_of(const Sketch& sketch, const std::string& name = "");
 std::string attr_text(const Attr& attr);

@@ -110,15 +110,15 @@ Sketch random_sketch(const Op& op, std::int64_t number, const RandomCaseOptions&
   return sketch_from(*build_case(json, ""), json);
 }
 
-std::string settle(Sketch& sketch) {
+std::optional<Invalid> try_to_settle(Sketch& sketch) {
   try {
     const auto test = build_case(json_of(sketch, "", false), "");
-    if (without_numbers(test->rejection) != sketch.rejection) return "it is rejected for another reason";
+    if (without_numbers(test->rejection) != sketch.rejection) return Invalid("it is rejected for another reason");
     if (test->backward) follow_output(*test->problem.find_operand(kUpstreamName), sketch.upstream);
     sketch.work = test->work();
-    return "";
+    return std::nullopt;
   } catch (const Invalid& error) {
-    return error.what();
+    return error;
   }
 }
 

@@ -31,7 +31,7 @@ void add_presence(const Sketch& sketch, int index, Traits& traits) {
     traits.push_back({input.name, "the input " + input.name, [index](Sketch& edited) {
                         drop_input(edited, index);
                         // Some come only as a pair, such as a running mean and variance.
-                        if (index < std::ssize(edited.inputs) && !settle(edited).empty()) drop_input(edited, index);
+                        if (index < std::ssize(edited.inputs) && !settle(edited)) drop_input(edited, index);
                       }});
   }
   if (input.wants_grad) {

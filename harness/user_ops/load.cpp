@@ -1,5 +1,7 @@
 #include "harness/user_ops/load.hpp"
 
+#include <charconv>
+
 #include <filesystem>
 #include <numeric>
 #include <set>
@@ -10,6 +12,17 @@
 
 namespace opdiff {
 namespace {
+
+// A refusal in Python is an exception, which has only its text.
+std::vector<std::int64_t> numbers_in(std::string_view text) {
+  std::vector<std::int64_t> numbers;
+  for (const char* at = text.data(); at < text.data() + text.size(); ++at) {
+    std::uint32_t number = 0;
+    at = std::from_chars(at, text.data() + text.size(), number).ptr;
+    if (number > 0) numbers.push_back(number);
+  }
+  return numbers;
+}
 
 constexpr double kDefaultSeconds = 60;
 // Of a case's inputs and outputs together. Such a reference is whole arrays, of which the runner holds several.
@@ -36,7 +49,7 @@ class UserOp {
     for (const Operand& operand : problem.operands)
       question.arrays.push_back({operand.name, operand.dtype, operand.shape});
     const OpsFile::Reply& reply = shapes(question, seconds);
-    if (reply.answer.invalid) throw Invalid(reply.answer.failure);
+    if (reply.answer.invalid) throw Invalid(reply.answer.failure, numbers_in(reply.answer.failure));
     try {
       require(reply.answer.failure.empty(), "{}", reply.answer.failure);
       require(!reply.answer.arrays.empty(), "it gave no output");

@@ -11,8 +11,7 @@ namespace {
 std::int64_t checked_groups(const Problem& problem, const Tensor& input, const Tensor& weight) {
   require_images(input);
   require(weight.rank() == input.rank() && element_count(weight.shape()) > 0,
-          "\"weight\" has the shape {}, but needs {} axes, none of them empty", to_string(weight.shape()),
-          input.rank());
+          "\"weight\" has the shape {}, but needs {} axes, none of them empty", weight.shape(), input.rank());
   const std::int64_t groups = problem.integer("groups");
   require(groups > 0 && weight.size(0) % groups == 0,
           "\"groups\" is {}, but must be positive and divide the first size of \"weight\", {}", groups, weight.size(0));
@@ -21,14 +20,14 @@ std::int64_t checked_groups(const Problem& problem, const Tensor& input, const T
 
 void require_channels(const Tensor& input, std::int64_t channels, const Tensor& weight, std::int64_t groups) {
   require(input.size(1) == channels, "\"input\" has {} channels, but a weight of {} with \"groups\" {} takes {}",
-          input.size(1), to_string(weight.shape()), groups, channels);
+          input.size(1), weight.shape(), groups, channels);
 }
 
 void define_bias(Problem& problem, const Tensor& bias) {
   if (!bias) return;
   const Tensor grad = problem.upstream();
-  require(bias.shape() == Dims{grad.size(1)}, "\"bias\" has the shape {}, but the output has {} channels",
-          to_string(bias.shape()), grad.size(1));
+  require(bias.shape() == Dims{grad.size(1)}, "\"bias\" has the shape {}, but the output has {} channels", bias.shape(),
+          grad.size(1));
   const Groups channels{grad.shape(), grad.shape().with(1, 1)};
   const auto channel_sum = [=](const auto& at) {
     Sum sum;

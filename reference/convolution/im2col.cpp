@@ -45,7 +45,7 @@ void define_im2col(Problem& problem) {
 
 void define_col2im(Problem& problem) {
   const Tensor input = problem.input("input");
-  require(input.rank() == 3, "\"input\" has the shape {}, but needs 3 axes", to_string(input.shape()));
+  require(input.rank() == 3, "\"input\" has the shape {}, but needs 3 axes", input.shape());
   require_images(input);
   const auto axes = static_cast<int>(problem.integers("output_size").size());
   require(1 <= axes && axes <= 3, "\"output_size\" has {} values, but needs 1 to 3", axes);

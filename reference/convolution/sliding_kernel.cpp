@@ -19,8 +19,8 @@ void count_positions(SlidingKernel& sliding) {
   for (int axis = 0; axis < sliding.image.rank(); ++axis) {
     const std::int64_t padded = checked_sum(sliding.image[axis], checked_product(2, sliding.padding[axis]));
     require(reach(sliding, axis) <= padded,
-            "the kernel {} with dilation {} does not fit in the image {} with padding {}", to_string(sliding.kernel),
-            to_string(sliding.dilation), to_string(sliding.image), to_string(sliding.padding));
+            "the kernel {} with dilation {} does not fit in the image {} with padding {}", sliding.kernel,
+            sliding.dilation, sliding.image, sliding.padding);
     sliding.positions.push_back((padded - reach(sliding, axis)) / sliding.stride[axis] + 1);
   }
 }
@@ -83,9 +83,9 @@ std::vector<AttrSpec> SlidingKernel::attrs_with(std::vector<AttrSpec> others) {
 void require_images(const Tensor& images) {
   require(3 <= images.rank() && images.rank() <= 5,
           "\"{}\" has the shape {}, but needs a batch axis, a channel axis and 1 to 3 spatial axes", images.name(),
-          to_string(images.shape()));
+          images.shape());
   require(element_count(images.shape().from(1)) > 0, "\"{}\" has the shape {}, but only its first axis may be empty",
-          images.name(), to_string(images.shape()));
+          images.name(), images.shape());
 }
 
 }  // namespace opdiff

@@ -9,7 +9,7 @@ namespace {
 // With grouped queries, a key's or value's heads stand for as many as the query has.
 Dims batch_shape(const Tensor& operand, const Tensor& query, bool grouped) {
   require(operand.rank() >= (grouped ? 3 : 2), "\"{}\" has the shape {}, but needs at least {}", operand.name(),
-          to_string(operand.shape()), grouped ? "3 axes with \"enable_gqa\"" : "2 axes");
+          operand.shape(), grouped ? "3 axes with \"enable_gqa\"" : "2 axes");
   const Dims batch = operand.shape().part(0, operand.rank() - 2);
   if (!grouped || batch[-1] == query.size(-3)) return batch;
   require(batch[-1] > 0 && query.size(-3) % batch[-1] == 0, "the {} heads of \"{}\" do not divide the query's {}",
@@ -23,8 +23,7 @@ void check_mask(Problem& problem, const Attention& attention, const Dims& scores
   require(mask.dtype() == DType::boolean || mask.dtype() == problem.dtype,
           "\"attn_mask\" must be bool, or have the case's dtype");
   require(mask.rank() >= 2 && broadcast_shape(mask.shape(), scores) == scores,
-          "\"attn_mask\" has the shape {}, but needs at least 2 axes, and to broadcast to {}", to_string(mask.shape()),
-          to_string(scores));
+          "\"attn_mask\" has the shape {}, but needs at least 2 axes, and to broadcast to {}", mask.shape(), scores);
   if (mask.dtype() == DType::boolean) problem.default_fill(mask, Fill::integers(0, 1));
 }
 

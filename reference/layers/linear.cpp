@@ -11,14 +11,14 @@ void define(Problem& problem) {
   const Tensor bias = problem.input("bias");
   require(input.rank() > 0, "\"input\" must not be a scalar");
   require(weight.rank() == 1 || weight.rank() == 2, "\"weight\" has the shape {}, but needs 1 or 2 axes",
-          to_string(weight.shape()));
+          weight.shape());
   const std::int64_t depth = input.size(-1);
-  require(weight.size(-1) == depth, "the last sizes of \"input\", {}, and \"weight\", {}, differ",
-          to_string(input.shape()), to_string(weight.shape()));
+  require(weight.size(-1) == depth, "the last sizes of \"input\", {}, and \"weight\", {}, differ", input.shape(),
+          weight.shape());
   const Dims rows = input.shape().part(0, input.rank() - 1);
   const Dims features = weight.shape().part(0, weight.rank() - 1);
   require(!bias || bias.rank() == 0 || bias.shape() == features, "\"bias\" needs the shape {}, or to be a scalar",
-          to_string(features));
+          features);
 
   const std::int64_t height = element_count(rows);
   const std::int64_t width = element_count(features);

@@ -15,8 +15,7 @@ void define(Problem& problem) {
   require(input.rank() > 0 && other.rank() > 0, "neither operand may be a scalar");
   const Matrices a{input, input.rank() > 1, true};
   const Matrices b{other, true, other.rank() > 1};
-  require(a.columns() == b.rows(), "the inner sizes of {} and {} differ", to_string(input.shape()),
-          to_string(other.shape()));
+  require(a.columns() == b.rows(), "the inner sizes of {} and {} differ", input.shape(), other.shape());
   const Dims batches = broadcast_shape(a.batches(), b.batches());
   const double count = element_count(batches);
   const double products = count * a.rows() * a.columns() * b.columns();

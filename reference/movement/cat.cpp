@@ -20,8 +20,8 @@ void define(Problem& problem) {
   std::vector<std::int64_t> starts{0};
   for (const Tensor& part : parts) {
     require(is_placeholder(part) || part.shape().with(dim, 0) == model.shape().with(dim, 0),
-            "\"{}\" is {} and \"{}\" is {}, but they may differ only along axis {}", model.name(),
-            to_string(model.shape()), part.name(), to_string(part.shape()), dim);
+            "\"{}\" is {} and \"{}\" is {}, but they may differ only along axis {}", model.name(), model.shape(),
+            part.name(), part.shape(), dim);
     starts.push_back(checked_sum(starts.back(), is_placeholder(part) ? 0 : part.size(dim)));
   }
   problem.output(model.shape().with(dim, starts.back()), by_element(1, [=](const Dims& at) {

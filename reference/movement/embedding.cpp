@@ -8,7 +8,7 @@ namespace {
 void define(Problem& problem) {
   const Tensor input = problem.input("input");
   const Tensor weight = problem.input("weight");
-  require(weight.rank() == 2, "the weight is {}, but must be a matrix", to_string(weight.shape()));
+  require(weight.rank() == 2, "the weight is {}, but must be a matrix", weight.shape());
   const std::int64_t rows = weight.size(0);
   problem.require_indices(input, 0, rows - 1);
   std::int64_t frozen = -1;

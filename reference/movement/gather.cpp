@@ -18,8 +18,8 @@ bool fits_in(const Dims& part, const Dims& shape) {
 int indexed_axis(Problem& problem, const Tensor& input, const Tensor& index) {
   const int dim = problem.axis("dim", input.rank());
   require(fits_in(index.shape().with(dim, 0), input.shape()),
-          "the index {} needs the rank of the input {}, and may be larger only along axis {}", to_string(index.shape()),
-          to_string(input.shape()), dim);
+          "the index {} needs the rank of the input {}, and may be larger only along axis {}", index.shape(),
+          input.shape(), dim);
   problem.require_indices(index, 0, length_along(input.shape(), dim) - 1);
   return dim;
 }
@@ -56,8 +56,8 @@ void define_scatter_add(Problem& problem) {
   const Tensor index = problem.input("index");
   const Tensor src = problem.input("src");
   const int dim = indexed_axis(problem, input, index);
-  require(fits_in(index.shape(), src.shape()), "the index {} does not fit in \"src\", which is {}",
-          to_string(index.shape()), to_string(src.shape()));
+  require(fits_in(index.shape(), src.shape()), "the index {} does not fit in \"src\", which is {}", index.shape(),
+          src.shape());
   problem.output(input.shape(), scatter_by(index, dim, src, input.shape(), input));
   const Tensor grad = problem.upstream();
   problem.gradient(input, by_element(1, [=](const Dims& at) { return grad(at); }));

@@ -10,10 +10,10 @@ void define(Problem& problem) {
   const Tensor source = problem.input("source");
   const int dim = problem.axis("dim", input.rank());
   const std::int64_t count = element_count(index.shape());
-  require(index.rank() <= 1, "the index is {}, but must be a vector", to_string(index.shape()));
+  require(index.rank() <= 1, "the index is {}, but must be a vector", index.shape());
   require(source.shape() == input.shape().with(dim, count) && count == length_along(source.shape(), dim),
-          "\"source\" is {}, but needs the input's shape {}, with {} along axis {}", to_string(source.shape()),
-          to_string(input.shape()), count, dim);
+          "\"source\" is {}, but needs the input's shape {}, with {} along axis {}", source.shape(), input.shape(),
+          count, dim);
   problem.require_indices(index, 0, length_along(input.shape(), dim) - 1);
   const double alpha = problem.real("alpha");
   const auto scaled = [=](const Num& x) { return alpha == 1 ? x : alpha * x; };

@@ -19,7 +19,7 @@ void define(Problem& problem) {
   Dims inverse = Dims::filled(rank, -1);
   for (int axis = 0; axis < rank; ++axis) {
     require(-rank <= order[axis] && order[axis] < rank && inverse[static_cast<int>(order[axis])] < 0,
-            "\"dims\" is {}, but must name each axis once", to_string(order));
+            "\"dims\" is {}, but must name each axis once", order);
     inverse[static_cast<int>(order[axis])] = axis;
   }
   problem.output(reordered(input.shape(), order),

@@ -7,7 +7,7 @@ namespace {
 
 const Dims& shape_with_channels(const Problem& problem) {
   const Dims& shape = problem.input("input").shape();
-  require(shape.rank() >= 2, "the input's shape {} lacks a batch axis or a channel axis", to_string(shape));
+  require(shape.rank() >= 2, "the input's shape {} lacks a batch axis or a channel axis", shape);
   return shape;
 }
 

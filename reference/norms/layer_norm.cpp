@@ -10,7 +10,7 @@ Normalization over_last_axes(const Problem& problem, double eps) {
   const int leading = shape.rank() - normalized.rank();
   require(normalized.rank() > 0, "\"normalized_shape\" needs at least one size");
   require(leading >= 0 && shape.from(leading) == normalized,
-          "the input's shape {} does not end in \"normalized_shape\", {}", to_string(shape), to_string(normalized));
+          "the input's shape {} does not end in \"normalized_shape\", {}", shape, normalized);
   Normalization norm(problem, concat(Dims::filled(leading, 1), normalized), eps);
   norm.parameters_from = leading;
   norm.parameters_to = shape.rank();

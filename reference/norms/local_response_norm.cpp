@@ -6,7 +6,7 @@ namespace {
 
 void define(Problem& problem) {
   const Tensor input = problem.input("input");
-  require(input.rank() >= 3, "\"input\" has the shape {}, but needs at least 3 axes", to_string(input.shape()));
+  require(input.rank() >= 3, "\"input\" has the shape {}, but needs at least 3 axes", input.shape());
   const ResponseNorm norm{input, problem.integer("size"), problem.real("alpha"), problem.real("beta"),
                           problem.real("k")};
   require(norm.size > 0, "\"size\" is {}, but must be at least 1", norm.size);

@@ -34,7 +34,7 @@ Normalization::Normalization(const Problem& problem, const Dims& group_extent, d
 void Normalization::require_parameter(const Tensor& parameter) const {
   if (!parameter) return;
   require(parameter.shape() == parameter_shape(), "\"{}\" has the shape {}, but needs {}", parameter.name(),
-          to_string(parameter.shape()), to_string(parameter_shape()));
+          parameter.shape(), parameter_shape());
 }
 
 template <class First>

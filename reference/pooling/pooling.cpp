@@ -22,8 +22,8 @@ Dims draw_input(Draw& draw) {
 
 Pooling::Pooling(const Problem& problem) : input_(problem.input("input").shape()), output_(input_) {
   require(3 <= input_.rank() && input_.rank() <= 5,
-          "the input is {}, but needs a batch axis, a channel axis and 1 to 3 axes to pool", to_string(input_));
-  require(element_count(input_.from(2)) > 0, "the input {} is empty along an axis to pool", to_string(input_));
+          "the input is {}, but needs a batch axis, a channel axis and 1 to 3 axes to pool", input_);
+  require(element_count(input_.from(2)) > 0, "the input {} is empty along an axis to pool", input_);
   dilation_ = Dims::filled(input_.rank(), 1);
 }
 
@@ -37,7 +37,7 @@ Pooling Pooling::adaptive(const Problem& problem) {
 Pooling Pooling::fixed(const Problem& problem) {
   Pooling pooling(problem);
   const int axes = pooling.input_.rank() - 2;
-  require(pooling.input_[1] > 0, "the input {} has no channels", to_string(pooling.input_));
+  require(pooling.input_[1] > 0, "the input {} has no channels", pooling.input_);
   pooling.kernel_ = concat(1, 1, problem.per_axis("kernel_size", axes, 1));
   pooling.stride_ = problem.has("stride") ? concat(1, 1, problem.per_axis("stride", axes, 1)) : pooling.kernel_;
   pooling.padding_ = concat(0, 0, problem.per_axis("padding", axes, 0));

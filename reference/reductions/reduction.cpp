@@ -51,8 +51,7 @@ Dims Reduction::output_index_of(const Dims& input_index) const {
 }
 
 void Reduction::require_elements() const {
-  require(group_size() > 0, "a reduced axis of {} has size 0, and no elements have no maximum",
-          to_string(input_.shape()));
+  require(group_size() > 0, "a reduced axis of {} has size 0, and no elements have no maximum", input_.shape());
 }
 
 void Reduction::output(Problem& problem, const std::function<Num(const Group&)>& formula) const {

@@ -11,8 +11,8 @@ void define(Problem& problem) {
   const Dims size = problem.per_axis("size", rank, 1);
   const int axes = rank - 2;
   const Dims matrices{size[0], axes, axes + 1};
-  require(theta.shape() == matrices, "\"theta\" has the shape {}, but a \"size\" of {} needs {}",
-          to_string(theta.shape()), to_string(size), to_string(matrices));
+  require(theta.shape() == matrices, "\"theta\" has the shape {}, but a \"size\" of {} needs {}", theta.shape(), size,
+          matrices);
   problem.default_fill(theta, default_theta());
   const AffineMap map{theta, size.from(2), problem.flag("align_corners")};
 

@@ -21,10 +21,10 @@ void define_grid_sample(Problem& problem) {
   require(
       (axes == 2 || axes == 3) && element_count(input.shape().from(2)) > 0,
       "\"input\" has the shape {}, but needs a batch axis, a channel axis and 2 or 3 spatial axes that are not empty",
-      to_string(input.shape()));
+      input.shape());
   require(grid.rank() == input.rank() && grid.size(0) == input.size(0) && grid.size(-1) == axes,
           "\"grid\" has the shape {}, but an input of {} needs {} axes, the first of size {} and the last of size {}",
-          to_string(grid.shape()), to_string(input.shape()), input.rank(), input.size(0), axes);
+          grid.shape(), input.shape(), input.rank(), input.size(0), axes);
   problem.default_fill(grid, Fill::uniform(-1.2, 1.2));
   const Sampler sampler{input, grid.shape().part(1, 1 + axes), rule_of(problem), grid};
 
@@ -40,10 +40,10 @@ void define_spatial_transformer(Problem& problem) {
   const Tensor input = problem.input("input");
   const Tensor theta = problem.input("theta");
   require(input.rank() == 4 && element_count(input.shape()) > 0,
-          "\"input\" has the shape {}, but needs 4 axes, none of them empty", to_string(input.shape()));
+          "\"input\" has the shape {}, but needs 4 axes, none of them empty", input.shape());
   const std::int64_t batch = input.size(0);
   require(theta.shape() == Dims{batch, 2, 3} || theta.shape() == Dims{batch, 6},
-          "\"theta\" has the shape {0}, but needs [{1}, 2, 3] or [{1}, 6]", to_string(theta.shape()), batch);
+          "\"theta\" has the shape {0}, but needs [{1}, 2, 3] or [{1}, 6]", theta.shape(), batch);
   problem.default_fill(theta, default_theta());
   const AffineMap map{theta, problem.per_axis("output_size", 2, 1), true};
   const Sampler sampler{

@@ -110,7 +110,7 @@ Axes axes_of(const Problem& problem, const Dims& pixels) {
 void define(Problem& problem) {
   const Tensor input = problem.input("input");
   require(3 <= input.rank() && input.rank() <= 5 && element_count(input.shape().from(1)) > 0,
-          "the input is {}, but needs a batch axis, channels, and 1 to 3 axes with pixels", to_string(input.shape()));
+          "the input is {}, but needs a batch axis, channels, and 1 to 3 axes with pixels", input.shape());
   const Axes axes = axes_of(problem, input.shape().from(2));
   // Placing a pixel on an axis takes about as long as this many terms.
   constexpr double kPlacing = 32;

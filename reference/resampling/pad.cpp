@@ -73,13 +73,13 @@ std::vector<PaddedAxis> axes_of(const Problem& problem, const Dims& shape) {
   const std::vector<std::int64_t>& widths = problem.integers("pad");
   const std::int64_t pairs = std::ssize(widths) / 2;
   require(widths.size() % 2 == 0 && pairs <= shape.rank(),
-          "\"pad\" has {} values, but needs two for each padded axis of {}", widths.size(), to_string(shape));
+          "\"pad\" has {} values, but needs two for each padded axis of {}", widths.size(), shape);
   if (mode != Mode::constant) {
     const int leading = shape.rank() - static_cast<int>(pairs);
     require(1 <= pairs && pairs <= 3 && 1 <= leading && leading <= 2,
-            "the mode \"{}\" pads 1 to 3 axes that follow 1 or 2 others, not {} of {}", name, pairs, to_string(shape));
+            "the mode \"{}\" pads 1 to 3 axes that follow 1 or 2 others, not {} of {}", name, pairs, shape);
     require(mode == Mode::circular || element_count(shape.from(leading - 1)) > 0,
-            "the mode \"{}\" allows only an empty batch, not {}", name, to_string(shape));
+            "the mode \"{}\" allows only an empty batch, not {}", name, shape);
     require(!problem.has("value") || problem.real("value") == 0, "the mode \"{}\" takes no \"value\"", name);
   }
   std::vector<PaddedAxis> axes;

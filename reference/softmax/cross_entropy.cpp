@@ -33,7 +33,7 @@ void define(Problem& problem) {
                   .smoothing = problem.real("label_smoothing")};
   const Dims samples = loss.sample_of(input.shape());
   require(loss.target.shape() == samples, "\"target\" has the shape {}, but needs {}: one class index for each sample",
-          to_string(loss.target.shape()), to_string(samples));
+          loss.target.shape(), samples);
   require(!loss.weight || loss.weight.shape() == Dims{loss.classes()}, "\"weight\" needs the shape [{}]",
           loss.classes());
   require(0 <= loss.smoothing && loss.smoothing <= 1, "\"label_smoothing\" is {}, but must be from 0 to 1",
