@@ -3,6 +3,7 @@ function(opdiff_add_part name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(opdiff_${name} STATIC ${sources})
   target_link_libraries(opdiff_${name} PUBLIC ${ARGN})
+  opdiff_compile_by_folder(opdiff_${name})
 endfunction()
 
 opdiff_add_part(core fmt::fmt)
@@ -11,7 +12,6 @@ target_include_directories(opdiff_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_options(opdiff_core PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-semantic-interposition;-ftls-model=initial-exec>")
 target_link_libraries(opdiff_core PUBLIC Threads::Threads)
-
 
 # A loop with a comparison in it becomes vector code only if that cannot trap.
 set(vector_options -O3 -fno-trapping-math -fopenmp-simd)
@@ -37,7 +37,7 @@ endif()
 opdiff_add_part(compare opdiff_inputs)
 opdiff_add_part(worker opdiff_device opdiff_inputs opdiff::plugin nlohmann_json::nlohmann_json)
 opdiff_add_part(runner opdiff_cases opdiff_compare opdiff_worker opdiff_reports)
-set_source_files_properties(runner/environment.cpp PROPERTIES COMPILE_DEFINITIONS OPDIFF_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(opdiff_runner PRIVATE OPDIFF_VERSION="${PROJECT_VERSION}")
 opdiff_add_part(user_ops opdiff_runner)
 opdiff_add_part(fuzz opdiff_runner)
 opdiff_add_part(selftest opdiff_runner)
@@ -49,6 +49,8 @@ set_target_properties(opdiff-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(opdiff_program ${commands})
+opdiff_compile_by_folder(opdiff_program)
+set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It alone needs CLI11.
 target_link_libraries(opdiff_program PRIVATE opdiff_bench opdiff_fuzz opdiff_selftest opdiff_user_ops opdiff_reference CLI11::CLI11)
 set_target_properties(opdiff_program PROPERTIES OUTPUT_NAME opdiff RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(opdiff_program opdiff-worker)

@@ -2,3 +2,4 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(opdiff_reference OBJECT ${sources})
 target_link_libraries(opdiff_reference PUBLIC opdiff_screen)
+opdiff_compile_by_folder(opdiff_reference)

@@ -1,14 +1,24 @@
 find_package(Catch2 REQUIRED)
 
-add_library(opdiff_catch STATIC support/catch_main.cpp)
-target_include_directories(opdiff_catch PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(opdiff_catch PUBLIC Catch2::Catch2)
-target_compile_definitions(opdiff_catch PUBLIC OPDIFF_CATCH_VERSION=${Catch2_VERSION_MAJOR})
+add_library(opdiff_catch INTERFACE)
+target_include_directories(opdiff_catch INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(opdiff_catch INTERFACE OPDIFF_CATCH_VERSION=${Catch2_VERSION_MAJOR})
 # Tests spend their time in the libraries, and Catch2 is slow to optimize.
-target_compile_options(opdiff_catch PUBLIC -O0)
+target_compile_options(opdiff_catch INTERFACE -O0)
+if(TARGET Catch2::Catch2WithMain)
+  target_link_libraries(opdiff_catch INTERFACE Catch2::Catch2WithMain)
+else() # Catch2 2 may be installed as its header alone.
+  target_sources(opdiff_catch INTERFACE support/catch_main.cpp)
+  set_source_files_properties(support/catch_main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_link_libraries(opdiff_catch INTERFACE Catch2::Catch2)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(opdiff_tests ${sources})
+opdiff_compile_by_folder(opdiff_tests)
+# The kernels have a Tensor and a DType of their own.
+file(GLOB of_kernels unit/kernel_*.cpp)
+set_source_files_properties(${of_kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(opdiff_tests PRIVATE opdiff_catch opdiff_reference opdiff_fuzz)
 # Beside the program, so that it finds lib/opdiff as that does.
 set_target_properties(opdiff_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

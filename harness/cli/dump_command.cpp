@@ -111,14 +111,14 @@ int dump_suite(const Suite& suite, const std::string& out, const std::string& ba
   return suite.empty() ? kNotRun : kSuccess;
 }
 
-struct Arguments {
+struct DumpArguments {
   Selection selection;
   std::string out;
   std::string backend;
 };
 
-Action declare(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+Action declare_dump(Flags& flags) {
+  const auto arguments = std::make_shared<DumpArguments>();
   add_selection_flags(flags, arguments->selection);
   flags.add(kOpsFlag, arguments->selection.op_files);
   flags.add({"--out", "DIR", "Gets a folder of .npy files for each case.", true}, arguments->out);
@@ -129,7 +129,8 @@ Action declare(Flags& flags) {
   };
 }
 
-const Command dump("dump", "Saves each case's inputs, and its reference outputs as float64, in .npy files.", declare);
+const Command dump_command("dump", "Saves each case's inputs, and its reference outputs as float64, in .npy files.",
+                           declare_dump);
 
 }  // namespace
 }  // namespace opdiff

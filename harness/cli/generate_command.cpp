@@ -10,7 +10,7 @@
 namespace opdiff {
 namespace {
 
-struct Arguments {
+struct GenerateArguments {
   std::int64_t count = 100;
   std::optional<std::uint64_t> seed;
   std::vector<std::string> ops;
@@ -19,7 +19,7 @@ struct Arguments {
   std::string out;
 };
 
-int generate_cases(const Arguments& arguments) {
+int generate_cases(const GenerateArguments& arguments) {
   require(arguments.count <= kMostCases, "--cases is past the limit of 1,000,000");
   RandomCaseOptions options{.seed = arguments.seed.value_or(0), .finite = arguments.finite};
   if (!arguments.dtypes.empty()) options.dtypes.clear();
@@ -39,8 +39,8 @@ int generate_cases(const Arguments& arguments) {
   return kSuccess;
 }
 
-Action declare(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+Action declare_generate(Flags& flags) {
+  const auto arguments = std::make_shared<GenerateArguments>();
   flags.add({"--cases", "N", "How many, shared evenly among the ops. The default is 100."}, arguments->count);
   flags.add({"--seed", "N", "The same seed gives the same cases."}, arguments->seed);
   flags.add({"--op", "OP", "Only this op. May be repeated."}, arguments->ops);
@@ -50,7 +50,8 @@ Action declare(Flags& flags) {
   return [arguments](const std::vector<std::string>&) { return generate_cases(*arguments); };
 }
 
-const Command generate("generate", "Writes random valid cases, over every dtype, layout and fill.", declare);
+const Command generate_command("generate", "Writes random valid cases, over every dtype, layout and fill.",
+                               declare_generate);
 
 }  // namespace
 }  // namespace opdiff

@@ -99,15 +99,15 @@ void print_rows(std::vector<Row> rows, bool as_json) {
   if (as_json) fmt::print("\n]\n");
 }
 
-struct Arguments {
+struct ListArguments {
   std::string what;
   Selection selection;
   std::vector<std::string> backends;
   bool json = false;
 };
 
-Action declare(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+Action declare_list(Flags& flags) {
+  const auto arguments = std::make_shared<ListArguments>();
   flags.add({"what", "ops|backends|cases", "What to list.", true}, arguments->what);
   add_selection_flags(flags, arguments->selection);
   flags.add(kOpsFlag, arguments->selection.op_files);
@@ -127,7 +127,7 @@ Action declare(Flags& flags) {
   };
 }
 
-const Command list("list", "Lists the ops, the backends, or the cases of some files.", declare);
+const Command list_command("list", "Lists the ops, the backends, or the cases of some files.", declare_list);
 
 }  // namespace
 }  // namespace opdiff

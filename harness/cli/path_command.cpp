@@ -18,13 +18,14 @@ int print_path(const std::string& what) {
   return kSuccess;
 }
 
-Action declare(Flags& flags) {
+Action declare_path(Flags& flags) {
   const auto what = std::make_shared<std::string>();
   flags.add({"what", "cases|cmake|examples|include", "Which folder.", true}, *what);
   return [what](const std::vector<std::string>&) { return print_path(*what); };
 }
 
-const Command path("path", "Prints where the suites, the CMake package, the examples or the headers are.", declare);
+const Command path_command("path", "Prints where the suites, the CMake package, the examples or the headers are.",
+                           declare_path);
 
 }  // namespace
 }  // namespace opdiff

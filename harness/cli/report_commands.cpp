@@ -14,7 +14,7 @@
 namespace opdiff {
 namespace {
 
-struct Arguments {
+struct ReportArguments {
   std::vector<std::string> shards;
   std::string current;
   std::string baseline;
@@ -23,7 +23,7 @@ struct Arguments {
 };
 
 /// Ends as a run with these results would have, but leaves the known failures to the summary.
-int conclude(Report report, const Arguments& arguments) {
+int conclude(Report report, const ReportArguments& arguments) {
   if (!arguments.baseline.empty()) {
     report.comparison = compare_reports(read_baseline(arguments.baseline), arguments.baseline, report);
   }
@@ -37,7 +37,7 @@ int conclude(Report report, const Arguments& arguments) {
 }
 
 Action declare_diff(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ReportArguments>();
   flags.add({"old", "OLD", "A report.json, its folder, or a baseline file.", true}, arguments->baseline);
   flags.add({"new", "NEW", "The report to compare with it.", true}, arguments->current);
   flags.add(kReportFlag, arguments->report);
@@ -46,7 +46,7 @@ Action declare_diff(Flags& flags) {
 }
 
 Action declare_merge(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ReportArguments>();
   flags.add({"shards", "REPORT", "Each shard's report.json, or its folder.", true}, arguments->shards);
   flags.add(kReportFlag, arguments->report);
   flags.add(kBaselineFlag, arguments->baseline);
@@ -58,7 +58,7 @@ Action declare_merge(Flags& flags) {
   };
 }
 
-int accept_report(const Arguments& arguments) {
+int accept_report(const ReportArguments& arguments) {
   Report report = read_current_report(arguments.current);
   require(!report.suite.empty(), "{} is not the report of a run", arguments.current);
   if (access(arguments.baseline.c_str(), F_OK) == 0) {
@@ -74,16 +74,16 @@ int accept_report(const Arguments& arguments) {
 }
 
 Action declare_accept(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ReportArguments>();
   flags.add({"report", "REPORT", "A whole run's report.json, or its folder.", true}, arguments->current);
   flags.add({"baseline", "FILE", "The baseline file to write.", true}, arguments->baseline);
   flags.add_switch("--verbose", "Cuts no list short.", arguments->verbose);
   return [arguments](const auto&) { return accept_report(*arguments); };
 }
 
-const Command diff("diff", "Says what changed between two reports, and fails on a regression.", declare_diff);
-const Command merge("merge", "Joins the reports of a run's shards.", declare_merge);
-const Command accept("accept", "Makes a report's verdicts the baseline.", declare_accept);
+const Command diff_command("diff", "Says what changed between two reports, and fails on a regression.", declare_diff);
+const Command merge_command("merge", "Joins the reports of a run's shards.", declare_merge);
+const Command accept_command("accept", "Makes a report's verdicts the baseline.", declare_accept);
 
 }  // namespace
 }  // namespace opdiff

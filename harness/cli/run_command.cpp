@@ -8,7 +8,7 @@
 namespace opdiff {
 namespace {
 
-struct Arguments {
+struct RunArguments {
   RunOptions options;
   std::vector<std::string> allow;
   std::string shard = "1/1";
@@ -26,8 +26,8 @@ struct Arguments {
   }
 };
 
-std::shared_ptr<Arguments> add_common_flags(Flags& flags) {
-  auto arguments = std::make_shared<Arguments>();
+std::shared_ptr<RunArguments> add_common_flags(Flags& flags) {
+  auto arguments = std::make_shared<RunArguments>();
   RunOptions& options = arguments->options;
   add_selection_flags(flags, options.selection);
   flags.add(kOpsFlag, options.selection.op_files);
@@ -66,8 +66,8 @@ Action declare_bench(Flags& flags) {
   };
 }
 
-const Command run("run", "Runs cases on backends, and judges them against the reference.", declare_run);
-const Command bench("bench", "Checks cases as run does, and times those that pass.", declare_bench);
+const Command run_command("run", "Runs cases on backends, and judges them against the reference.", declare_run);
+const Command bench_command("bench", "Checks cases as run does, and times those that pass.", declare_bench);
 
 }  // namespace
 }  // namespace opdiff

@@ -15,7 +15,7 @@ namespace {
 // Drawn cases take milliseconds, and a hang is waited for at every step of shrinking it.
 constexpr double kFuzzTimeout = 10;
 
-struct Arguments : FuzzOptions {
+struct SearchArguments : FuzzOptions {
   std::string backend;
   std::vector<std::string> allow;
 
@@ -34,7 +34,7 @@ struct Arguments : FuzzOptions {
 };
 
 Action declare_fuzz(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SearchArguments>();
   arguments->add_backend_flags(flags);
   flags.add({"--op", "OP", "Only this op. May be repeated."}, arguments->run.selection.ops);
   flags.add({"--minutes", "M", "Stops after this long. Without --cases, the default is 1."}, arguments->minutes);
@@ -84,7 +84,7 @@ int shrink_first_failure(const RunOptions& options, const std::string& out) {
 }
 
 Action declare_shrink(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SearchArguments>();
   add_selection_flags(flags, arguments->run.selection);
   arguments->add_backend_flags(flags);
   flags.add({"--timeout", "SECONDS", "For each run. The default is the case's own."}, arguments->run.check.timeout);

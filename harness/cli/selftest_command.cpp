@@ -10,7 +10,7 @@ namespace {
 
 using Counts = std::array<std::int64_t, std::tuple_size_v<Flagged>>;
 
-struct Arguments {
+struct SelftestArguments {
   std::vector<std::string> filters;
   bool verbose = false;
   std::string screen = "auto";
@@ -42,7 +42,7 @@ void print_catch(const PlantedBug& bug, const Catch& found, bool verbose) {
              printable(found.result.message));
 }
 
-int selftest(const Arguments& arguments) {
+int selftest(const SelftestArguments& arguments) {
   std::vector<PlantedBug> bugs = planted_bugs();
   std::erase_if(bugs, [&](const PlantedBug& bug) {
     const auto matches = [&](const std::string& filter) { return matches_glob(filter, bug.name); };
@@ -71,15 +71,16 @@ int selftest(const Arguments& arguments) {
   return caught[0] == std::ssize(bugs) && false_alarms[0] == 0 ? kSuccess : kFindings;
 }
 
-Action declare(Flags& flags) {
-  const auto arguments = std::make_shared<Arguments>();
+Action declare_selftest(Flags& flags) {
+  const auto arguments = std::make_shared<SelftestArguments>();
   flags.add({"--filter", "GLOB", "Only the planted bugs whose name matches. May be repeated."}, arguments->filters);
   flags.add(kScreenFlag, arguments->screen);
   flags.add_switch("--verbose", "Also prints the case that caught each bug, and its diagnosis.", arguments->verbose);
   return [arguments](const std::vector<std::string>&) { return selftest(*arguments); };
 }
 
-const Command command("selftest", "Measures the harness: which planted bugs do the shipped suites catch?", declare);
+const Command selftest_command("selftest", "Measures the harness: which planted bugs do the shipped suites catch?",
+                               declare_selftest);
 
 }  // namespace
 }  // namespace opdiff

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 
@@ -90,6 +91,9 @@ Num staged(const Num& x);
 // Branches. Where an operand's bound leaves one open, either side is right.
 
 enum class Truth { no, yes, open };
+
+/// Of one end of a bound, such as `x.lower()`.
+inline std::int64_t floor_of(long double x) { return static_cast<std::int64_t>(std::floor(x)); }
 
 /// As in IEEE arithmetic, nothing is less than NaN, and NaN is less than nothing.
 Truth less(const Num& a, const Num& b);

@@ -8,7 +8,7 @@
 namespace opdiff {
 namespace {
 
-constexpr double kMostWork = 1 << 18;
+constexpr double kMostDrawnWork = 1 << 18;
 constexpr int kMostDraws = 1000;
 
 // Each exposes something that a standard normal hides.
@@ -102,7 +102,7 @@ Json random_case(const Op& op, std::int64_t number, const RandomCaseOptions& opt
       Json json = drawn_json(op, draw);
       choose_backward(op, draw, json);
       const auto plain = build_case(json, "");
-      if (plain->work() > kMostWork) continue;
+      if (plain->work() > kMostDrawnWork) continue;
       vary_inputs(*plain, draw, options.finite, json);
       json["name"] = fmt::format("{}-{}-{}", op.name, options.seed, number);
       json["seed"] = draw.between(0, 999'999);

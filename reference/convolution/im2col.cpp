@@ -60,7 +60,7 @@ void define_col2im(Problem& problem) {
   problem.gradient(input, columns_of(problem.upstream(), sliding));
 }
 
-void draw_either(Draw& draw, bool from_columns) {
+void draw_columns(Draw& draw, bool from_columns) {
   const auto sliding = SlidingKernel::drawn(draw);
   const std::int64_t batch = draw.size_or_zero(3);
   const std::int64_t channels = draw.size(9);
@@ -74,7 +74,7 @@ const Registered im2col({.name = "im2col",
                          .inputs = {input::real("input")},
                          .attrs = SlidingKernel::attrs_with({attr::integers("kernel_size")}),
                          .define = define_im2col,
-                         .draw = [](Draw& draw) { draw_either(draw, false); }});
+                         .draw = [](Draw& draw) { draw_columns(draw, false); }});
 
 const Registered col2im({.name = "col2im",
                          .summary = "Columns added back into the image that they came from; PyTorch's fold.",
@@ -82,7 +82,7 @@ const Registered col2im({.name = "col2im",
                          .attrs = SlidingKernel::attrs_with({attr::integers("output_size"),
                                                              attr::integers("kernel_size")}),
                          .define = define_col2im,
-                         .draw = [](Draw& draw) { draw_either(draw, true); }});
+                         .draw = [](Draw& draw) { draw_columns(draw, true); }});
 
 }  // namespace
 }  // namespace opdiff

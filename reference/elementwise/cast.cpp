@@ -23,7 +23,7 @@ Slicing converted(const Tensor& source, DType type) {
   });
 }
 
-void define(Problem& problem) {
+void define_cast(Problem& problem) {
   const Tensor input = problem.input("input");
   const std::optional<DType> type = dtype_named(problem.text("dtype"));
   if (!type) throw Invalid(unknown_name("dtype", problem.text("dtype"), as_strings(kDTypeNames)));
@@ -34,7 +34,7 @@ void define(Problem& problem) {
   if (is_float(input.dtype()) && is_float(*type)) problem.gradient(input, converted(problem.upstream(), input.dtype()));
 }
 
-void draw(Draw& draw) {
+void draw_cast(Draw& draw) {
   draw_unary(draw);
   draw.attr("dtype", draw.pick({"f64", "f32", "f16", "bf16", "i64", "i32", "bool"}));
 }
@@ -43,8 +43,8 @@ const Registered cast({.name = "cast",
                        .summary = "Each element, converted to another dtype.",
                        .inputs = {input::any("input")},
                        .attrs = {attr::text("dtype")},
-                       .define = define,
-                       .draw = draw,
+                       .define = define_cast,
+                       .draw = draw_cast,
                        .takes_integers = true});
 
 }  // namespace

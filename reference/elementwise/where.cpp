@@ -4,7 +4,7 @@
 namespace opdiff::elementwise {
 namespace {
 
-void define(Problem& problem) {
+void define_where(Problem& problem) {
   const Tensor condition = problem.input("condition");
   const Tensor input = problem.input("input");
   const Tensor other = problem.input("other");
@@ -19,7 +19,7 @@ void define(Problem& problem) {
   broadcast_gradient(problem, other, shape, [=](const Dims& at) { return holds(at) ? Num() : grad(at); });
 }
 
-void draw(Draw& draw) {
+void draw_where(Draw& draw) {
   const Dims shape = draw_shape(draw);
   for (const char* name : {"condition", "input", "other"}) draw.input(name, draw_operand(draw, shape));
 }
@@ -27,8 +27,8 @@ void draw(Draw& draw) {
 const Registered where({.name = "where",
                         .summary = "input where the condition holds and other elsewhere, broadcasting.",
                         .inputs = {input::mask("condition"), input::real("input"), input::real("other")},
-                        .define = define,
-                        .draw = draw});
+                        .define = define_where,
+                        .draw = draw_where});
 
 }  // namespace
 }  // namespace opdiff::elementwise

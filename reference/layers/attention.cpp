@@ -27,7 +27,7 @@ void check_mask(Problem& problem, const Attention& attention, const Dims& scores
   if (mask.dtype() == DType::boolean) problem.default_fill(mask, Fill::integers(0, 1));
 }
 
-void define(Problem& problem) {
+void define_attention(Problem& problem) {
   Attention attention{.query = problem.input("query"),
                       .key = problem.input("key"),
                       .value = problem.input("value"),
@@ -70,7 +70,7 @@ void draw_mask(Draw& draw, const Dims& scores) {
   draw.input("attn_mask", shape);
 }
 
-void draw(Draw& draw) {
+void draw_attention(Draw& draw) {
   Dims batch = draw.sizes(draw.pick({0, 1, 2, 2, 2, 3}), 2);
   Dims shared = batch;
   if (batch.rank() > 0 && draw.chance(0.3)) {
@@ -100,8 +100,8 @@ const Registered attention(
      .inputs = {input::real("query"), input::real("key"), input::real("value"), input::any("attn_mask").optional()},
      .attrs = {attr::flag("is_causal").or_else(false), attr::real("scale").optional(),
                attr::flag("enable_gqa").or_else(false)},
-     .define = define,
-     .draw = draw});
+     .define = define_attention,
+     .draw = draw_attention});
 
 }  // namespace
 }  // namespace opdiff

@@ -5,7 +5,7 @@
 namespace opdiff {
 namespace {
 
-void define(Problem& problem) {
+void define_linear(Problem& problem) {
   const Tensor input = problem.input("input");
   const Tensor weight = problem.input("weight");
   const Tensor bias = problem.input("bias");
@@ -58,7 +58,7 @@ void define(Problem& problem) {
                    }));
 }
 
-void draw(Draw& draw) {
+void draw_linear(Draw& draw) {
   Dims rows = draw.sizes(static_cast<int>(draw.between(0, 3)), 3);
   if (rows.rank() > 0) rows[-1] = draw.size_or_zero(20);
   const std::int64_t depth = draw.size_or_zero(200);
@@ -72,8 +72,8 @@ void draw(Draw& draw) {
 const Registered linear({.name = "linear",
                          .summary = "The input times the transposed weight, plus a bias.",
                          .inputs = {input::real("input"), input::real("weight"), input::real("bias").optional()},
-                         .define = define,
-                         .draw = draw});
+                         .define = define_linear,
+                         .draw = draw_linear});
 
 }  // namespace
 }  // namespace opdiff

@@ -9,7 +9,7 @@ void add_products(Sum& sum, std::int64_t length, const First& first, const Secon
   for (std::int64_t k = 0; k < length; ++k) sum.add_product(first(k), second(k));
 }
 
-void define(Problem& problem) {
+void define_matmul(Problem& problem) {
   const Tensor input = problem.input("input");
   const Tensor other = problem.input("other");
   require(input.rank() > 0 && other.rank() > 0, "neither operand may be a scalar");
@@ -53,7 +53,7 @@ void define(Problem& problem) {
   add_matmul_screens(problem, a, b, g);
 }
 
-void draw(Draw& draw) {
+void draw_matmul(Draw& draw) {
   const Dims batches = draw.sizes(static_cast<int>(draw.between(0, 3)), 3);
   const std::int64_t rows = draw.size_or_zero(40);
   const std::int64_t depth = draw.size_or_zero(300);
@@ -73,8 +73,8 @@ void draw(Draw& draw) {
 const Registered matmul({.name = "matmul",
                          .summary = "The matrix product, batched and broadcasting; either operand may be a vector.",
                          .inputs = {input::real("input"), input::real("other")},
-                         .define = define,
-                         .draw = draw});
+                         .define = define_matmul,
+                         .draw = draw_matmul});
 
 }  // namespace
 }  // namespace opdiff

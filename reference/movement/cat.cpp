@@ -7,7 +7,7 @@ namespace {
 // As in PyTorch, the shape [0] goes with any other, and adds nothing.
 bool is_placeholder(const Tensor& tensor) { return tensor.shape() == Dims{0}; }
 
-void define(Problem& problem) {
+void define_cat(Problem& problem) {
   std::vector<Tensor> parts;
   for (const Operand& operand : problem.operands) {
     if (operand.name != kUpstreamName) parts.emplace_back(&operand);
@@ -35,7 +35,7 @@ void define(Problem& problem) {
   }
 }
 
-void draw(Draw& draw) {
+void draw_cat(Draw& draw) {
   const int rank = static_cast<int>(draw.between(1, 4));
   const Dims shape = draw.sizes(rank, rank <= 2 ? 40 : 7);
   const int dim = static_cast<int>(draw.between(-rank, rank - 1));
@@ -50,8 +50,8 @@ const Registered cat({.name = "cat",
                       .summary = "Joins tensors_0, tensors_1 and so on along one axis.",
                       .inputs = {input::real("tensors").several()},
                       .attrs = {attr::integer("dim").or_else(0)},
-                      .define = define,
-                      .draw = draw});
+                      .define = define_cat,
+                      .draw = draw_cat});
 
 }  // namespace
 }  // namespace opdiff

@@ -5,7 +5,7 @@
 namespace opdiff {
 namespace {
 
-void define(Problem& problem) {
+void define_embedding(Problem& problem) {
   const Tensor input = problem.input("input");
   const Tensor weight = problem.input("weight");
   require(weight.rank() == 2, "the weight is {}, but must be a matrix", weight.shape());
@@ -34,7 +34,7 @@ void define(Problem& problem) {
       }));
 }
 
-void draw(Draw& draw) {
+void draw_embedding(Draw& draw) {
   const int rank = static_cast<int>(draw.between(0, 3));
   Dims shape;
   for (int axis = 0; axis < rank; ++axis) shape.push_back(draw.size_or_zero(rank == 1 ? 130 : 18 / rank));
@@ -48,8 +48,8 @@ const Registered embedding({.name = "embedding",
                             .summary = "Looks up a row of the weight for each index in the input.",
                             .inputs = {input::index("input"), input::real("weight")},
                             .attrs = {attr::integer("padding_idx").optional()},
-                            .define = define,
-                            .draw = draw});
+                            .define = define_embedding,
+                            .draw = draw_embedding});
 
 }  // namespace
 }  // namespace opdiff

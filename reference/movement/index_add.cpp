@@ -4,7 +4,7 @@
 namespace opdiff {
 namespace {
 
-void define(Problem& problem) {
+void define_index_add(Problem& problem) {
   const Tensor input = problem.input("input");
   const Tensor index = problem.input("index");
   const Tensor source = problem.input("source");
@@ -33,7 +33,7 @@ void define(Problem& problem) {
                    }));
 }
 
-void draw(Draw& draw) {
+void draw_index_add(Draw& draw) {
   const DrawnLines lines(draw, 70);
   const std::int64_t count = draw.size_or_zero(130);
   draw.input("input", lines.shape);
@@ -46,8 +46,8 @@ const Registered index_add({.name = "index_add",
                             .summary = "Adds alpha times each slice of source to the input's slice that index names.",
                             .inputs = {input::real("input"), input::index("index"), input::real("source")},
                             .attrs = {attr::integer("dim"), attr::real("alpha").or_else(1.0)},
-                            .define = define,
-                            .draw = draw});
+                            .define = define_index_add,
+                            .draw = draw_index_add});
 
 }  // namespace
 }  // namespace opdiff

@@ -10,7 +10,7 @@ Dims reordered(const Dims& values, const Dims& order) {
   return result;
 }
 
-void define(Problem& problem) {
+void define_permute(Problem& problem) {
   const Tensor input = problem.input("input");
   const int rank = input.rank();
   const std::vector<std::int64_t>& dims = problem.integers("dims");
@@ -28,7 +28,7 @@ void define(Problem& problem) {
   problem.gradient(input, by_element(1, [=](const Dims& at) { return grad(reordered(at, order)); }));
 }
 
-void draw(Draw& draw) {
+void draw_permute(Draw& draw) {
   const int rank = static_cast<int>(draw.between(1, 6));
   Dims shape, order;
   for (int axis = 0; axis < rank; ++axis) {
@@ -44,8 +44,8 @@ const Registered permute({.name = "permute",
                           .summary = "A copy with the axes in another order.",
                           .inputs = {input::real("input")},
                           .attrs = {attr::integers("dims")},
-                          .define = define,
-                          .draw = draw});
+                          .define = define_permute,
+                          .draw = draw_permute});
 
 }  // namespace
 }  // namespace opdiff

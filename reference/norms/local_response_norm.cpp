@@ -4,7 +4,7 @@
 namespace opdiff {
 namespace {
 
-void define(Problem& problem) {
+void define_local_response_norm(Problem& problem) {
   const Tensor input = problem.input("input");
   require(input.rank() >= 3, "\"input\" has the shape {}, but needs at least 3 axes", input.shape());
   const ResponseNorm norm{input, problem.integer("size"), problem.real("alpha"), problem.real("beta"),
@@ -29,7 +29,7 @@ void define(Problem& problem) {
                  .screened_by([=] { return screen_of_response_gradient(norm, grad, 2 * scale_cost); }));
 }
 
-void draw(Draw& draw) {
+void draw_local_response_norm(Draw& draw) {
   const std::int64_t batch = draw.size_or_zero(3);
   const std::int64_t channels = draw.size_or_zero(40);
   const int axes = draw.pick({1, 2, 2, 2, 3, 4});
@@ -46,8 +46,8 @@ const Registered local_response_norm(
      .inputs = {input::real("input")},
      .attrs = {attr::integer("size"), attr::real("alpha").or_else(1e-4), attr::real("beta").or_else(0.75),
                attr::real("k").or_else(1.0)},
-     .define = define,
-     .draw = draw});
+     .define = define_local_response_norm,
+     .draw = draw_local_response_norm});
 
 }  // namespace
 }  // namespace opdiff

@@ -41,7 +41,7 @@ void define_fixed(Problem& problem) {
   });
 }
 
-void define_adaptive(Problem& problem) {
+void define_adaptive_avg_pool(Problem& problem) {
   const Pooling pooling = Pooling::adaptive(problem);
   define_average(problem, pooling, [=](const Dims& at) { return pooling.window(at).count; });
 }
@@ -66,7 +66,7 @@ const Registered adaptive_avg_pool({.name = "adaptive_avg_pool",
                                     .summary = "The mean of windows sized to give output_size, over 1 to 3 axes.",
                                     .inputs = {input::real("input")},
                                     .attrs = {attr::integers("output_size")},
-                                    .define = define_adaptive,
+                                    .define = define_adaptive_avg_pool,
                                     .draw = draw_adaptive_pooling});
 
 }  // namespace

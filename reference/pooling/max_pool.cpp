@@ -14,7 +14,7 @@ void define_maximum(Problem& problem, const Pooling& pooling) {
   problem.gradient(input, max_pool_gradient(pooling, input, problem.upstream()));
 }
 
-void define_adaptive(Problem& problem) {
+void define_adaptive_max_pool(Problem& problem) {
   const Pooling pooling = Pooling::adaptive(problem);
   require(pooling.output_shape()[1] > 0, "the input has no channels");
   define_maximum(problem, pooling);
@@ -34,7 +34,7 @@ const Registered adaptive_max_pool(
      .summary = "The largest element of windows sized to give output_size, over 1 to 3 axes.",
      .inputs = {input::real("input")},
      .attrs = {attr::integers("output_size")},
-     .define = define_adaptive,
+     .define = define_adaptive_max_pool,
      .draw = draw_adaptive_pooling});
 
 }  // namespace

@@ -23,14 +23,14 @@ Slicing running_sums(const Tensor& terms, const Dims& shape, int axis, bool reve
   });
 }
 
-void define(Problem& problem) {
+void define_cumsum(Problem& problem) {
   const Tensor input = problem.input("input");
   const int axis = problem.axis("dim", input.rank());
   problem.output(input.shape(), running_sums(input, input.shape(), axis, false));
   problem.gradient(input, running_sums(problem.upstream(), input.shape(), axis, true));
 }
 
-void draw(Draw& draw) {
+void draw_cumsum(Draw& draw) {
   const Dims shape = elementwise::draw_shape(draw);
   const int axes = std::max(shape.rank(), 1);
   draw.input("input", shape);
@@ -41,8 +41,8 @@ const Registered cumsum({.name = "cumsum",
                          .summary = "The running sums along dim.",
                          .inputs = {input::real("input")},
                          .attrs = {attr::integer("dim")},
-                         .define = define,
-                         .draw = draw});
+                         .define = define_cumsum,
+                         .draw = draw_cumsum});
 
 }  // namespace
 }  // namespace opdiff

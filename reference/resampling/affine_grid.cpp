@@ -4,7 +4,7 @@
 namespace opdiff {
 namespace {
 
-void define(Problem& problem) {
+void define_affine_grid(Problem& problem) {
   const Tensor theta = problem.input("theta");
   const auto rank = static_cast<int>(problem.integers("size").size());
   require(rank == 4 || rank == 5, "\"size\" has {} values, but needs 4 (N, C, H, W) or 5 (N, C, D, H, W)", rank);
@@ -22,7 +22,7 @@ void define(Problem& problem) {
   problem.gradient(theta, map.theta_gradient(20, grad));
 }
 
-void draw(Draw& draw) {
+void draw_affine_grid(Draw& draw) {
   const int axes = draw.pick({2, 2, 3});
   const std::int64_t batch = draw.size(4);
   const std::int64_t channels = draw.size(4);
@@ -35,8 +35,8 @@ const Registered affine_grid({.name = "affine_grid",
                               .summary = "The sampling grid of a batch of affine maps, in 2-D or 3-D.",
                               .inputs = {input::real("theta")},
                               .attrs = {attr::integers("size"), attr::flag("align_corners").or_else(false)},
-                              .define = define,
-                              .draw = draw});
+                              .define = define_affine_grid,
+                              .draw = draw_affine_grid});
 
 }  // namespace
 }  // namespace opdiff

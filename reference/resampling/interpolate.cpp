@@ -107,7 +107,7 @@ Axes axes_of(const Problem& problem, const Dims& pixels) {
   return axes;
 }
 
-void define(Problem& problem) {
+void define_interpolate(Problem& problem) {
   const Tensor input = problem.input("input");
   require(3 <= input.rank() && input.rank() <= 5 && element_count(input.shape().from(1)) > 0,
           "the input is {}, but needs a batch axis, channels, and 1 to 3 axes with pixels", input.shape());
@@ -131,7 +131,7 @@ void define(Problem& problem) {
                                    [=](const Dims& at, Slice& slice) { put_gradient(axes, grad, at, slice); }));
 }
 
-void draw(Draw& draw) {
+void draw_interpolate(Draw& draw) {
   const int axes = static_cast<int>(draw.between(1, 3));
   const std::int64_t batch = draw.size_or_zero(2);
   const std::int64_t channels = draw.size(5);
@@ -164,8 +164,8 @@ const Registered interpolate(
                attr::text("mode", {"nearest", "nearest-exact", "linear", "bilinear", "trilinear", "bicubic"})
                    .or_else("nearest"),
                attr::flag("align_corners").optional(), attr::flag("recompute_scale_factor").optional()},
-     .define = define,
-     .draw = draw});
+     .define = define_interpolate,
+     .draw = draw_interpolate});
 
 }  // namespace
 }  // namespace opdiff

@@ -4,10 +4,10 @@
 namespace opdiff {
 namespace {
 
-enum class Mode { constant, reflect, replicate, circular };
+enum class PadMode { constant, reflect, replicate, circular };
 
 struct PaddedAxis {
-  Mode mode;
+  PadMode mode;
   std::int64_t size;
   std::int64_t before = 0;
   std::int64_t after = 0;
@@ -21,9 +21,9 @@ struct PaddedAxis {
   std::int64_t source(std::int64_t output) const {
     const std::int64_t index = output - before;
     if (0 <= index && index < size) return index;
-    if (mode == Mode::reflect) return index < 0 ? -index : 2 * (size - 1) - index;
-    if (mode == Mode::replicate) return index < 0 ? 0 : size - 1;
-    if (mode == Mode::circular) return index < 0 ? index + kept() : index - kept();
+    if (mode == PadMode::reflect) return index < 0 ? -index : 2 * (size - 1) - index;
+    if (mode == PadMode::replicate) return index < 0 ? 0 : size - 1;
+    if (mode == PadMode::circular) return index < 0 ? index + kept() : index - kept();
     return -1;
   }
 
@@ -35,50 +35,50 @@ struct PaddedAxis {
       const bool is_new = outputs.empty() || outputs.back() < output;
       if (is_new && 0 <= output && output < padded() && source(output) == index) outputs.push_back(output);
     };
-    if (mode == Mode::replicate) {
+    if (mode == PadMode::replicate) {
       const std::int64_t last = index == size - 1 ? size - 1 + after : index;
       for (std::int64_t unpadded = index == 0 ? -before : index; unpadded <= last; ++unpadded) consider(unpadded);
     } else {
-      consider(mode == Mode::reflect ? -index : index - kept());
+      consider(mode == PadMode::reflect ? -index : index - kept());
       consider(index);
-      consider(mode == Mode::reflect ? 2 * (size - 1) - index : index + kept());
+      consider(mode == PadMode::reflect ? 2 * (size - 1) - index : index + kept());
     }
     return outputs;
   }
 
   double most_copies() const {
-    if (mode == Mode::constant || std::max(before, after) <= 0) return 1;
-    return mode == Mode::replicate ? 1.0 + std::max<double>(before, 0) + std::max<double>(after, 0) : 3;
+    if (mode == PadMode::constant || std::max(before, after) <= 0) return 1;
+    return mode == PadMode::replicate ? 1.0 + std::max<double>(before, 0) + std::max<double>(after, 0) : 3;
   }
 
   void validate() const {
     const std::int64_t widest = std::max(before, after);
-    if (mode == Mode::constant || mode == Mode::circular) {
+    if (mode == PadMode::constant || mode == PadMode::circular) {
       require(before >= -size && after >= -size && kept() >= 0, "widths of {} and {} cut more than an axis of {} has",
               before, after, size);
     } else {
       require(padded() > 0, "widths of {} and {} leave nothing of an axis of {}", before, after, size);
     }
-    require(mode != Mode::reflect || widest < size, "an axis of {} is too short to reflect {}", size, widest);
-    require(mode != Mode::circular || widest <= kept(), "{} elements are too few to wrap {} around", kept(), widest);
+    require(mode != PadMode::reflect || widest < size, "an axis of {} is too short to reflect {}", size, widest);
+    require(mode != PadMode::circular || widest <= kept(), "{} elements are too few to wrap {} around", kept(), widest);
   }
 };
 
-std::vector<PaddedAxis> axes_of(const Problem& problem, const Dims& shape) {
+std::vector<PaddedAxis> padded_axes_of(const Problem& problem, const Dims& shape) {
   const std::string& name = problem.text("mode");
-  const Mode mode = name == "constant"    ? Mode::constant
-                    : name == "reflect"   ? Mode::reflect
-                    : name == "replicate" ? Mode::replicate
-                                          : Mode::circular;
+  const PadMode mode = name == "constant"    ? PadMode::constant
+                       : name == "reflect"   ? PadMode::reflect
+                       : name == "replicate" ? PadMode::replicate
+                                             : PadMode::circular;
   const std::vector<std::int64_t>& widths = problem.integers("pad");
   const std::int64_t pairs = std::ssize(widths) / 2;
   require(widths.size() % 2 == 0 && pairs <= shape.rank(),
           "\"pad\" has {} values, but needs two for each padded axis of {}", widths.size(), shape);
-  if (mode != Mode::constant) {
+  if (mode != PadMode::constant) {
     const int leading = shape.rank() - static_cast<int>(pairs);
     require(1 <= pairs && pairs <= 3 && 1 <= leading && leading <= 2,
             "the mode \"{}\" pads 1 to 3 axes that follow 1 or 2 others, not {} of {}", name, pairs, shape);
-    require(mode == Mode::circular || element_count(shape.from(leading - 1)) > 0,
+    require(mode == PadMode::circular || element_count(shape.from(leading - 1)) > 0,
             "the mode \"{}\" allows only an empty batch, not {}", name, shape);
     require(!problem.has("value") || problem.real("value") == 0, "the mode \"{}\" takes no \"value\"", name);
   }
@@ -105,9 +105,9 @@ Sum sum_of_copies(const std::vector<PaddedAxis>& axes, const Tensor& grad, const
   return sum;
 }
 
-void define(Problem& problem) {
+void define_pad(Problem& problem) {
   const Tensor input = problem.input("input");
-  const std::vector<PaddedAxis> axes = axes_of(problem, input.shape());
+  const std::vector<PaddedAxis> axes = padded_axes_of(problem, input.shape());
   const double value = problem.has("value") ? problem.real("value") : 0;
   Dims shape;
   double copies = 1;
@@ -126,7 +126,7 @@ void define(Problem& problem) {
   problem.gradient(input, by_element(8 * copies, [=](const Dims& at) { return sum_of_copies(axes, grad, at); }));
 }
 
-void draw(Draw& draw) {
+void draw_pad(Draw& draw) {
   const std::string mode = draw.pick({"constant", "reflect", "replicate", "circular"});
   const int axes = static_cast<int>(draw.between(1, 3));
   Dims shape = draw.sizes(static_cast<int>(draw.between(mode == "constant" ? 0 : 1, 2)), 4);
@@ -151,8 +151,8 @@ const Registered pad(
      .attrs = {attr::integers("pad"),
                attr::text("mode", {"constant", "reflect", "replicate", "circular"}).or_else("constant"),
                attr::real("value").optional()},
-     .define = define,
-     .draw = draw});
+     .define = define_pad,
+     .draw = draw_pad});
 
 }  // namespace
 }  // namespace opdiff

@@ -6,8 +6,6 @@
 namespace opdiff {
 namespace {
 
-std::int64_t floor_of(long double x) { return static_cast<std::int64_t>(std::floor(x)); }
-
 bool is_power_of_two(long double x) {
   int exponent = 0;
   return std::frexp(x, &exponent) == 0.5L;

@@ -27,8 +27,6 @@ void clamp(SampleAxis& axis, std::int64_t size) {
   axis.x = min(max(axis.x, 0), size - 1);
 }
 
-std::int64_t floor_of(long double x) { return static_cast<std::int64_t>(std::floor(x)); }
-
 }  // namespace
 
 SampleAxis SampleAxis::locate(const Num& coordinate, std::int64_t size, const SampleRule& rule) {

@@ -20,7 +20,7 @@ Slicing gradient(const Loss& loss, const Tensor& grad, bool mean) {
   });
 }
 
-void define(Problem& problem) {
+void define_cross_entropy(Problem& problem) {
   const Tensor input = problem.input("input");
   require(input.rank() > 0, "\"input\" needs an axis of classes");
   const int class_axis = input.rank() == 1 ? 0 : 1;
@@ -53,7 +53,7 @@ void define(Problem& problem) {
   problem.gradient(input, gradient(loss, problem.upstream(), mean));
 }
 
-void draw(Draw& draw) {
+void draw_cross_entropy(Draw& draw) {
   Dims samples = draw.sizes(static_cast<int>(draw.between(0, 3)), 5);
   if (samples.rank() > 0) samples[0] = draw.size_or_zero(12);
   const std::int64_t classes = draw.size(samples.rank() > 1 ? 40 : 600);
@@ -73,8 +73,8 @@ const Registered cross_entropy(
      .attrs = {attr::integer("ignore_index").or_else(-100),
                attr::text("reduction", {"mean", "sum", "none"}).or_else("mean"),
                attr::real("label_smoothing").or_else(0.0)},
-     .define = define,
-     .draw = draw});
+     .define = define_cross_entropy,
+     .draw = draw_cross_entropy});
 
 }  // namespace
 }  // namespace opdiff

@@ -46,7 +46,7 @@ void define_log_softmax(Problem& problem) {
       [](const auto& y, const auto& g, const Num& sum) { return g - exp(y) * sum; });
 }
 
-void draw(Draw& draw) {
+void draw_softmax(Draw& draw) {
   const int rank = static_cast<int>(draw.between(0, 4));
   const int dim = static_cast<int>(rank == 0 ? draw.between(-1, 0) : draw.between(-rank, rank - 1));
   Dims shape;
@@ -61,14 +61,14 @@ const Registered softmax({.name = "softmax",
                           .inputs = {input::real("input")},
                           .attrs = {attr::integer("dim")},
                           .define = define_softmax,
-                          .draw = draw});
+                          .draw = draw_softmax});
 
 const Registered log_softmax({.name = "log_softmax",
                               .summary = "The logarithm of the softmax along one axis.",
                               .inputs = {input::real("input")},
                               .attrs = {attr::integer("dim")},
                               .define = define_log_softmax,
-                              .draw = draw});
+                              .draw = draw_softmax});
 
 }  // namespace
 }  // namespace opdiff

@@ -1,8 +1,2 @@
-#if OPDIFF_CATCH_VERSION >= 3
-#include <catch2/catch_session.hpp>
-#else
-#define CATCH_CONFIG_RUNNER
+#define CATCH_CONFIG_MAIN
 #include <catch2/catch.hpp>
-#endif
-
-int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }
