@@ -1,5 +1,6 @@
 """One wheel, built from the checkout and installed in an environment of its own."""
 
+import os
 import re
 import subprocess
 import sys
@@ -10,18 +11,28 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-# With the same settings as the main build, ccache has nearly every object already.
-SHARED = re.compile(r"^(OPDIFF_WERROR|CMAKE_CXX_COMPILER(?:_LAUNCHER)?|CMAKE_\w+_LINKER_FLAGS):\w+=(.+)$", re.MULTILINE)
+BUILD = ROOT / "build"
+SHARED = re.compile(
+    r"^(OPDIFF_WERROR|OPDIFF_WITH_ONEDNN|CMAKE_CXX_(?:COMPILER|FLAGS)|CMAKE_\w+_LINKER_FLAGS):\w+=(.+)$", re.M
+)
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    settings = [*SHARED.findall((ROOT / "build/CMakeCache.txt").read_text()), ("OPDIFF_WITH_CUDA", "OFF")]
-    options = [f"--config-settings=cmake.define.{name}={value}" for name, value in settings]
-    options += ["--config-settings=build-dir=build-wheel", "--no-build-isolation", "--wheel-dir", folder]
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("wheel")
+
+
+@pytest.fixture(scope="module")
+def environment(folder):
+    """pip configures, links and packs for real. Only the objects come from the main build, which has the same ones."""
+    launcher = f"{sys.executable};{Path(__file__).with_name('reuse_objects.py')};{BUILD}"
+    settings = dict(SHARED.findall((BUILD / "CMakeCache.txt").read_text()))
+    settings |= {"OPDIFF_WITH_CUDA": "OFF"}
+    options = [f"--config-settings=cmake.define.{name}={value}" for name, value in settings.items()]
+    options += [f"--config-settings=build-dir={folder}/build", "--no-build-isolation", "--wheel-dir", folder]
     pip = [sys.executable, "-m", "pip"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--no-index", *options, ROOT], check=True)
+    variables = os.environ | {"CMAKE_CXX_COMPILER_LAUNCHER": launcher}
+    subprocess.run([*pip, "wheel", "--no-deps", "--no-index", *options, ROOT], env=variables, check=True)
 
     home = folder / "venv"
     venv.create(home)
@@ -29,6 +40,12 @@ def environment(tmp_path_factory):
     (packages / "numpy.pth").write_text(sysconfig.get_path("purelib"))
     subprocess.run([*pip, "--python", home / "bin/python", "install", "--no-index", *folder.glob("*.whl")], check=True)
     return home
+
+
+def test_the_project_is_not_compiled_a_second_time(environment, folder):
+    log = folder / "build/compiled.txt"
+    compiled = log.read_text().splitlines() if log.exists() else []
+    assert len(compiled) < len(list(folder.glob("build/**/*.o"))) / 10, compiled
 
 
 def test_the_command_runs_the_shipped_smoke_suite(environment, shell):
