@@ -3,13 +3,12 @@
 
 import argparse
 import json
-import re
 import subprocess
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-FRAMEWORKS = {"torch": "torch:cpu", "jax": "jax:cpu", "onnxruntime": "onnxruntime"}
+BACKENDS = {"cudnn": "cudnn", "onednn": "onednn", "torch": "torch:cpu", "jax": "jax:cpu", "onnxruntime": "onnxruntime"}
 INTRODUCTION = """\
 # Ops
 
@@ -31,15 +30,12 @@ def listing(*arguments: str) -> Any:
 
 
 def offers() -> dict[str, list[str]]:
-    """The ops of each backend. A library's are read from its sources, as cuDNN does not open without a GPU."""
+    """The ops of each backend. cuDNN lists its own even where it cannot run, as long as it was built."""
     found = {}
-    for library in ("cudnn", "onednn"):
-        sources = "".join(path.read_text() for path in sorted((ROOT / "ops" / library).glob("*.cpp")))
-        found[library] = re.findall(r'\bOffer\b[^"(]*[({]\s*"(\w+)"', sources)
-    for title, name in FRAMEWORKS.items():
+    for title, name in BACKENDS.items():
         (backend,) = listing("backends", "--backend", name)
-        if not backend["available"]:
-            raise SystemExit(f"{name} cannot run here: {backend['reason']}")
+        if not backend["ops"]:
+            raise SystemExit(f"{name} lists no ops here: {backend['reason']}")
         found[title] = backend["ops"]
     return found
 

@@ -110,6 +110,8 @@ def test_an_unknown_option_lists_the_known_ones(opdiff):
 
 
 def test_the_table_of_ops_is_up_to_date(opdiff):
+    if not all((opdiff.build / f"lib/opdiff/{library}.so").exists() for library in ("cudnn", "onednn")):
+        pytest.skip("the table needs the cudnn and onednn backends to be built")
     script = opdiff.root / "scripts/document_ops.py"
     subprocess.run([sys.executable, script, "--out", opdiff.folder / "ops.md"], check=True)
     assert (opdiff.folder / "ops.md").read_text() == (opdiff.root / "docs/ops.md").read_text()
