@@ -1,5 +1,6 @@
 """The onednn backend, and a real bug in oneDNN that it must report."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -96,19 +97,22 @@ def test_its_order_of_operations_is_no_finding(opdiff, case):
     assert {result["verdict"] for result in on_onednn(opdiff, case).results} == {"pass"}
 
 
-def test_16_bit_shortcuts_are_declared(opdiff):
-    run = opdiff.run(
-        opdiff.root / "cases/smoke",
-        "--backend",
-        "onednn",
-        "--op",
-        "softmax",
-        "--op",
-        "max_pool",
-        "--op",
-        "local_response_norm",
-    )
+@pytest.mark.parametrize(
+    ("op", "shortcut"),
+    [("softmax", "half_intermediates"), ("max_pool", "half_accumulate"), ("local_response_norm", "half_intermediates")],
+)
+def test_16_bit_shortcuts_are_declared(opdiff, op, shortcut):
+    if not {"avx512f", "avx512bw", "avx512vl", "avx512dq"} <= set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip("oneDNN needs AVX-512 for bf16")
+    (backend,) = json.loads(opdiff("list", "backends", "--backend", "onednn", "--json").stdout)
+    version = tuple(map(int, backend["libraries"]["onednn"].split(".")[:2]))
+    expected = set() if op == "softmax" and version >= (3, 5) else {shortcut}
+
+    run = opdiff.run(opdiff.root / "cases/smoke", "--backend", "onednn", "--op", op, env={"ONEDNN_MAX_CPU_ISA": "ALL"})
+    passed = [result for result in run.results if (result["dtype"], result["verdict"]) == ("bf16", "pass")]
     assert run.status == 0
+    assert passed
+    assert {name for result in passed for name in result["allowed"]} == expected
 
 
 def test_the_smoke_suite_passes(opdiff):

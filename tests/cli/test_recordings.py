@@ -21,22 +21,25 @@ def misjudged(opdiff, name, is_right):
     }
 
 
+def shortcuts_in(tags):
+    return {tag.removeprefix("needs-") for tag in tags if tag.startswith("needs-")}
+
+
 def test_right_kernels_pass(opdiff):
     assert misjudged(opdiff, "right.json", lambda _, result: result["verdict"] == "pass") == {}
 
 
 def test_wrong_kernels_drift_and_their_shortcuts_are_named(opdiff):
     def is_right(tags, result):
-        shortcuts = {tag.removeprefix("needs-") for tag in tags if tag.startswith("needs-")}
-        return result["verdict"] == "drift" and shortcuts <= set(result["needs"])
+        return result["verdict"] == "drift" and shortcuts_in(tags) <= set(result["needs"])
 
     assert misjudged(opdiff, "wrong.json", is_right) == {}
 
 
 def test_pytorch_passes_unless_it_rounds_inside_and_then_the_shortcut_is_named(opdiff):
     def is_right(tags, result):
-        explained = "rounds-inside" in tags and result["verdict"] == "drift" and result["needs"]
-        return result["verdict"] == "pass" or explained
+        tightest = shortcuts_in(tags)
+        return result["verdict"] == ("drift" if tightest else "pass") and set(result["needs"][:1]) == tightest
 
     assert misjudged(opdiff, "pytorch.json", is_right) == {}
 
