@@ -3,7 +3,7 @@
 namespace opdiff {
 namespace {
 
-// Only for the bug that hangs, whose first case takes a millisecond. A slow machine could fail others by it.
+// Only for a bug that hangs, whose first case takes a millisecond. A slow machine could fail others by it.
 constexpr double kHangSeconds = 2;
 
 Flagged flags_of(const Outcome& outcome) {
@@ -18,6 +18,13 @@ Flagged flags_of(const Outcome& outcome) {
 }
 
 }  // namespace
+
+std::vector<PlantedBug> planted_bugs() {
+  Backend faulty(resolve_backend("faulty"));
+  const Hello& hello = faulty.open();
+  require(!hello.planted_bugs.empty(), "the faulty backend cannot run here: {}", hello.unavailable);
+  return hello.planted_bugs;
+}
 
 Hunt::Hunt(Screening screening)
     : screening_(screening),
@@ -34,9 +41,9 @@ const Flagged& Hunt::control(Case& test) {
 }
 
 Catch Hunt::pursue(const PlantedBug& bug) {
-  Backend faulty(resolve_backend(bug.backend()));
+  Backend faulty(resolve_backend("faulty:" + bug.name));
   CheckOptions options{.screening = screening_};
-  if (bug.name == "hang") options.timeout = kHangSeconds;
+  if (bug.hangs) options.timeout = kHangSeconds;
   Catch found;
   for (const SuiteEntry& entry : bug.needs_large_tensors ? large_ : small_) {
     if (std::ranges::count(bug.ops, entry.op->name) == 0) continue;

@@ -5,9 +5,11 @@
 
 #include "harness/cases/suite.hpp"
 #include "harness/runner/check.hpp"
-#include "harness/selftest/planted.hpp"
 
 namespace opdiff {
+
+/// Those of the `faulty` backend, sorted by name. It asks a worker, since the runner loads no backend.
+std::vector<PlantedBug> planted_bugs();
 
 /// One entry for opdiff, and then one for `allclose` at each of kPeerTolerances.
 using Flagged = std::array<bool, 1 + kPeerTolerances.size()>;

@@ -14,7 +14,10 @@ namespace {
 // The members of each message, in order. A message travels as a MessagePack list of them.
 auto members(Fill& m) { return std::tie(m.kind, m.first, m.second, m.rate); }
 auto members(Attr& m) { return std::tie(m.kind, m.is_list, m.integers, m.reals, m.text); }
-auto members(Hello& m) { return std::tie(m.unavailable, m.misnamed, m.on_gpu, m.device, m.libraries, m.ops); }
+auto members(PlantedBug& m) { return std::tie(m.name, m.defect, m.ops, m.needs_large_tensors, m.hangs); }
+auto members(Hello& m) {
+  return std::tie(m.unavailable, m.misnamed, m.on_gpu, m.device, m.libraries, m.ops, m.planted_bugs);
+}
 auto members(OutputSpec& m) { return std::tie(m.name, m.dtype, m.shape, m.gradient); }
 auto members(Tile& m) { return std::tie(m.first, m.length, m.rows, m.pitch); }
 auto members(FetchRequest& m) { return std::tie(m.output, m.tile, m.listed); }

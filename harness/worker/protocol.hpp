@@ -12,6 +12,15 @@
 
 namespace opdiff {
 
+/// As opdiff_planted_bug.
+struct PlantedBug {
+  std::string name;
+  std::string defect;
+  std::vector<std::string> ops;
+  bool needs_large_tensors = false;
+  bool hangs = false;
+};
+
 /// A worker's first message.
 struct Hello {
   std::string unavailable;  ///< Why the backend cannot run here; empty if it can.
@@ -20,6 +29,7 @@ struct Hello {
   std::string device;
   std::map<std::string, std::string> libraries;
   std::vector<std::string> ops;  ///< Empty if the backend does not list them.
+  std::vector<PlantedBug> planted_bugs;
 };
 
 struct OutputSpec {

@@ -25,6 +25,22 @@ opdiff_backend checked_table(const opdiff_backend* table) {
 // 64 MiB with pages of 2 MiB. On the host, mapping is cheap.
 constexpr std::int64_t kPooledGpuPages = 32;
 
+std::vector<std::string> words_of(const char* text) {
+  std::istringstream stream(text == nullptr ? "" : text);
+  std::vector<std::string> words;
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
+}
+
+std::vector<PlantedBug> listed_bugs(decltype(&opdiff_planted_bugs) list) {
+  std::vector<PlantedBug> bugs;
+  if (list == nullptr) return bugs;
+  for (int number = 0; const opdiff_planted_bug* bug = list(number); ++number) {
+    bugs.push_back({bug->name, bug->defect, words_of(bug->ops), bug->needs_large_tensors != 0, bug->hangs != 0});
+  }
+  return bugs;
+}
+
 class Server {
  public:
   explicit Server(Window& window) : window_(window) {}
@@ -32,6 +48,7 @@ class Server {
   const Hello& open(const std::function<const opdiff_backend*()>& load, const ServeOptions& options) {
     try {
       backend_ = checked_table(load());
+      if (options.find_planted_bugs) hello_.planted_bugs = listed_bugs(options.find_planted_bugs());
       open_session(options);
       hello_.on_gpu = session_.device_type == kDLCUDA;
       if (!hello_.on_gpu && session_.device_type != kDLCPU) throw Invalid("its device is neither kDLCPU nor kDLCUDA");
@@ -93,8 +110,7 @@ class Server {
     const opdiff_status status = backend_.open == nullptr ? OPDIFF_OK : backend_.open(&session_);
     note_step("");
     hello_.misnamed = status == OPDIFF_INVALID;
-    std::istringstream ops(session_.ops == nullptr ? "" : session_.ops);
-    for (std::string op; ops >> op;) hello_.ops.push_back(op);
+    hello_.ops = words_of(session_.ops);
     if (status != OPDIFF_OK) throw std::runtime_error(message_);
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <opdiff/opdiff.h>
+#include <opdiff/planted.h>
 
 #include <functional>
 #include <string>
@@ -14,6 +15,8 @@ struct ServeOptions {
   std::string library_folder;  ///< lib/opdiff, where the library that drives a GPU is.
   /// The backend is known to put all its work on the stream that it is given, as opdiff's own do.
   bool keeps_to_stream = false;
+  /// Once the backend is loaded, gives its list of planted bugs, or null if it has none.
+  std::function<decltype (&opdiff_planted_bugs)()> find_planted_bugs;
 };
 
 /// If `load` throws, the runner is told that the backend cannot run here, and why.

@@ -25,6 +25,7 @@ struct Bug {
 
   bool validates = true;
   bool needs_large_tensors = false;
+  bool hangs = false;
 };
 
 struct Planted {

@@ -21,7 +21,8 @@ void hang(const Context& context) {
 const Planted hang_bug({.name = "hang",
                         .defect = "waits at a barrier for a thread that was never started",
                         .ops = {"matmul", "conv", "conv_transpose"},
-                        .forward = hang});
+                        .forward = hang,
+                        .hangs = true});
 
 void grid_limit(const Context& context) {
   const Tensor input = context.input("input");

@@ -1,4 +1,6 @@
-// faulty:NAME. With no name it describes each bug, as "ops|size|defect", and runs nothing.
+// faulty:NAME. With no name it runs nothing.
+#include <opdiff/planted.h>
+
 #include <map>
 
 #include "ops/cpu/backend.hpp"
@@ -12,21 +14,17 @@ std::map<std::string, Bug>& bugs() {
   return all;
 }
 
-const Bug& bug_for(opdiff_session& session) {
-  // Only now have all the ops registered themselves.
-  for (auto& [name, bug] : bugs()) {
-    if (!bug.ops.empty()) continue;
-    for (const kernels::Op& op : kernels::registered_ops()) bug.ops.push_back(op.name);
-  }
-  if (const auto found = bugs().find(session.option); found != bugs().end()) return found->second;
+// Call it only once all the ops have registered themselves.
+const Bug& completed(Bug& bug) {
+  if (!bug.ops.empty()) return bug;
+  for (const kernels::Op& op : kernels::registered_ops()) bug.ops.push_back(op.name);
+  return bug;
+}
+
+const Bug& bug_for(const opdiff_session& session) {
+  if (const auto found = bugs().find(session.option); found != bugs().end()) return completed(found->second);
   std::string names;
-  for (const auto& [name, bug] : bugs()) {
-    names += (names.empty() ? "" : ", ") + name;
-    std::string ops;
-    for (const std::string& op : bug.ops) ops += op + " ";
-    session.describe(&session, ("bug " + name).c_str(),
-                     (ops + (bug.needs_large_tensors ? "|large|" : "|small|") + bug.defect).c_str());
-  }
+  for (const auto& [name, bug] : bugs()) names += (names.empty() ? "" : ", ") + name;
   throw plugin::Invalid("write faulty:NAME, with one of " + names);
 }
 
@@ -70,3 +68,15 @@ void right_gemm(const Context& context, const Gemm& product) {
 }  // namespace opdiff::faulty
 
 const opdiff_backend* opdiff_entry() { return opdiff::plugin::table_for<opdiff::faulty::Faulty>(kDLCPU); }
+
+const opdiff_planted_bug* opdiff_planted_bugs(int32_t number) {
+  using namespace opdiff::faulty;
+  if (number >= std::ssize(bugs())) return nullptr;
+  const Bug& bug = completed(std::next(bugs().begin(), number)->second);
+  static std::string ops;
+  static opdiff_planted_bug entry;
+  ops.clear();
+  for (const std::string& op : bug.ops) ops += op + " ";
+  entry = {bug.name.c_str(), bug.defect.c_str(), ops.c_str(), bug.needs_large_tensors, bug.hangs};
+  return &entry;
+}

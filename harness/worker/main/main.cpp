@@ -41,6 +41,11 @@ auto load_ops(const std::string& library) {
   return reinterpret_cast<decltype(&opdiff_ops)>(exported(library, "opdiff_ops", "<opdiff/ops.h>"));
 }
 
+decltype(&opdiff_planted_bugs) planted_bugs_of(const std::string& library) {
+  void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_NOLOAD);
+  return reinterpret_cast<decltype(&opdiff_planted_bugs)>(handle ? dlsym(handle, "opdiff_planted_bugs") : nullptr);
+}
+
 // The Python that the package was built with may be gone, if opdiff was built on another machine.
 std::string interpreter() {
   if (const char* chosen = std::getenv("OPDIFF_PYTHON"); chosen != nullptr && *chosen != '\0') return chosen;
@@ -81,7 +86,8 @@ int main(int argc, char** argv) {
   const std::string& library = arguments[1];
   const std::string folder = opdiff::installation_prefix() + "/opdiff";
   const opdiff::ServeOptions options{arguments[2], arguments[3] == "strict", folder,
-                                     library == folder + "/cuda.so" || library == folder + "/cudnn.so"};
+                                     library == folder + "/cuda.so" || library == folder + "/cudnn.so",
+                                     [&] { return planted_bugs_of(library); }};
   const bool for_ops = arguments[3] == "ops";
   const std::string failure = opdiff::needs_python(library) ? become_python(library, options, for_ops) : "";
   if (for_ops) {
