@@ -6,8 +6,8 @@
 #include "harness/core/stopwatch.hpp"
 #include "harness/core/text.hpp"
 #include "harness/runner/environment.hpp"
-#include "harness/runner/lanes.hpp"
 #include "harness/runner/plan.hpp"
+#include "harness/runner/scheduler.hpp"
 #include "harness/runner/shell.hpp"
 #include "reports/baseline.hpp"
 #include "reports/conclusion.hpp"
@@ -37,13 +37,13 @@ Report empty_report(const RunOptions& options, const Suite& whole_suite, const R
   return report;
 }
 
-void begin_journal(Journal& journal, bool resume, Lanes& lanes, Terminal& terminal) {
+void begin_journal(Journal& journal, bool resume, Scheduler& scheduler, Terminal& terminal) {
   if (resume) {
     std::vector<std::vector<Result>> pairs = journal.resume();
     terminal.note(pairs.empty()
                       ? "There is no unfinished run to resume, so this one starts at the beginning."
                       : "Resuming after " + counted(std::ssize(pairs), "finished (case, backend) pair") + ".");
-    lanes.restore(std::move(pairs));
+    scheduler.restore(std::move(pairs));
   } else if (const std::string kept = journal.start(); !kept.empty()) {
     terminal.note("Starting anew, without --resume. The unfinished run's journal is kept as " + kept);
   }
@@ -71,10 +71,10 @@ int run_suite(const RunOptions& options) {
   Terminal terminal(report.not_run, options.verbose);
   if (!roster.note.empty()) terminal.note(roster.note);
   if (suite.empty()) terminal.note("No case is selected.");
-  Lanes lanes(options, suite, roster, report, terminal, journal ? &*journal : nullptr);
-  if (journal) begin_journal(*journal, options.resume, lanes, terminal);
+  Scheduler scheduler(options, suite, roster, report, terminal, journal ? &*journal : nullptr);
+  if (journal) begin_journal(*journal, options.resume, scheduler, terminal);
   catch_interrupts();
-  const std::exception_ptr failure = lanes.run();
+  const std::exception_ptr failure = scheduler.run();
   report.seconds = stopwatch.seconds();
   if (baseline) report.comparison = compare_reports(*baseline, options.baseline, report, left_out);
   publish(report, options.report, terminal);

@@ -10,13 +10,13 @@
 
 namespace opdiff {
 
-/// Each lane is a thread with a worker for every backend. It takes the next case, and runs it on all of them.
+/// Each job is a thread with a worker for every backend. It takes the next case, and runs it on all of them.
 /// Where a GPU takes one process at a time, each GPU backend goes through the suite in a round of its own.
-class Lanes {
+class Scheduler {
  public:
   /// `journal` may be null.
-  Lanes(const RunOptions& options, const Suite& suite, Roster& roster, Report& report, Terminal& terminal,
-        Journal* journal);
+  Scheduler(const RunOptions& options, const Suite& suite, Roster& roster, Report& report, Terminal& terminal,
+            Journal* journal);
 
   /// Takes over the finished pairs of an earlier run, which are then not run again.
   void restore(std::vector<std::vector<Result>> pairs);
@@ -30,8 +30,8 @@ class Lanes {
   using Round = std::vector<std::size_t>;
 
   std::vector<Round> rounds() const;
-  void run_side_by_side(std::int64_t lanes);
-  std::vector<Gpus> survey_gpus(std::int64_t lanes);
+  void run_side_by_side(std::int64_t jobs);
+  std::vector<Gpus> survey_gpus(std::int64_t jobs);
   void take_cases(const Backends& backends, const Round& round, bool alone);
   void take_turns();
   void run_pair(std::size_t index, Case& test, Backend& backend, bool alone, std::vector<Result>& slot);

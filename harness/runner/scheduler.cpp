@@ -1,4 +1,4 @@
-#include "harness/runner/lanes.hpp"
+#include "harness/runner/scheduler.hpp"
 
 #include <unordered_map>
 
@@ -9,8 +9,8 @@
 
 namespace opdiff {
 
-Lanes::Lanes(const RunOptions& options, const Suite& suite, Roster& roster, Report& report, Terminal& terminal,
-             Journal* journal)
+Scheduler::Scheduler(const RunOptions& options, const Suite& suite, Roster& roster, Report& report, Terminal& terminal,
+                     Journal* journal)
     : options_(options),
       suite_(suite),
       roster_(roster),
@@ -19,7 +19,7 @@ Lanes::Lanes(const RunOptions& options, const Suite& suite, Roster& roster, Repo
       journal_(journal),
       slots_(suite.size() * roster.backends.size()) {}
 
-void Lanes::restore(std::vector<std::vector<Result>> pairs) {
+void Scheduler::restore(std::vector<std::vector<Result>> pairs) {
   std::unordered_map<std::string_view, std::size_t> cases;
   for (std::size_t index = 0; index < suite_.size(); ++index) cases[suite_[index].name] = index;
   for (std::vector<Result>& results : pairs) {
@@ -31,11 +31,11 @@ void Lanes::restore(std::vector<std::vector<Result>> pairs) {
   }
 }
 
-std::exception_ptr Lanes::run() {
+std::exception_ptr Scheduler::run() {
   std::exception_ptr failure;
   try {
     if (std::ranges::any_of(roster_.backends, &Backend::takes_turns)) take_turns();
-    if (const std::int64_t lanes = std::min(options_.jobs, std::ssize(suite_)); lanes > 1) run_side_by_side(lanes);
+    if (const std::int64_t jobs = std::min(options_.jobs, std::ssize(suite_)); jobs > 1) run_side_by_side(jobs);
     for (const Round& round : rounds()) {
       next_ = 0;
       take_cases(roster_.backends, round, true);
@@ -52,12 +52,12 @@ std::exception_ptr Lanes::run() {
   return failure;
 }
 
-void Lanes::take_turns() {
+void Scheduler::take_turns() {
   exclusive_ = true;
   terminal_.note("A GPU takes one process at a time here, so its backends take turns, with one worker on each GPU.");
 }
 
-std::vector<Lanes::Round> Lanes::rounds() const {
+std::vector<Scheduler::Round> Scheduler::rounds() const {
   std::vector<Round> all(1);
   for (std::size_t i = 0; i < roster_.backends.size(); ++i) {
     (exclusive_ && roster_.backends[i]->hello().on_gpu ? all.emplace_back() : all.front()).push_back(i);
@@ -66,13 +66,13 @@ std::vector<Lanes::Round> Lanes::rounds() const {
   return all;
 }
 
-std::vector<Gpus> Lanes::survey_gpus(std::int64_t lanes) {
+std::vector<Gpus> Scheduler::survey_gpus(std::int64_t jobs) {
   for (const auto& backend : roster_.backends) backend->discard_worker();
   std::vector<Gpus> gpus;
   bool mode_is_known = exclusive_;
   for (const auto& backend : roster_.backends) {
     const Hello& hello = backend->hello();
-    gpus.push_back(hello.on_gpu ? find_gpus(backend->spec(), hello.device, lanes) : Gpus());
+    gpus.push_back(hello.on_gpu ? find_gpus(backend->spec(), hello.device, jobs) : Gpus());
     if (gpus.back().ids.empty()) continue;
     terminal_.note(gpus.back().note);
     if (!std::exchange(mode_is_known, true) && any_is_exclusive(backend->spec(), gpus.back())) take_turns();
@@ -80,18 +80,18 @@ std::vector<Gpus> Lanes::survey_gpus(std::int64_t lanes) {
   return gpus;
 }
 
-void Lanes::run_side_by_side(std::int64_t lanes) {
-  const std::vector<Gpus> gpus = survey_gpus(lanes);
+void Scheduler::run_side_by_side(std::int64_t jobs) {
+  const std::vector<Gpus> gpus = survey_gpus(jobs);
   for (const Round& round : rounds()) {
     const bool one_a_gpu = exclusive_ && roster_.backends[round[0]]->hello().on_gpu;
-    const std::int64_t count = one_a_gpu ? std::ssize(gpus[round[0]].ids) : lanes;
+    const std::int64_t count = one_a_gpu ? std::ssize(gpus[round[0]].ids) : jobs;
     next_ = 0;
-    parallel_tasks(count, static_cast<int>(count), [&](std::int64_t lane) {
+    parallel_tasks(count, static_cast<int>(count), [&](std::int64_t job) {
       Backends own;
       for (std::size_t i = 0; i < gpus.size(); ++i) {
         const BackendSpec& spec = roster_.backends[i]->spec();
         const std::vector<std::string>& ids = gpus[i].ids;
-        own.push_back(std::make_unique<Backend>(ids.empty() ? spec : on_gpu(spec, ids[lane % ids.size()])));
+        own.push_back(std::make_unique<Backend>(ids.empty() ? spec : on_gpu(spec, ids[job % ids.size()])));
       }
       take_cases(own, round, false);
       return true;
@@ -99,7 +99,7 @@ void Lanes::run_side_by_side(std::int64_t lanes) {
   }
 }
 
-void Lanes::take_cases(const Backends& backends, const Round& round, bool alone) {
+void Scheduler::take_cases(const Backends& backends, const Round& round, bool alone) {
   for (std::size_t index = next_++; index < suite_.size(); index = next_++) {
     std::unique_ptr<Case> test;
     for (const std::size_t i : round) {
@@ -112,7 +112,7 @@ void Lanes::take_cases(const Backends& backends, const Round& round, bool alone)
   }
 }
 
-void Lanes::run_pair(std::size_t index, Case& test, Backend& backend, bool alone, std::vector<Result>& slot) {
+void Scheduler::run_pair(std::size_t index, Case& test, Backend& backend, bool alone, std::vector<Result>& slot) {
   std::vector<Result> results;
   for (Outcome& outcome : check(test, backend, options_.check)) {
     if (options_.then) options_.then(test, backend, outcome.result);
@@ -121,13 +121,13 @@ void Lanes::run_pair(std::size_t index, Case& test, Backend& backend, bool alone
   }
   // A scheduler signals the workers too, and their deaths must not be kept as crashes.
   throw_if_interrupted();
-  // The other lanes may hold what it lacked, so it has another turn when they have ended.
+  // The other jobs may hold what it lacked, so it has another turn when they have ended.
   if (!alone && std::ranges::count(results, kTooLittleMemory, &Result::cause) > 0) return;
   if (journal_ != nullptr) journal_->append(results);
   keep(std::move(results), slot);
 }
 
-void Lanes::keep(std::vector<Result> results, std::vector<Result>& slot) {
+void Scheduler::keep(std::vector<Result> results, std::vector<Result>& slot) {
   for (Result& result : results) {
     terminal_.result(result);
     spill_plots(result);
@@ -136,7 +136,7 @@ void Lanes::keep(std::vector<Result> results, std::vector<Result>& slot) {
   terminal_.pair_done();
 }
 
-std::vector<Result>& Lanes::slot_of(std::size_t index, std::size_t backend) {
+std::vector<Result>& Scheduler::slot_of(std::size_t index, std::size_t backend) {
   return slots_[index * roster_.backends.size() + backend];
 }
 
