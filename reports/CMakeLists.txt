@@ -17,4 +17,3 @@ add_library(opdiff_reports STATIC ${sources})
 target_include_directories(opdiff_reports PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opdiff_reports PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
 opdiff_compile_by_folder(opdiff_reports)
-set_source_files_properties(read.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It has another JSON type.

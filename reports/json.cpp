@@ -10,26 +10,26 @@
 namespace opdiff {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-std::string text_of(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+std::string text_of(const OrderedJson& json, int indent = -1) {
+  return json.dump(indent, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 /// Values that JSON lacks are written as in case files.
-Json number_json(double value) {
+OrderedJson number_json(double value) {
   if (std::isnan(value)) return "nan";
   if (std::isinf(value)) return value > 0 ? "inf" : "-inf";
   return value;
 }
 
-void add_unless_empty(Json& json, const char* key, const std::string& text) {
+void add_unless_empty(OrderedJson& json, const char* key, const std::string& text) {
   if (!text.empty()) json[key] = text;
 }
 
-void add_evidence(Json& json, const OutputResult& output) {
+void add_evidence(OrderedJson& json, const OutputResult& output) {
   for (const WrongElement& element : output.worst) {
-    Json& entry = json["worst"].emplace_back();
+    OrderedJson& entry = json["worst"].emplace_back();
     entry["index"] = element.index;
     entry["expected"] = number_json(element.expected);
     entry["actual"] = number_json(element.actual);
@@ -37,15 +37,15 @@ void add_evidence(Json& json, const OutputResult& output) {
   }
   if (!output.histogram.empty()) json["histogram"] = output.histogram;
   if (output.heat_map.checked.empty()) return;
-  Json& map = json["heat_map"];
+  OrderedJson& map = json["heat_map"];
   map["rows"] = output.heat_map.rows;
   map["columns"] = output.heat_map.columns;
   map["checked"] = output.heat_map.checked;
   map["wrong"] = output.heat_map.wrong;
 }
 
-Json output_json(const OutputResult& output, bool evidence) {
-  Json json;
+OrderedJson output_json(const OutputResult& output, bool evidence) {
+  OrderedJson json;
   json["name"] = output.name;
   json["elements"] = output.elements;
   json["checked"] = output.checked;
@@ -63,8 +63,8 @@ Json output_json(const OutputResult& output, bool evidence) {
   return json;
 }
 
-Json timing_json(const Timing& timing) {
-  Json json;
+OrderedJson timing_json(const Timing& timing) {
+  OrderedJson json;
   json["pass"] = timing.pass;
   json["runs"] = timing.runs;
   json["median_s"] = timing.median;
@@ -80,14 +80,14 @@ Json timing_json(const Timing& timing) {
   return json;
 }
 
-Json environment_json(const Environment& environment) {
-  Json json;
+OrderedJson environment_json(const Environment& environment) {
+  OrderedJson json;
   json["opdiff"] = environment.opdiff;
   json["cpu"] = environment.cpu;
   json["variables"] = environment.variables;
-  json["backends"] = Json::object();
+  json["backends"] = OrderedJson::object();
   for (const auto& [name, backend] : environment.backends) {
-    Json& entry = json["backends"][name];
+    OrderedJson& entry = json["backends"][name];
     entry["device"] = backend.device;
     entry["libraries"] = backend.libraries;
     add_unless_empty(entry, "unavailable", backend.unavailable);
@@ -95,17 +95,17 @@ Json environment_json(const Environment& environment) {
   return json;
 }
 
-Json comparison_json(const Comparison& comparison) {
-  Json json;
+OrderedJson comparison_json(const Comparison& comparison) {
+  OrderedJson json;
   json["baseline"] = comparison.baseline;
   json["left_out"] = comparison.left_out;
-  json["environment"] = Json::array();
+  json["environment"] = OrderedJson::array();
   for (const EnvironmentChange& change : comparison.environment) {
     json["environment"].push_back({{"name", change.name}, {"was", change.was}, {"now", change.now}});
   }
-  for (const std::string_view kind : kChangeNames) json[std::string(kind)] = Json::array();
+  for (const std::string_view kind : kChangeNames) json[std::string(kind)] = OrderedJson::array();
   for (const Change& change : comparison.changes) {
-    Json& entry = json[std::string(name_of(change.kind))].emplace_back();
+    OrderedJson& entry = json[std::string(name_of(change.kind))].emplace_back();
     entry["case"] = change.case_name;
     entry["backend"] = change.backend;
     entry["variant"] = change.variant;
@@ -122,8 +122,8 @@ double coarse_share(double share) {
   return share < kInfiniteShare ? std::pow(10, std::ceil(std::log10(share))) : kInfiniteShare;
 }
 
-std::string opening_results(Json& head) {
-  head["results"] = Json::array();
+std::string opening_results(OrderedJson& head) {
+  head["results"] = OrderedJson::array();
   std::string text = text_of(head, 1);
   text.erase(text.rfind(']'));
   return text;
@@ -133,12 +133,12 @@ std::string opening_results(Json& head) {
 
 std::string valid_utf8(std::string_view text) {
   if (std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; })) return std::string(text);
-  return Json::parse(text_of(std::string(text))).get<std::string>();
+  return OrderedJson::parse(text_of(std::string(text))).get<std::string>();
 }
 
 std::string result_json(const Result& result, bool evidence) {
   if (evidence && result.spilled_at >= 0) return spilled_json(result);
-  Json json;
+  OrderedJson json;
   json["case"] = result.case_name;
   json["op"] = result.op;
   json["dtype"] = result.dtype;
@@ -154,7 +154,7 @@ std::string result_json(const Result& result, bool evidence) {
   json["reproduce"] = result.reproduce;
   add_unless_empty(json, "source", result.source);
   json["seconds"] = std::round(result.seconds * 1e6) / 1e6;
-  json["outputs"] = Json::array();
+  json["outputs"] = OrderedJson::array();
   for (const OutputResult& output : result.outputs) json["outputs"].push_back(output_json(output, evidence));
   for (const Timing& timing : result.timings) json["timings"].push_back(timing_json(timing));
   add_unless_empty(json, "signal", result.signal);
@@ -169,11 +169,11 @@ std::string result_json(const Result& result, bool evidence) {
 
 std::string report_json_head(const Report& report) {
   const Conclusion conclusion = conclusion_of(report);
-  Json json;
+  OrderedJson json;
   json["version"] = 1;
   json["conclusion"] = {
       {"status", conclusion.status}, {"headline", conclusion.headline}, {"shortfall", conclusion.shortfall}};
-  json["summary"] = Json::object();
+  json["summary"] = OrderedJson::object();
   for (std::size_t verdict = 0; verdict < kVerdictNames.size(); ++verdict) {
     if (conclusion.verdicts[verdict] != 0)
       json["summary"][std::string(kVerdictNames[verdict])] = conclusion.verdicts[verdict];
@@ -192,7 +192,7 @@ std::string report_json_head(const Report& report) {
 }
 
 std::string baseline_result_json(const Result& result) {
-  Json json;
+  OrderedJson json;
   json["case"] = result.case_name;
   json["backend"] = result.backend;
   add_unless_empty(json, "variant", result.variant);
@@ -201,7 +201,7 @@ std::string baseline_result_json(const Result& result) {
   if (!result.allowed.empty()) json["allowed"] = result.allowed;
   if (result.verdict != Verdict::pass) add_unless_empty(json, "cause", result.cause);
   for (const OutputResult& output : result.outputs) {
-    Json& entry = json["outputs"].emplace_back();
+    OrderedJson& entry = json["outputs"].emplace_back();
     entry["name"] = output.name;
     entry["bound_used"] = coarse_share(output.bound_used);
   }
@@ -209,7 +209,7 @@ std::string baseline_result_json(const Result& result) {
 }
 
 std::string baseline_json_head(const Report& report) {
-  Json json;
+  OrderedJson json;
   json["version"] = 1;
   json["selection"] = report.selection;
   json["environment"] = environment_json(report.environment);
