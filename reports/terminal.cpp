@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -21,6 +22,7 @@ constexpr std::string_view kRed = "1;31";
 constexpr std::string_view kGreen = "1;32";
 constexpr std::string_view kDim = "2";
 constexpr std::int64_t kShortList = 20;
+constexpr std::int64_t kFewReasons = 2;
 
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
@@ -31,8 +33,19 @@ std::string more_line(std::int64_t count, std::int64_t limit) {
   return count > limit ? fmt::format("  and {} more; --verbose and the report list them all\n", count - limit) : "";
 }
 
-std::string skip_lines(const Report& report, std::int64_t limit) {
-  const std::vector<Group> groups = group_skips(report);
+// A long list would push the findings and the totals off the screen, so `brief` only counts it.
+std::string skip_lines(const Report& report, std::int64_t limit, bool brief) {
+  std::vector<Group> groups = group_skips(report);
+  std::string others;
+  if (brief && std::ssize(groups) > kFewReasons) {
+    // Unlike a backend's refusals, a lack of memory is this machine's, and leaves unchecked what should have run.
+    const auto left_out =
+        std::erase_if(groups, [](const Group& each) { return each.first->cause != kTooLittleMemory; });
+    if (left_out > 0) {
+      others = fmt::format("{} for {}, which --verbose and the report list\n", groups.empty() ? "Skipped" : "  and",
+                           amount(static_cast<std::int64_t>(left_out), groups.empty() ? "reason" : "other reason"));
+    }
+  }
   std::string text = groups.empty() ? "" : "Skipped:\n";
   for (std::int64_t i = 0; i < std::min(limit, std::ssize(groups)); ++i) {
     const Result& first = *groups[i].first;
@@ -40,7 +53,7 @@ std::string skip_lines(const Report& report, std::int64_t limit) {
     if (first.cause == kTooLittleMemory) text += printable(fmt::format(" ({}: {})", first.case_name, first.message));
     text += '\n';
   }
-  return text + more_line(std::ssize(groups), limit);
+  return text + more_line(std::ssize(groups), limit) + others;
 }
 
 std::string comparison_lines(const Comparison& comparison, const Conclusion& conclusion, std::int64_t limit) {
@@ -110,7 +123,10 @@ void Terminal::pair_done() {
 void Terminal::summary(const Report& report) {
   const Conclusion conclusion = conclusion_of(report);
   const std::int64_t limit = list_limit();
-  std::string text = speed_table(report) + skip_lines(report, limit);
+  // Where nothing ran, the reasons are all that there is to say.
+  const bool ran =
+      std::ranges::any_of(report.results, [](const Result& each) { return each.verdict != Verdict::skip; });
+  std::string text = speed_table(report) + skip_lines(report, limit, ran && !verbose_);
   if (report.comparison) text += comparison_lines(*report.comparison, conclusion, limit);
   text += fmt::format("{} in {:.1f} s\n", tally_of(conclusion), report.seconds);
   text += styled(conclusion.headline, conclusion.status == 0 ? kGreen : kRed) + '\n';

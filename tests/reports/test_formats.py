@@ -65,3 +65,15 @@ def test_plots_past_what_memory_keeps_come_back_whole(job):
     assert job.opdiff("merge", "many.json", "--report", "out").status == 1
     assert json.loads((job.folder / "out/report.json").read_text())["results"] == report["results"]
     assert (job.folder / "out/index.html").stat().st_size < 4.5 * 2**20
+
+
+def test_many_reasons_to_skip_are_listed_only_if_asked_for_or_nothing_ran(job):
+    more = [f"--backend={job.backend}:{option}" for option in "ab"]
+    brief = job("out", *more, ON_1="decline", TEXT="not today").stdout
+    assert "not today" not in brief
+    assert "Skipped for 3 reasons" in brief
+    assert len(brief.splitlines()) == 4
+    assert job("out", *more, "--verbose", ON_1="decline", TEXT="not today").stdout.count("\n  1 on ") == 3
+    assert "not today" in job("out", ON_1="decline", TEXT="not today").stdout
+    job.write(1)
+    assert job("out", *more, ON_1="decline", TEXT="not today").stdout.count("not today") == 3
