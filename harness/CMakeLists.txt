@@ -6,27 +6,28 @@ function(opdiff_add_part name)
   opdiff_compile_by_folder(opdiff_${name})
 endfunction()
 
-opdiff_add_part(core fmt::fmt)
-target_include_directories(opdiff_core PUBLIC ${PROJECT_SOURCE_DIR})
+opdiff_add_part(system fmt::fmt Threads::Threads)
+target_include_directories(opdiff_system PUBLIC ${PROJECT_SOURCE_DIR})
 # A fused multiply-add would change the bits of generated inputs. The TLS model keeps the ambient arithmetic cheap.
-target_compile_options(opdiff_core PUBLIC
+target_compile_options(opdiff_system PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-semantic-interposition;-ftls-model=initial-exec>")
-target_link_libraries(opdiff_core PUBLIC Threads::Threads)
+opdiff_add_part(numerics opdiff_system)
+opdiff_add_part(definition opdiff_numerics)
 
 # A loop with a comparison in it becomes vector code only if that cannot trap.
 set(vector_options -O3 -fno-trapping-math -fopenmp-simd)
-set_source_files_properties(core/runs.cpp compare/screened_check.cpp device/host_jobs.cpp inputs/values.cpp PROPERTIES
+set_source_files_properties(numerics/bulk.cpp compare/screened_check.cpp device/host_jobs.cpp inputs/values.cpp PROPERTIES
   COMPILE_OPTIONS "${vector_options}")
-opdiff_add_part(screen opdiff_core ${CMAKE_DL_LIBS})
+opdiff_add_part(screen opdiff_definition ${CMAKE_DL_LIBS})
 target_compile_options(opdiff_screen PRIVATE ${vector_options})
 set_source_files_properties(screen/vector_math.cpp PROPERTIES COMPILE_OPTIONS -ffast-math)
 opdiff_add_module(blas screen/blas/blas.cpp)
 target_link_libraries(opdiff_blas PRIVATE opdiff::openblas)
 add_dependencies(opdiff_screen opdiff_blas)
 
-opdiff_add_part(inputs opdiff_core)
+opdiff_add_part(inputs opdiff_definition)
 opdiff_add_part(cases opdiff_inputs nlohmann_json::nlohmann_json)
-opdiff_add_part(device opdiff_core ${CMAKE_DL_LIBS})
+opdiff_add_part(device opdiff_definition ${CMAKE_DL_LIBS})
 
 if(OPDIFF_HAVE_CUDA)
   opdiff_add_module(cuda_device device/cuda/cuda_device.cu)

@@ -1,8 +1,8 @@
 // From a case's JSON to a Case.
 #include "harness/cases/read_arguments.hpp"
 #include "harness/cases/read_input.hpp"
-#include "harness/core/text.hpp"
 #include "harness/inputs/npy.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

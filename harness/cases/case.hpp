@@ -5,7 +5,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 

@@ -7,7 +7,7 @@
 
 #include "harness/cases/case.hpp"
 #include "harness/cases/field.hpp"
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

@@ -3,8 +3,8 @@
 #include <cctype>
 #include <charconv>
 
-#include "harness/core/problem.hpp"
-#include "harness/core/text.hpp"
+#include "harness/definition/problem.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/cases/expression.hpp"
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 

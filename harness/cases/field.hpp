@@ -6,8 +6,8 @@
 #include <optional>
 #include <span>
 
-#include "harness/core/dims.hpp"
-#include "harness/core/dtype.hpp"
+#include "harness/numerics/dims.hpp"
+#include "harness/numerics/dtype.hpp"
 
 namespace opdiff {
 

@@ -2,7 +2,7 @@
 
 #include "harness/cases/read_input.hpp"
 #include "harness/cases/user_op.hpp"
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

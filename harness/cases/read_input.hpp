@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/cases/field.hpp"
-#include "harness/core/operand.hpp"
+#include "harness/definition/operand.hpp"
 
 namespace opdiff {
 

@@ -6,8 +6,8 @@
 
 #include "harness/cases/case_file.hpp"
 #include "harness/cases/sweep.hpp"
-#include "harness/core/system.hpp"
-#include "harness/core/text.hpp"
+#include "harness/system/system.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 

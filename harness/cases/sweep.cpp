@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "harness/cases/field.hpp"
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

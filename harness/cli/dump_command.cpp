@@ -4,10 +4,10 @@
 
 #include "harness/cli/shared_flags.hpp"
 #include "harness/compare/evaluate.hpp"
-#include "harness/core/text.hpp"
 #include "harness/inputs/values.hpp"
 #include "harness/runner/attempt.hpp"
 #include "harness/runner/run.hpp"
+#include "harness/system/text.hpp"
 #include "harness/user_ops/load.hpp"
 #include "reports/printable.hpp"
 

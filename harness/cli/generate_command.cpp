@@ -2,10 +2,10 @@
 
 #include "harness/cases/sweep.hpp"
 #include "harness/cli/command.hpp"
-#include "harness/core/text.hpp"
 #include "harness/fuzz/random_case.hpp"
 #include "harness/fuzz/write_case.hpp"
 #include "harness/runner/run.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/cli/shared_flags.hpp"
-#include "harness/core/text.hpp"
 #include "harness/fuzz/write_case.hpp"
 #include "harness/runner/run.hpp"
+#include "harness/system/text.hpp"
 #include "harness/user_ops/load.hpp"
 #include "reports/printable.hpp"
 

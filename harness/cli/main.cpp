@@ -7,10 +7,10 @@
 #include <iostream>
 
 #include "harness/cli/command.hpp"
-#include "harness/core/interrupt.hpp"
-#include "harness/core/text.hpp"
 #include "harness/runner/environment.hpp"
 #include "harness/runner/run.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/text.hpp"
 #include "reports/printable.hpp"
 
 namespace opdiff {

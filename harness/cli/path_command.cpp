@@ -1,9 +1,9 @@
 #include <map>
 
 #include "harness/cli/command.hpp"
-#include "harness/core/system.hpp"
-#include "harness/core/text.hpp"
 #include "harness/runner/run.hpp"
+#include "harness/system/system.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

@@ -2,10 +2,10 @@
 #include <filesystem>
 
 #include "harness/cli/shared_flags.hpp"
-#include "harness/core/interrupt.hpp"
-#include "harness/core/text.hpp"
 #include "harness/fuzz/finding.hpp"
 #include "harness/fuzz/fuzz.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/text.hpp"
 #include "reports/printable.hpp"
 #include "reports/staged_file.hpp"
 

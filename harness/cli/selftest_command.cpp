@@ -1,8 +1,8 @@
 #include "harness/cli/command.hpp"
 #include "harness/cli/shared_flags.hpp"
-#include "harness/core/text.hpp"
 #include "harness/runner/run.hpp"
 #include "harness/selftest/hunt.hpp"
+#include "harness/system/text.hpp"
 #include "reports/printable.hpp"
 
 namespace opdiff {

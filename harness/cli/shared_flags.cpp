@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 

@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "harness/core/boundary.hpp"
-#include "harness/core/problem.hpp"
+#include "harness/definition/problem.hpp"
+#include "harness/numerics/boundary.hpp"
 
 namespace opdiff {
 

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "harness/compare/boundary_tracer.hpp"
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "harness/compare/boundary_tracer.hpp"
-#include "harness/core/interrupt.hpp"
-#include "harness/core/parallel.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/parallel.hpp"
 
 namespace opdiff {
 namespace {

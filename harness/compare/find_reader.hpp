@@ -1,7 +1,7 @@
 // Finds the slices of an output that read a given input element, by watching the reference: no op has to say.
 #pragma once
 
-#include "harness/core/problem.hpp"
+#include "harness/definition/problem.hpp"
 
 namespace opdiff {
 

@@ -5,8 +5,8 @@
 #include "harness/compare/boundary_tracer.hpp"
 #include "harness/compare/diagnosis.hpp"
 #include "harness/compare/screened_check.hpp"
-#include "harness/core/text.hpp"
 #include "harness/inputs/values.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/compare/element.hpp"
-#include "harness/core/problem.hpp"
+#include "harness/definition/problem.hpp"
 #include "reports/result.hpp"
 
 namespace opdiff {

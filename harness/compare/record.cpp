@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "harness/core/parallel.hpp"
+#include "harness/system/parallel.hpp"
 
 namespace opdiff {
 

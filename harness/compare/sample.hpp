@@ -1,7 +1,7 @@
 // Which slices of an output are checked.
 #pragma once
 
-#include "harness/core/problem.hpp"
+#include "harness/definition/problem.hpp"
 
 namespace opdiff {
 

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "harness/compare/record.hpp"
-#include "harness/core/interrupt.hpp"
-#include "harness/core/parallel.hpp"
-#include "harness/core/vectorized.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/parallel.hpp"
+#include "harness/system/vectorized.hpp"
 
 namespace opdiff {
 namespace {

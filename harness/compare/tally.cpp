@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/core/fill.hpp"
+#include "harness/numerics/fill.hpp"
 
 namespace opdiff {
 namespace {

@@ -1,7 +1,7 @@
 // A tensor in guarded memory, on any device.
 #pragma once
 
-#include "harness/core/screen.hpp"
+#include "harness/definition/screen.hpp"
 #include "harness/device/pool.hpp"
 
 namespace opdiff {

@@ -5,10 +5,10 @@
 #include <chrono>
 #include <mutex>
 
-#include "harness/core/parallel.hpp"
 #include "harness/device/device.hpp"
 #include "harness/device/host_jobs.hpp"
 #include "harness/device/host_memory.hpp"
+#include "harness/system/parallel.hpp"
 
 namespace opdiff {
 namespace {

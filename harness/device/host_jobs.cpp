@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/core/runs.hpp"
-#include "harness/core/vectorized.hpp"
+#include "harness/numerics/bulk.hpp"
+#include "harness/system/vectorized.hpp"
 
 namespace opdiff {
 namespace {

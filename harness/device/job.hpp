@@ -1,7 +1,7 @@
 // The passes that the harness makes over a backend's memory. The host and the GPU run this same code.
 #pragma once
 
-#include "harness/core/fill.hpp"
+#include "harness/numerics/fill.hpp"
 
 namespace opdiff {
 

@@ -1,6 +1,6 @@
 #include "harness/device/placement.hpp"
 
-#include "harness/core/boundary.hpp"
+#include "harness/numerics/boundary.hpp"
 
 namespace opdiff {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "harness/core/operand.hpp"
+#include "harness/definition/operand.hpp"
 
 namespace opdiff {
 

@@ -1,6 +1,6 @@
 #include "harness/device/reservation.hpp"
 
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 

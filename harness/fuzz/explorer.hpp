@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "harness/core/draw.hpp"
+#include "harness/definition/draw.hpp"
 #include "harness/fuzz/sketch.hpp"
 
 namespace opdiff {

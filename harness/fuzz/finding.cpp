@@ -1,7 +1,7 @@
 #include "harness/fuzz/finding.hpp"
 
-#include "harness/core/text.hpp"
 #include "harness/runner/environment.hpp"
+#include "harness/system/text.hpp"
 #include "reports/printable.hpp"
 
 namespace opdiff {

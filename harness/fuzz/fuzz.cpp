@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "harness/core/interrupt.hpp"
-#include "harness/core/stopwatch.hpp"
-#include "harness/core/text.hpp"
 #include "harness/fuzz/causes.hpp"
 #include "harness/fuzz/explorer.hpp"
 #include "harness/fuzz/finding.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/stopwatch.hpp"
+#include "harness/system/text.hpp"
 #include "reports/printable.hpp"
 #include "reports/staged_file.hpp"
 

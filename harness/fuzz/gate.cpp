@@ -1,8 +1,8 @@
 #include "harness/fuzz/gate.hpp"
 
-#include "harness/core/interrupt.hpp"
 #include "harness/fuzz/resize.hpp"
 #include "harness/fuzz/traits.hpp"
+#include "harness/system/interrupt.hpp"
 
 namespace opdiff {
 namespace {

@@ -1,10 +1,10 @@
 // Between sketches and cases. A sketch runs by way of the JSON that a file gets, so the file is what was run.
 #include <nlohmann/json.hpp>
 
-#include "harness/core/text.hpp"
 #include "harness/fuzz/random_case.hpp"
 #include "harness/fuzz/sketch.hpp"
 #include "harness/fuzz/write_case.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "harness/core/dims.hpp"
-#include "harness/core/dtype.hpp"
-#include "harness/core/system.hpp"
+#include "harness/numerics/dims.hpp"
+#include "harness/numerics/dtype.hpp"
+#include "harness/system/system.hpp"
 
 namespace opdiff {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "harness/core/boundary.hpp"
-#include "harness/core/parallel.hpp"
-#include "harness/core/screen.hpp"
+#include "harness/definition/screen.hpp"
+#include "harness/numerics/boundary.hpp"
+#include "harness/system/parallel.hpp"
 
 namespace opdiff {
 namespace {

@@ -1,7 +1,7 @@
 // Connects operands to where their values come from.
 #pragma once
 
-#include "harness/core/problem.hpp"
+#include "harness/definition/problem.hpp"
 #include "harness/inputs/npy.hpp"
 
 namespace opdiff {

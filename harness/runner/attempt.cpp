@@ -1,9 +1,9 @@
 #include "harness/runner/attempt.hpp"
 
-#include "harness/core/stopwatch.hpp"
-#include "harness/core/text.hpp"
 #include "harness/runner/gpus.hpp"
 #include "harness/runner/postmortem.hpp"
+#include "harness/system/stopwatch.hpp"
+#include "harness/system/text.hpp"
 #include "harness/worker/recorded.hpp"
 
 namespace opdiff {

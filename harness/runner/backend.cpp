@@ -2,9 +2,9 @@
 
 #include <csignal>
 
-#include "harness/core/interrupt.hpp"
-#include "harness/core/runs.hpp"
+#include "harness/numerics/bulk.hpp"
 #include "harness/runner/postmortem.hpp"
+#include "harness/system/interrupt.hpp"
 
 namespace opdiff {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "harness/core/dims.hpp"
-#include "harness/core/system.hpp"
-#include "harness/core/text.hpp"
+#include "harness/numerics/dims.hpp"
+#include "harness/system/system.hpp"
+#include "harness/system/text.hpp"
 #include "harness/worker/python.hpp"
 
 namespace opdiff {

@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "harness/core/parallel.hpp"
-#include "harness/core/text.hpp"
+#include "harness/system/parallel.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

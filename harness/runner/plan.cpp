@@ -4,8 +4,8 @@
 #include <fstream>
 #include <queue>
 
-#include "harness/core/text.hpp"
 #include "harness/runner/shell.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

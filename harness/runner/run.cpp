@@ -2,13 +2,13 @@
 
 #include <fmt/chrono.h>
 
-#include "harness/core/interrupt.hpp"
-#include "harness/core/stopwatch.hpp"
-#include "harness/core/text.hpp"
 #include "harness/runner/environment.hpp"
 #include "harness/runner/plan.hpp"
 #include "harness/runner/scheduler.hpp"
 #include "harness/runner/shell.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/stopwatch.hpp"
+#include "harness/system/text.hpp"
 #include "reports/baseline.hpp"
 #include "reports/conclusion.hpp"
 #include "reports/write.hpp"

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "harness/core/interrupt.hpp"
-#include "harness/core/parallel.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/parallel.hpp"
 #include "reports/json.hpp"
 #include "reports/spill.hpp"
 

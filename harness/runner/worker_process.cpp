@@ -13,8 +13,8 @@
 #include <fstream>
 #include <map>
 
-#include "harness/core/interrupt.hpp"
-#include "harness/core/stopwatch.hpp"
+#include "harness/system/interrupt.hpp"
+#include "harness/system/stopwatch.hpp"
 
 namespace opdiff {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "harness/core/system.hpp"
+#include "harness/system/system.hpp"
 #include "harness/worker/link.hpp"
 
 namespace opdiff {

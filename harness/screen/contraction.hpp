@@ -1,8 +1,8 @@
 // The screen of any output that is a product of matrices.
 #pragma once
 
-#include "harness/core/screen.hpp"
-#include "harness/core/tensor.hpp"
+#include "harness/definition/screen.hpp"
+#include "harness/definition/tensor.hpp"
 
 namespace opdiff {
 

@@ -1,8 +1,8 @@
 // A formula that is generic in its index type reads a Num at a Dims, and a NumVector at an IndexVector.
 #pragma once
 
-#include "harness/core/sum.hpp"
-#include "harness/core/tensor.hpp"
+#include "harness/definition/tensor.hpp"
+#include "harness/numerics/sum.hpp"
 #include "harness/screen/sums.hpp"
 
 namespace opdiff {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "harness/core/vectorized.hpp"
 #include "harness/screen/num_vector.hpp"
+#include "harness/system/vectorized.hpp"
 
 namespace opdiff::detail {
 

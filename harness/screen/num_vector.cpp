@@ -1,4 +1,4 @@
-// The four operations, storage and branches, as harness/core/bounded.cpp has them.
+// The four operations, storage and branches, as harness/numerics/bounded.cpp has them.
 #include "harness/screen/lanewise.hpp"
 
 namespace opdiff {

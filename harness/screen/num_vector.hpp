@@ -1,7 +1,7 @@
 // A vector of bounded numbers. A formula that is generic in its number type runs on these as vector code.
 #pragma once
 
-#include "harness/core/bounded.hpp"
+#include "harness/numerics/bounded.hpp"
 
 namespace opdiff {
 

@@ -1,4 +1,4 @@
-// Elementary functions of NumVector, as harness/core/functions.cpp has them.
+// Elementary functions of NumVector, as harness/numerics/functions.cpp has them.
 #include "harness/screen/lanewise.hpp"
 #include "harness/screen/vector_math.hpp"
 

@@ -4,9 +4,9 @@
 
 #include <semaphore>
 
-#include "harness/core/system.hpp"
-#include "harness/core/vectorized.hpp"
 #include "harness/screen/blas/blas.hpp"
+#include "harness/system/system.hpp"
+#include "harness/system/vectorized.hpp"
 
 namespace opdiff {
 namespace {

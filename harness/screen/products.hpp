@@ -1,8 +1,8 @@
 // Sums of products in a screen: one GEMM in doubles for the sums, and one in floats for the sums of their squares, Q.
 #pragma once
 
-#include "harness/core/screen.hpp"
-#include "harness/core/tensor.hpp"
+#include "harness/definition/screen.hpp"
+#include "harness/definition/tensor.hpp"
 
 namespace opdiff {
 

@@ -1,6 +1,6 @@
 #include "harness/screen/sums.hpp"
 
-#include "harness/core/sum_rule.hpp"
+#include "harness/numerics/sum_rule.hpp"
 #include "harness/screen/lanewise.hpp"
 
 namespace opdiff {

@@ -1,4 +1,4 @@
-// Sums in a screen, under the rule of harness/core/sum_rule.hpp.
+// Sums in a screen, under the rule of harness/numerics/sum_rule.hpp.
 #pragma once
 
 #include "harness/screen/num_vector.hpp"

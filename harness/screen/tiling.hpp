@@ -1,7 +1,7 @@
 // The screens that a generic formula gives without further ado.
 #pragma once
 
-#include "harness/core/slice.hpp"
+#include "harness/definition/slice.hpp"
 #include "harness/screen/index_vector.hpp"
 
 namespace opdiff {

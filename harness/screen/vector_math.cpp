@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "harness/core/vectorized.hpp"
+#include "harness/system/vectorized.hpp"
 
 namespace opdiff {
 namespace {

@@ -1,6 +1,6 @@
 #include "harness/user_ops/measure.hpp"
 
-#include "harness/core/fill.hpp"
+#include "harness/numerics/fill.hpp"
 
 namespace opdiff {
 namespace {

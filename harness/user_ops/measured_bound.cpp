@@ -1,6 +1,6 @@
 #include "harness/user_ops/measured_bound.hpp"
 
-#include "harness/core/sum_rule.hpp"
+#include "harness/numerics/sum_rule.hpp"
 
 namespace opdiff {
 namespace {

@@ -1,7 +1,7 @@
 // From a measurement to a bounded number. docs/your-kernel.md gives the rule.
 #pragma once
 
-#include "harness/core/bounded.hpp"
+#include "harness/numerics/bounded.hpp"
 #include "harness/user_ops/measure.hpp"
 
 namespace opdiff {

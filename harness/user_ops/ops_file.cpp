@@ -5,7 +5,7 @@
 #include <condition_variable>
 #include <future>
 
-#include "harness/core/problem.hpp"
+#include "harness/definition/problem.hpp"
 #include "harness/runner/postmortem.hpp"
 
 namespace opdiff {

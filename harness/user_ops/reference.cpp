@@ -1,6 +1,6 @@
 #include "harness/user_ops/reference.hpp"
 
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/cases/read_arguments.hpp"
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

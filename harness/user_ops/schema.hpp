@@ -1,7 +1,7 @@
 // An op's name, inputs and attrs, from one line in the style of PyTorch's operator schemas.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 

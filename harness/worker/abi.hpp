@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "harness/core/problem.hpp"
+#include "harness/definition/problem.hpp"
 
 namespace opdiff {
 

@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "harness/core/attr.hpp"
+#include "harness/definition/attr.hpp"
 
 namespace opdiff {
 

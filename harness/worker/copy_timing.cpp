@@ -1,7 +1,7 @@
 #include "harness/worker/copy_timing.hpp"
 
-#include "harness/core/text.hpp"
 #include "harness/device/buffer.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "harness/core/dtype.hpp"
+#include "harness/numerics/dtype.hpp"
 
 namespace opdiff {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "harness/core/stopwatch.hpp"
-#include "harness/core/text.hpp"
+#include "harness/system/stopwatch.hpp"
+#include "harness/system/text.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/memory_checks.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/dlpack_types.hpp"
 

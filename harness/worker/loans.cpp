@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/dlpack_types.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "harness/core/boundary.hpp"
-#include "harness/core/text.hpp"
+#include "harness/numerics/boundary.hpp"
+#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "harness/core/problem.hpp"
-#include "harness/core/text.hpp"
+#include "harness/definition/problem.hpp"
+#include "harness/system/text.hpp"
 #include "harness/worker/attr_view.hpp"
 #include "harness/worker/dlpack_types.hpp"
 

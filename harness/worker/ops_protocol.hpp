@@ -2,8 +2,8 @@
 // A message is JSON, a zero byte, and then its arrays' elements as doubles.
 #pragma once
 
-#include "harness/core/attr.hpp"
-#include "harness/core/dtype.hpp"
+#include "harness/definition/attr.hpp"
+#include "harness/numerics/dtype.hpp"
 
 namespace opdiff {
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <variant>
 
-#include "harness/core/allowance.hpp"
-#include "harness/core/attr.hpp"
-#include "harness/core/operand.hpp"
-#include "harness/core/screen.hpp"
+#include "harness/definition/attr.hpp"
+#include "harness/definition/operand.hpp"
+#include "harness/definition/screen.hpp"
+#include "harness/numerics/allowance.hpp"
 #include "reports/result.hpp"
 
 namespace opdiff {

@@ -6,7 +6,7 @@
 
 #include <sstream>
 
-#include "harness/core/system.hpp"
+#include "harness/system/system.hpp"
 #include "harness/worker/abi.hpp"
 #include "harness/worker/copy_timing.hpp"
 #include "harness/worker/crash_handler.hpp"

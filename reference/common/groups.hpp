@@ -1,7 +1,7 @@
 // For ops that take a statistic of a group of elements, and then map each element with it: softmax and the norms.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 #include "reference/common/groups_screen.hpp"
 
 namespace opdiff {

@@ -1,7 +1,7 @@
 // For ops that work along one axis. As in PyTorch, a scalar is a line of one element.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 

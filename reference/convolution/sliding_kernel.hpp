@@ -1,7 +1,7 @@
 // The geometry that im2col, col2im and the convolutions share: a kernel that slides over a padded image.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 

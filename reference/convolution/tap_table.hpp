@@ -1,7 +1,7 @@
 // For the screens of a sliding kernel: the pixel under each tap at each position, worked out once.
 #pragma once
 
-#include "harness/core/screen.hpp"
+#include "harness/definition/screen.hpp"
 #include "reference/convolution/sliding_kernel.hpp"
 
 namespace opdiff {

@@ -1,5 +1,5 @@
 // cast: each element in another dtype. Floats round to nearest, integers truncate, and bool is "not zero".
-#include "harness/core/text.hpp"
+#include "harness/system/text.hpp"
 #include "reference/elementwise/elementwise.hpp"
 
 namespace opdiff::elementwise {

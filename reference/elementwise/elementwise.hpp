@@ -1,7 +1,7 @@
 // What the ops that work element by element share, with one input or several that broadcast.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 #include "harness/screen/formula.hpp"
 
 namespace opdiff::elementwise {

@@ -1,7 +1,7 @@
 // One query's part in scaled_dot_product_attention: its weights over the keys, its output, and their gradients.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 

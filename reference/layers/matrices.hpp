@@ -1,7 +1,7 @@
 // An operand of matmul, seen as a batch of matrices.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 

@@ -1,5 +1,5 @@
 // cat: the inputs end to end along one axis.
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 namespace {

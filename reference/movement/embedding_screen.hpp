@@ -1,7 +1,7 @@
 // The screens of embedding and its gradient, a row at a time.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 

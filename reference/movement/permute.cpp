@@ -1,5 +1,5 @@
 // permute: axis i of the output is axis dims[i] of the input.
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 namespace {

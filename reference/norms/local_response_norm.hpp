@@ -2,7 +2,7 @@
 // scale[c] = k + alpha / size * the sum of input^2 over the channels from c - size / 2 to c + (size - 1) / 2.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 #include "harness/screen/index_vector.hpp"
 
 namespace opdiff {

@@ -1,7 +1,7 @@
 // The windows of a pooling op, fixed or adaptive. Every input is [batch, channels, 1 to 3 pooled axes].
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 

@@ -2,7 +2,7 @@
 // points.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 

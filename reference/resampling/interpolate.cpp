@@ -1,5 +1,5 @@
 // interpolate: resizes 1 to 3 axes. Each is resampled on its own, so a pixel's weight is the product of its axes'.
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 #include "reference/resampling/resampling.hpp"
 
 namespace opdiff {

@@ -1,5 +1,5 @@
 // pad: adds a border to the last axes, or with a negative width cuts one off.
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff {
 namespace {

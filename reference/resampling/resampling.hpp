@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "harness/core/bounded.hpp"
+#include "harness/numerics/bounded.hpp"
 
 namespace opdiff {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "harness/core/bounded.hpp"
+#include "harness/numerics/bounded.hpp"
 
 namespace opdiff {
 

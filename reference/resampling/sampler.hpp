@@ -2,7 +2,7 @@
 // axes: of max(0, 1 - |x - pixel|), or for `nearest` of whether the pixel is the closest to x.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 #include "reference/resampling/sample_axis.hpp"
 
 namespace opdiff {

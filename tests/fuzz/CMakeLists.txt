@@ -19,7 +19,8 @@ function(add_sources target kind)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-file(GLOB core ${root}/harness/core/*.cpp ${root}/harness/inputs/*.cpp)
+file(GLOB core ${root}/harness/system/*.cpp ${root}/harness/numerics/*.cpp ${root}/harness/definition/*.cpp
+     ${root}/harness/inputs/*.cpp)
 add_sources(core library OBJECT ${core})
 
 add_executable(fuzz_npy npy.cpp)

@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "harness/compare/element.hpp"
-#include "harness/core/fill.hpp"
-#include "harness/core/sum.hpp"
+#include "harness/numerics/fill.hpp"
+#include "harness/numerics/sum.hpp"
 #include "tests/support/catch.hpp"
 
 using namespace opdiff;

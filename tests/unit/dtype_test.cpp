@@ -1,4 +1,4 @@
-#include "harness/core/dtype.hpp"
+#include "harness/numerics/dtype.hpp"
 
 #include <cmath>
 

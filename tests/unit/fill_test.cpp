@@ -1,4 +1,4 @@
-#include "harness/core/fill.hpp"
+#include "harness/numerics/fill.hpp"
 
 #include "tests/support/catch.hpp"
 

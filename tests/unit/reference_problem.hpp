@@ -1,7 +1,7 @@
 // Runs an op's reference directly, with no case file and no backend.
 #pragma once
 
-#include "harness/core/op.hpp"
+#include "harness/definition/op.hpp"
 
 namespace opdiff::testing {
 

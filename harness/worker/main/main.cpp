@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "harness/core/system.hpp"
+#include "harness/system/system.hpp"
 #include "harness/worker/python.hpp"
 #include "harness/worker/recorded.hpp"
 #include "harness/worker/serve.hpp"

@@ -1,0 +1,74 @@
+#include "harness/definition/operand.hpp"
+
+#include "harness/numerics/bulk.hpp"
+
+namespace opdiff {
+
+void Operand::set_layout(const Dims& new_shape, const Dims& new_strides) {
+  shape = new_shape;
+  strides = new_strides;
+  value_strides = contiguous_strides(shape);
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (strides[axis] == 0) value_strides[axis] = 0;
+  }
+}
+
+double Operand::generate(std::int64_t position) const {
+  if (current_read_observer != nullptr) current_read_observer->read(*this, position);
+  if (read_file) return round_to(dtype, read_file(position));
+  return fill ? round_to(dtype, fill_value(*fill, dtype, key, position)) : 0;
+}
+
+void Operand::values_at(std::int64_t first, std::int64_t step, std::int64_t count, double* values) const {
+  if (step == 0) {
+    std::fill_n(values, count, value_at(first));
+  } else if (floats && step == 1) {
+    decode_all(DType::f32, floats.get() + first, count, values);
+  } else if (table && step == 1) {
+    std::copy_n(table->data() + first, count, values);
+  } else if (floats || table || read_file || !fill) {
+    for (std::int64_t i = 0; i < count; ++i) values[i] = value_at(first + i * step);
+  } else {
+    fill_values({*fill, dtype, key, first, step, count}, values);
+  }
+}
+
+std::int64_t span_of(const Dims& shape, const Dims& strides) {
+  if (element_count(shape) == 0) return 0;
+  std::int64_t span = 1;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    span = checked_sum(span, checked_product(shape[axis] - 1, strides[axis]));
+  }
+  return span;
+}
+
+std::vector<int> axes_by_stride(const Dims& shape, const Dims& strides) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] > 1 && strides[axis] != 0) axes.push_back(axis);
+  }
+  std::ranges::sort(axes, std::greater(), [&](int axis) { return strides[axis]; });
+  return axes;
+}
+
+bool is_non_overlapping(const Dims& shape, const Dims& strides) {
+  if (element_count(shape) == 0) return true;
+  const std::vector<int> axes = axes_by_stride(shape, strides);
+  std::int64_t span = 1;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    if (strides[*axis] < span) return false;
+    span = checked_sum(span, checked_product(shape[*axis] - 1, strides[*axis]));
+  }
+  return true;
+}
+
+Dims element_at_offset(const Dims& shape, const Dims& strides, std::int64_t offset) {
+  Dims index = Dims::filled(shape.rank(), 0);
+  for (const int axis : axes_by_stride(shape, strides)) {
+    index[axis] = std::min(offset / strides[axis], shape[axis] - 1);
+    offset -= index[axis] * strides[axis];
+  }
+  return index;
+}
+
+}  // namespace opdiff

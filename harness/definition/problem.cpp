@@ -1,0 +1,113 @@
+#include "harness/definition/problem.hpp"
+
+namespace opdiff {
+
+Tensor Problem::input(std::string_view name) const {
+  const auto found = std::ranges::find(operands, name, &Operand::name);
+  return found == operands.end() ? Tensor() : Tensor(&*found);
+}
+
+Operand* Problem::find_operand(std::string_view name) {
+  const auto found = std::ranges::find(operands, name, &Operand::name);
+  return found == operands.end() ? nullptr : &*found;
+}
+
+double Problem::most_repeats() const {
+  double most = 1;
+  for (const Operand& operand : operands) {
+    double repeats = 1;
+    for (int axis = 0; axis < operand.shape.rank(); ++axis)
+      repeats *= operand.strides[axis] == 0 ? operand.shape[axis] : 1;
+    most = std::max(most, repeats);
+  }
+  return most;
+}
+
+Tensor Problem::upstream() {
+  if (!input(kUpstreamName)) {
+    const Output& first = outputs.at(0);
+    Operand& operand = operands.emplace_back();
+    operand.name = kUpstreamName;
+    operand.dtype = first.dtype;
+    operand.set_layout(first.shape, contiguous_strides(first.shape));
+  }
+  return input(kUpstreamName);
+}
+
+const Attr& Problem::attr(std::string_view name) const {
+  const auto found = attrs.find(name);
+  require(found != attrs.end(), "the attr \"{}\" is missing", name);
+  return found->second;
+}
+
+Dims Problem::per_axis(std::string_view name, int axes, std::int64_t least) const {
+  const std::vector<std::int64_t>& values = integers(name);
+  require(values.size() == 1 || std::ssize(values) == axes, "\"{}\" has {} values, but needs 1 or {}", name,
+          values.size(), axes);
+  for (const std::int64_t value : values) {
+    require(value >= least, "\"{}\" is {}, but must be at least {}", name, value, least);
+  }
+  return values.size() == 1 ? Dims::filled(axes, values[0]) : Dims(values);
+}
+
+int Problem::axis(std::string_view name, int rank) const {
+  const std::int64_t value = integer(name);
+  const int axes = std::max(rank, 1);
+  require(-axes <= value && value < axes, "\"{}\" is {}, but must be from {} to {}", name, value, -axes, axes - 1);
+  return static_cast<int>(value < 0 ? value + axes : value);
+}
+
+void Problem::default_fill(const Tensor& input, const Fill& fill) {
+  if (!input) return;
+  Operand& operand = *find_operand(input.name());
+  if (!operand.fill) operand.fill = fill;
+}
+
+void Problem::require_indices(const Tensor& input, std::int64_t low, std::int64_t high,
+                              std::optional<std::int64_t> also) {
+  if (element_count(input.shape()) == 0) return default_fill(input, Fill::constant(0));
+  require(low <= high || also, "\"{}\" holds indices, but there is nothing to index", input.name());
+  default_fill(input, low <= high ? Fill::integers(low, high) : Fill::integers(*also, *also));
+  const auto check = [&](double value) {
+    const auto index = static_cast<std::int64_t>(value);
+    require((low <= index && index <= high) || index == also, "\"{}\" can hold {}, outside the range from {} to {}",
+            input.name(), index, low, high);
+  };
+  const Operand& operand = *find_operand(input.name());
+  // A few draws from too wide a range may all be valid, and a backend can reject only what it gets.
+  constexpr std::int64_t kFewDraws = 1 << 12;
+  if (operand.table || operand.read_file || element_count(operand.shape) <= kFewDraws) {
+    for (const Dims& index : Indices(operand.shape)) check(operand.value_at(dot(index, operand.value_strides)));
+    return;
+  }
+  const Fill fill = *operand.fill;
+  check(fill.first);
+  if (fill.kind == Fill::Kind::integers && fill.first < fill.second) {
+    for (const double value : {fill.first + 1, fill.second - 1, fill.second}) check(value);
+  }
+}
+
+void Problem::output(std::string name, DType type, const Dims& shape, Slicing slicing) {
+  require(std::ranges::none_of(shape, [](std::int64_t size) { return size < 0; }), "\"{}\" would have the shape {}",
+          name, shape);
+  checked_product(span_of(shape, contiguous_strides(shape)), byte_width(type));
+  outputs.push_back({std::move(name), Output::Kind::forward, type, shape, std::move(slicing)});
+}
+
+void Problem::update(const Tensor& input, Slicing slicing) {
+  if (!input) return;
+  Operand& operand = *find_operand(input.name());
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    require(input.size(axis) < 2 || operand.strides[axis] != 0, "\"{}\" is updated in place, so it cannot be broadcast",
+            input.name());
+  }
+  operand.updated = true;
+  outputs.push_back({input.name(), Output::Kind::updated_input, input.dtype(), input.shape(), std::move(slicing)});
+}
+
+void Problem::gradient(const Tensor& input, Slicing slicing) {
+  if (!input) return;
+  outputs.push_back({"grad_" + input.name(), Output::Kind::gradient, input.dtype(), input.shape(), std::move(slicing)});
+}
+
+}  // namespace opdiff
