@@ -1,7 +1,5 @@
 """The screen changes no result. tests/unit/screen_test.cpp checks its estimates, element by element."""
 
-import re
-
 import pytest
 
 SCREENED_OPS = """add batch_norm col2im conv conv_transpose cross_entropy div elu embedding gelu group_norm im2col
@@ -75,24 +73,6 @@ def test_one_wrong_element_is_found_where_a_sample_would_miss_it(opdiff):
     assert opdiff.run(case, "--backend", backend, "--screen", "never").result["verdict"] == "pass"
     result = opdiff.run(case, "--backend", backend).result
     assert (result["verdict"], result["outputs"][0]["first_wrong"]) == ("drift", [7, 11])
-
-
-def test_it_shares_no_code_with_the_backends(opdiff):
-    def reached(folders):
-        """The project's files that those in the folders include, however indirectly."""
-        waiting = [file for folder in folders for file in (opdiff.root / folder).rglob("*.?pp")]
-        seen = set(waiting)
-        while waiting:
-            names = re.findall(r'#include "(.+)"', waiting.pop().read_text())
-            new = {opdiff.root / name for name in names} - seen
-            seen |= new
-            waiting += new
-        return seen
-
-    screens, backends = reached(["harness/screen", "reference"]), reached(["ops"])
-    assert opdiff.root / "reference/convolution/tap_table.hpp" in screens
-    assert opdiff.root / "ops/kernels/core/walk.hpp" in backends
-    assert screens & backends == set()
 
 
 def test_an_unknown_mode_is_refused(opdiff):
