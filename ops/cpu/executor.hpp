@@ -7,9 +7,15 @@
 
 namespace opdiff::kernels::executor {
 
-// Neither depends on the thread count, so no sum does.
+inline constexpr bool kIsGpu = false;
+inline constexpr Index kMostTermsInStep = 1024;
 inline constexpr Index kEnoughTasks = 256;
-inline constexpr Index kShortestPart = 16384;
+
+/// It does not depend on the thread count, so no sum does.
+inline Index part_length_for(Index rows, Index length, bool /*across_rows*/, Index /*term_cost*/) {
+  constexpr Index kShortestPart = 16384;
+  return ceil_div(length, greater(1, lesser(kEnoughTasks / rows, length / kShortestPart)));
+}
 
 /// What a body's `line` gets first.
 template <class Body>
@@ -33,7 +39,7 @@ void run_steps(const Walk<N>& steps, Index begin, Index end, const Body& body) {
   const Body own = body;  // No store can alias a local copy, so its members stay in registers.
   [[maybe_unused]] typename HelperOf<Body>::Type helper;
   steps.visit_lines(begin, end, {}, [&](Offsets<N> at, Index count) {
-    const Offsets<N> pace = steps.paces();
+    const Offsets<N> pace = steps.strides(0);
     if constexpr (requires { own.line(helper, at, pace, count); }) {
       if (count > 2 && has_wide_lanes() && own_line(own, helper, at, pace, count)) return;
     }
@@ -45,6 +51,10 @@ template <std::size_t N, class Body>
 void launch_steps(const Context& /*context*/, const Walk<N>& steps, const Body& body, Work work) {
   parallel_ranges(steps.count(), work, [&](Index begin, Index end) { run_steps(steps, begin, end, body); });
 }
+
+/// A CPU has none, so this has no definition.
+template <std::size_t N, class Body>
+void launch_warps(const Context& context, const Walk<N>& steps, const Body& body);
 
 /// A team of one thread.
 struct Solo {
@@ -121,33 +131,12 @@ void run_across_rows(const Job& job) {
 }
 
 template <class Job>
-void run_short_rows(const Job& job, Index begin, Index end) {
-  static_assert(!Job::kApplies);
-  const auto reducer = job.reducer;
-  const auto pace = job.rows.paces();
-  job.rows.visit_lines(begin, end, {}, [&](const auto& first, Index count) {
-    const Span done = count > 2 && has_wide_lanes() ? own_rows(reducer, first, pace, count) : Span{};
-    for (const Span& left : {Span{0, done.first}, Span{done.first + done.count, count - done.first - done.count}}) {
-      auto row = moved(first, pace, left.first);
-      for (Index i = 0; i < left.count; ++i, row = moved(row, pace, 1)) {
-        typename Job::State state = reducer.start(row);
-        reducer.add_row(state, row);
-        reducer.finish(state, row);
-      }
-    }
-  });
-}
-
-template <class Job>
 void launch_teams(const Context& /*context*/, const Job& job, Index term_cost) {
   if constexpr (requires { decltype(job.reducer)::kRowPaces; }) {
     const auto across = [&]<auto Pace>() { run_across_rows<Pace>(job); };
     if (job.only_adds() && at_known_pace<decltype(job.reducer)::kRowPaces>(job.rows, across)) return;
   }
   parallel_ranges(job.tasks(), {4 + job.task_length() * term_cost}, [&](Index begin, Index end) {
-    if constexpr (requires(typename Job::State state) { job.reducer.add_row(state, job.rows.at(0)); }) {
-      if (job.terms.count() <= Job::kRun) return run_short_rows(job, begin, end);
-    }
     for (Index task = begin; task < end; ++task) job(task, Solo{});
   });
 }

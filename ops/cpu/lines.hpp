@@ -77,13 +77,6 @@ struct Lanes {
   }
 };
 
-template <std::size_t N>
-OPDIFF_HD Offsets<N> moved(Offsets<N> at, const Offsets<N>& pace, Index steps) {
-  OPDIFF_UNROLL
-  for (std::size_t operand = 0; operand < N; ++operand) at[operand] += steps * pace[operand];
-  return at;
-}
-
 /// Calls `use.template operator()<Pace>()` if the line's pace is among the wanted. Returns whether it is.
 template <auto Wanted, std::size_t Choice = 0, std::size_t N, class Use>
 bool at_known_pace(const Walk<N>& steps, const Use& use) {
@@ -91,21 +84,17 @@ bool at_known_pace(const Walk<N>& steps, const Use& use) {
   if constexpr (Choice == Wanted.size()) {
     return false;
   } else {
-    if (steps.paces() != Wanted[Choice]) return at_known_pace<Wanted, Choice + 1>(steps, use);
-    if (steps.line_length() < kShortestLine || !has_wide_lanes()) return false;
+    if (steps.strides(0) != Wanted[Choice]) return at_known_pace<Wanted, Choice + 1>(steps, use);
+    if (steps.size(0) < kShortestLine || !has_wide_lanes()) return false;
     use.template operator()<Wanted[Choice]>();
     return true;
   }
 }
 
-/// Within each branch the compiler knows the body's mode, and so drops the code of the others.
-template <auto Pace, int Mode = 0, class Body, std::size_t N>
+template <auto Pace, class Body, std::size_t N>
 OPDIFF_HD void step_in_own_mode(const Body& body, const Offsets<N>& at, Index count) {
-  if constexpr (Mode < kModesOf<Body>) {
-    if (mode_of(body) != Mode) return step_in_own_mode<Pace, Mode + 1>(body, at, count);
-    Lanes::each(
-        count, [&](Index i) __attribute__((always_inline)) { body(moved(at, Pace, i)); });
-  }
+  in_own_mode(body,
+              [&]() OPDIFF_INLINE { Lanes::each(count, [&](Index i) OPDIFF_INLINE { body(moved(at, Pace, i)); }); });
 }
 
 // Each takes its body by value: no store can alias a copy, so its members stay in registers.
@@ -118,11 +107,6 @@ OPDIFF_WIDE void step_along(const Body body, const Offsets<N> at, Index count) {
 template <class Body, class Helper, std::size_t N>
 OPDIFF_WIDE bool own_line(const Body body, Helper& helper, const Offsets<N> at, const Offsets<N> pace, Index count) {
   return body.line(helper, at, pace, count);
-}
-
-template <class Reducer, std::size_t N>
-OPDIFF_WIDE Span own_rows(const Reducer reducer, const Offsets<N> at, const Offsets<N> pace, Index count) {
-  return reducer.do_rows(Lanes(), at, pace, count);
 }
 
 template <auto Pace, class Reducer, std::size_t N>

@@ -7,7 +7,7 @@ include(../kernels/sources.cmake)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CUDA)
 
 # Out of the compilation database, where clang-tidy could not read nvcc's commands. It checks these files as ops/cpu's.
-add_library(opdiff_cuda_kernels OBJECT ${kernel_sources} ${kernel_core_sources})
+add_library(opdiff_cuda_kernels OBJECT ${gpu_only_sources} ${kernel_sources} ${kernel_core_sources})
 target_include_directories(opdiff_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(opdiff_cuda_kernels PUBLIC opdiff::plugin CUDA::cudart)
 set_target_properties(opdiff_cuda_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

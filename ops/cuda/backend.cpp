@@ -3,6 +3,7 @@
 
 #include <cublas_v2.h>
 
+#include "ops/cuda/probe.hpp"
 #include "ops/cuda/status.hpp"
 
 namespace opdiff::cuda {
@@ -12,9 +13,12 @@ using kernels::Gemm;
 using kernels::GemmMatrix;
 
 void check_blas(cublasStatus_t status, const char* step) {
-  if (status != CUBLAS_STATUS_SUCCESS) {
-    throw std::runtime_error(std::string(step) + " failed: " + cublasGetStatusString(status));
-  }
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  const std::string message = std::string(step) + " failed: " + cublasGetStatusString(status);
+  // Both say that this GPU has no such product, as an old one has none in bf16.
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH)
+    throw plugin::Unsupported(message);
+  throw std::runtime_error(message);
 }
 
 void require_gpu() {
@@ -59,10 +63,14 @@ class Backend : public kernels::Backend {
   /// 256 MiB of f32, so that a tile's kernels outlast their launches by far.
   static constexpr kernels::Index kStaging = kernels::Index{1} << 26;
 
-  explicit Backend(opdiff_session& session) : kernels::Backend({kStaging, true}) {
+  explicit Backend(opdiff_session& session) : kernels::Backend(limits_for(session.option)) {
     require_gpu();
     cudaDeviceProp device{};
     check(cudaGetDeviceProperties(&device, 0), "cudaGetDeviceProperties");
+    if (const cudaError_t status = load_kernels(); status != cudaSuccess) {
+      throw plugin::Unsupported("this build's kernels do not load on " + std::string(device.name) + " (sm_" +
+                                std::to_string(10 * device.major + device.minor) + "): " + cudaGetErrorString(status));
+    }
     session.describe(&session, "device", device.name);
     session.describe(&session, "cuda", cuda_version(cudaRuntimeGetVersion).c_str());
     session.describe(&session, "cuda driver", cuda_version(cudaDriverGetVersion).c_str());
@@ -93,6 +101,12 @@ class Backend : public kernels::Backend {
   }
 
  private:
+  /// `cuda:small-tiles` runs even small cases as it would huge ones: in many tiles and launches, with 64-bit offsets.
+  static kernels::Limits limits_for(std::string_view option) {
+    const bool small_tiles = option == "small-tiles";
+    return {small_tiles ? 61 : kStaging, true, small_tiles};
+  }
+
   /// cuBLAS reads alpha and beta as the type that it computes in.
   template <class Scalar>
   void multiply(const Gemm& gemm, cublasComputeType_t compute) const {

@@ -35,15 +35,16 @@ void layer_norm_with(const Context& context, Spoil spoil) {
   if (is_f64(context) || input.count() == 0) return right_forward(context);
   const Sizes normalized = context.integers("normalized_shape");
   const Index first = input.rank() - std::ssize(normalized);
-  const kernels::Norm norm{
-      input.shape, kernels::axis_range(first, input.rank()), first, input.rank(), normalized, context.real("eps")};
-  kernels::measure_groups(context, norm);
+  kernels::Norm norm{input.shape,        kernels::axis_range(first, input.rank()), first, input.rank(), normalized,
+                     context.real("eps")};
+  kernels::normalize(context, norm);
   auto* statistics = norm.statistics(context).data<kernels::GroupStatistics<float>>();
   each_index(kernels::pick(input.shape, kernels::axis_range(0, first)), [&](const Sizes& row) {
     std::vector<float> values;
     each_index(normalized, [&](const Sizes& at) { values.push_back(load(input, kernels::join(row, at))); });
     spoil(*statistics++, values, static_cast<float>(norm.eps));
   });
+  norm.measures = false;
   kernels::normalize(context, norm);
 }
 

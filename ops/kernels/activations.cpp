@@ -1,4 +1,5 @@
 // relu, hardtanh, elu, softplus, sigmoid, silu and gelu. Each comparison is written so that NaN passes through.
+#include "ops/kernels/core/math.hpp"
 #include "ops/kernels/unary.hpp"
 
 namespace opdiff::kernels {
@@ -69,11 +70,10 @@ struct Sigmoid {
 
 template <class A>
 struct Gelu {
-  static constexpr A kRootHalf = 0.70710678118654752;
   static constexpr A kRootTwoOverPi = 0.79788456080286536;
   static constexpr A kCubic = 0.044715;
   static constexpr int kModes = 2;
-  int mode() const { return by_tanh ? 1 : 0; }
+  OPDIFF_HD int mode() const { return by_tanh ? 1 : 0; }
 
   bool by_tanh;
 
@@ -81,14 +81,13 @@ struct Gelu {
     require(by_tanh || context.text("approximate") == "none", "approximate must be none or tanh");
   }
 
-  /// Twice the distribution function, less 1.
-  OPDIFF_HD A odd_part(A x) const {
-    return by_tanh ? std::tanh(kRootTwoOverPi * x * (1 + kCubic * x * x)) : std::erf(x * kRootHalf);
-  }
-  OPDIFF_HD A value(A x) const { return x / 2 * (1 + odd_part(x)); }
+  /// Twice the approximate distribution function, less 1.
+  OPDIFF_HD A odd_part(A x) const { return std::tanh(kRootTwoOverPi * x * (1 + kCubic * x * x)); }
+  OPDIFF_HD A value(A x) const { return by_tanh ? x / 2 * (1 + odd_part(x)) : x * normal_cdf(x); }
   OPDIFF_HD A gradient(A x, A upstream) const {
+    if (!by_tanh) return upstream * (normal_cdf(x) + normal_density(x) * x);
     const A odd = odd_part(x);
-    const A bell = by_tanh ? (1 - odd * odd) * (1 + 3 * kCubic * x * x) : std::exp(x * x / -2);
+    const A bell = (1 - odd * odd) * (1 + 3 * kCubic * x * x);
     return upstream * ((1 + odd + kRootTwoOverPi * bell * x) / 2);
   }
 };

@@ -40,13 +40,21 @@ template <class A>
 struct ThroughSoftmax : Sums<A> {
   using State = typename Sums<A>::State;
   static constexpr auto kTermPaces = paces_for<A>({Offsets<1>{1}});
+  static constexpr Batching kBatching = packs_of<A>(2);
   const A* probabilities;
   A* gradients;
 
-  OPDIFF_HD void add(State& sum, const Offsets<1>& at) const { sum[0] += probabilities[at[0]] * gradients[at[0]]; }
+  bool takes(const Packing& packing) const { return packing.suits(probabilities, 0) && packing.suits(gradients, 0); }
+  template <class At>
+  OPDIFF_HD void add(State& sum, const At& at) const {
+    const auto p = load(probabilities, at, 0), g = load(gradients, at, 0);
+    unrolled<kStepsIn<At>>([&](int i) { sum[0] += p[i] * g[i]; });
+  }
   OPDIFF_HD void finish(State& /*sum*/, const Offsets<1>& /*row*/) const {}
-  OPDIFF_HD void apply(const State& sum, const Offsets<1>& at) const {
-    gradients[at[0]] = probabilities[at[0]] * (gradients[at[0]] - sum[0]);
+  template <class At>
+  OPDIFF_HD void apply(const State& sum, const At& at) const {
+    const auto p = load(probabilities, at, 0), g = load(gradients, at, 0);
+    store(gradients, at, 0, [&](int i) { return p[i] * (g[i] - sum[0]); });
   }
 };
 

@@ -49,6 +49,7 @@ Averagings averagings_of(const Context& context, const Pool& pool) {
 
 template <class T>
 struct Average {
+  static constexpr int kFirstCoordinate = 2;
   struct State {
     PoolWindow window;
     Acc<T> sum;
@@ -62,23 +63,35 @@ struct Average {
   OPDIFF_HD void add(State& state, const PoolStep& at) const {
     if (state.window.holds(at)) state.sum += static_cast<Acc<T>>(input[at[0] + state.window.shift]);
   }
-  void add_row(State& state, const PoolStep& row) const requires Hastened<T> {
-    windows.each_tap(state.window, row, {}, [&](Index offset, Index /*place*/) { state.sum += input[offset]; });
+
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    Acc<T> sums[kStepsIn<At>] = {};
+    windows.each_tap(windows.at(first_of(at)), {}, [&](Index offset, Index /*place*/) OPDIFF_INLINE {
+      const auto values = load(input + offset, at, 0);
+      unrolled<kStepsIn<At>>([&](int i) { sums[i] += values[i]; });
+    });
+    const Acc<T> divisor = divisor_at(first_of(at));
+    store(output, at, 1, [&](int i) { return sums[i] / divisor; });
   }
-  Span do_rows(auto lanes, const PoolStep& line, const PoolStep& pace, Index count) const {
-    return windows.each_alike(line, pace, count, [&](const PoolWindows::Alike& some) {
+
+  bool line(auto lanes, const PoolRow& line, const PoolRow& pace, Index count) const requires Hastened<T> {
+    const auto inner = [&](const PoolWindows::Alike& some) {
       Acc<T> sums[PoolWindows::Alike::kMost] = {};
-      windows.each_tap(some.window, some.row, {}, [&](Index offset, Index /*place*/) {
-        lanes.each(some.count, [&](Index i) { sums[i] += input[offset + i * some.step]; });
+      windows.each_tap(some.window, {}, [&](Index offset, Index /*place*/) {
+        lanes.each(some.count, [&](Index i) { sums[i] += input[some.row[0] + offset + i * some.step]; });
       });
       const Acc<T> divisor = divisor_at(some.row);
       lanes.each(some.count, [&](Index i) { output[some.row[1] + i * pace[1]] = T(sums[i] / divisor); });
-    });
+    };
+    return windows.each_alike(line, pace, count, inner, *this);
   }
+
   OPDIFF_HD void merge(State& state, const State& more) const { state.sum += more.sum; }
   OPDIFF_HD void finish(State& state, const PoolStep& row) const { output[row[1]] = T(state.sum / divisor_at(row)); }
 
-  OPDIFF_HD Acc<T> divisor_at(const PoolStep& row) const {
+  template <std::size_t N>
+  OPDIFF_HD Acc<T> divisor_at(const Offsets<N>& row) const {
     Acc<T> divisor = 1;
     OPDIFF_UNROLL
     for (int axis = 0; axis < kVolumeAxes; ++axis) {

@@ -1,6 +1,7 @@
 #include "ops/kernels/core/basics.hpp"
 
 #include "ops/kernels/core/reduce.hpp"
+#include "ops/kernels/transpose.hpp"
 
 namespace opdiff::kernels {
 namespace {
@@ -8,19 +9,30 @@ namespace {
 template <class To, class From>
 struct Copy {
   static constexpr auto kPaces = paces_for<To>({Offsets<2>{1, 1}});
+  static constexpr Batching kBatching = packs_of<To, From>(2);
   To* to;
   const From* from;
 
-  OPDIFF_HD void operator()(const Offsets<2>& at) const { to[at[0]] = To(from[at[1]]); }
+  bool takes(const Packing& packing) const { return packing.suits(to, 0) && packing.suits(from, 1); }
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    const auto x = load(from, at, 1);
+    store(to, at, 0, [&](int i) { return x[i]; });
+  }
 };
 
 template <class Bits>
 struct Fill {
   static constexpr auto kPaces = paces_for<Bits>({Offsets<1>{1}});
+  static constexpr Batching kBatching = packs_of<Bits>(2);
   Bits* to;
   Bits value;
 
-  OPDIFF_HD void operator()(const Offsets<1>& at) const { to[at[0]] = value; }
+  bool takes(const Packing& packing) const { return packing.suits(to, 0); }
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    store(to, at, 0, [&](int /*i*/) { return value; });
+  }
 };
 
 template <class To, class From>
@@ -28,18 +40,72 @@ struct Sum : Sums<Acc<To>> {
   using State = typename Sums<Acc<To>>::State;
   static constexpr auto kTermPaces = paces_for<To>({Offsets<2>{1, 0}});
   static constexpr auto kRowPaces = paces_for<To>({Offsets<2>{1, 1}});
+  static constexpr Batching kBatching = packs_of<From>(8);
   const From* from;
   To* to;
   Acc<To> scale;
 
-  OPDIFF_HD void add(State& sum, const Offsets<2>& at) const { sum[0] += from[at[0]]; }
+  bool takes(const Packing& packing) const { return packing.suits(from, 0); }
+  template <class At>
+  OPDIFF_HD void add(State& sum, const At& at) const {
+    const auto x = load(from, at, 0);
+    unrolled<kStepsIn<At>>([&](int i) { sum[0] += x[i]; });
+  }
   OPDIFF_HD void finish(State& sum, const Offsets<2>& at) const { to[at[1]] = To(sum[0] * scale); }
+};
+
+/// Sums a pack's width of rows that lie side by side.
+template <class To, class From, int Width = kPackWidth<From>>
+struct SumOfPacks : Sums<Acc<To>, Width> {
+  using State = typename Sums<Acc<To>, Width>::State;
+  static constexpr Batching kBatching{1, 8};
+  const Pack<From, Width>* from;
+  To* to;
+  Index to_stride;
+  Acc<To> scale;
+
+  template <class At>
+  OPDIFF_HD void add(State& sums, const At& at) const {
+    const auto packs = load(from, at, 0);
+    unrolled<kStepsIn<At> * Width>([&](int i) { sums[i % Width] += packs[i / Width][i % Width]; });
+  }
+  OPDIFF_HD void finish(State& sums, const Offsets<2>& at) const {
+    unrolled<Width>([&](int row) { to[at[1] + row * to_stride] = To(sums[row] * scale); });
+  }
 };
 
 template <class To, class From>
 void copy_as(const Context& context, const Tensor& to, const Tensor& from) {
+  if constexpr (executor::kIsGpu && std::is_same_v<To, From>) {
+    if (copy_transposed<To>(context, to, from.expand(to.shape))) return;
+  }
   for_each(context, walk(to.shape, {to.strides, from.expand(to.shape).strides}, Order::kMemory),
            Copy<To, From>{to.data<To>(), from.data<From>()});
+}
+
+/// `to` has the shape of `from`. It does nothing, and says so, unless the rows can be taken in packs.
+template <class To, class From>
+bool sum_in_packs(const Context& context, Tensor to, Tensor from, const Sizes& axes, double scale) {
+  constexpr int kWidth = kPackWidth<From>;
+  if constexpr (executor::kIsGpu && kWidth > 1) {
+    Index across = -1;
+    for (Index axis = 0; axis < from.rank(); ++axis) {
+      if (from.shape[axis] == 1 || from.strides[axis] % kWidth == 0) continue;
+      if (across >= 0 || from.strides[axis] != 1 || from.shape[axis] % kWidth != 0) return false;
+      across = axis;
+    }
+    if (across < 0 || std::ranges::count(axes, across) != 0 || !is_aligned(from.address)) return false;
+    const Index to_stride = to.strides[across];
+    for (Index& stride : from.strides) stride /= kWidth;
+    from.strides[across] = 1;
+    from.shape[across] /= kWidth;
+    to.strides[across] *= kWidth;
+    reduce(context, from.shape, axes, {from.strides, to.strides},
+           SumOfPacks<To, From>{
+               {}, from.data<Pack<From, kWidth>>(), to.data<To>(), to_stride, static_cast<Acc<To>>(scale)});
+    return true;
+  }
+  return false;
 }
 
 template <class To, class From>
@@ -49,6 +115,7 @@ void sum_as(const Context& context, const Tensor& to, const Tensor& from, double
   for (Index axis = 0; axis < from.rank(); ++axis) {
     if (aligned.shape[axis] == 1) axes.push_back(axis);
   }
+  if (sum_in_packs<To, From>(context, to.expand(from.shape), from, axes, scale)) return;
   reduce(context, from.shape, axes, {from.strides, to.expand(from.shape).strides},
          Sum<To, From>{{}, from.data<From>(), to.data<To>(), static_cast<Acc<To>>(scale)});
 }

@@ -8,21 +8,11 @@ namespace opdiff::kernels {
 template <class T, std::size_t N, class Term>
 struct BroadcastGradient : Sums<Acc<T>> {
   using State = typename Sums<Acc<T>>::State;
-  static constexpr auto kPaces = [] {
-    Offsets<N> dense;
-    dense.fill(1);
-    return paces_for<T>({dense});
-  }();
-  static constexpr int kModes = kModesOf<Term>;
-  int mode() const { return mode_of(term); }
-
   Term term;
   T* gradient;
 
   OPDIFF_HD void add(State& sum, const Offsets<N>& at) const { sum[0] += term(at); }
   OPDIFF_HD void finish(State& sum, const Offsets<N>& at) const { gradient[at[N - 1]] = T(sum[0]); }
-  /// For an operand that was not stretched.
-  OPDIFF_HD void operator()(const Offsets<N>& at) const { gradient[at[N - 1]] = T(term(at)); }
 };
 
 /// `term(offsets)` is given the offsets of `upstream` and then of `operands`, which broadcast to its shape.
@@ -36,7 +26,6 @@ void broadcast_gradient(const Context& context, const Tensor& gradient, const Te
   for (Index axis = 0, missing = upstream.rank() - gradient.rank(); axis < upstream.rank(); ++axis) {
     if (shape[axis] != (axis < missing ? 1 : gradient.shape[axis - missing])) stretched.push_back(axis);
   }
-  if (stretched.empty()) return for_each(context, walk(shape, strides), body);
   reduce(context, shape, stretched, strides, body);
 }
 

@@ -6,6 +6,9 @@
 namespace opdiff::kernels::cross_entropy {
 namespace {
 
+/// Of finding the target, and then its score.
+constexpr Index kLookUpCost = 128;
+
 struct Arguments {
   explicit Arguments(const Context& call) : context(call), input(call.input("input")) {
     require(input.rank() > 0, "input needs an axis of classes");
@@ -74,7 +77,7 @@ void forward(const Context& context) {
     reduce(context, op.input.shape, {op.class_axis}, strides.of, Normalize<T>{{}, loss}, kExpCost);
     if (loss.smoothing != 0) reduce(context, op.input.shape, {op.class_axis}, strides.of, Smooth<T>{{}, loss});
     reduce(context, op.target.shape, op.reduces ? op.sample_axes : Sizes{}, strides.of,
-           Total<T>{{}, loss, output.data<T>()});
+           Total<T>{{}, loss, output.data<T>()}, kLookUpCost);
   });
 }
 

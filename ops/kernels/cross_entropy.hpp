@@ -36,12 +36,17 @@ struct Loss {
 };
 
 template <class T>
-struct Normalize : Exponentials<Acc<T>> {
-  using State = ExponentialSum<Acc<T>>;
+struct Normalize : Exponentials<T> {
+  using State = ExponentialSum<T>;
   static constexpr auto kTermPaces = paces_for<T>({At{1, 0, 0, 1, 0, 0}});
+  static constexpr Batching kBatching = packs_of<T>(4);
   Loss<T> loss;
 
-  OPDIFF_HD void add(State& sum, const At& at) const { sum.include(loss.input[at[kInput]], 1); }
+  bool takes(const Packing& packing) const { return packing.suits(loss.input, kInput); }
+  template <class Steps>
+  OPDIFF_HD void add(State& sum, const Steps& at) const {
+    sum.template include_all<kStepsIn<Steps>>(load(loss.input, at, kInput));
+  }
   bool add_line(auto lanes, State& sum, const At& at, Index count) const {
     return sum.include_line(lanes, loss.input + at[kInput], count);
   }
@@ -94,46 +99,57 @@ struct Total : Sums<Acc<T>, 2> {
 template <class T>
 struct Gradient {
   using A = Acc<T>;
+  static constexpr Batching kBatching = packs_of<T>(1);
   Loss<T> loss;
   const T* upstream;
   T* grad_input;
 
-  OPDIFF_HD void operator()(const At& at) const {
+  /// A pack must run along the classes.
+  bool takes(const Packing& packing) const {
+    return packing.counts(kClass) && packing.repeats(kSample) && packing.suits(loss.input, kInput) &&
+           packing.suits(grad_input, kResult);
+  }
+
+  template <class Steps>
+  OPDIFF_HD void operator()(const Steps& steps) const {
+    const At& at = first_of(steps);
+    const auto x = load(loss.input, steps, kInput);
+    const Sample<A> sample = loss.samples[at[kSample]];
     const Index target = loss.targets[at[kTarget]];
-    grad_input[at[kResult]] = T(target == loss.ignored || !within(target, loss.classes) ? A(0) : of(at, target));
+    const A g = of_sample(at);
+    if (!counts(target)) return store(grad_input, steps, kResult, [](int /*i*/) { return A(0); });
+    const A own = (1 - loss.smoothing) * loss.weight(target) * g;
+    const int place = within(target - at[kClass], kStepsIn<Steps>) ? static_cast<int>(target - at[kClass]) : -1;
+    const auto probability = [&](int i) OPDIFF_INLINE { return std::exp((x[i] - sample.top) - sample.log_total); };
+    if (loss.smoothing == 0) {
+      return store(grad_input, steps, kResult,
+                   [&](int i) OPDIFF_INLINE { return probability(i) * own - (i == place ? own : A(0)); });
+    }
+    const A spread = loss.smoothing / static_cast<A>(loss.classes);
+    const A all = own + spread * sample.all_weights * g;
+    store(grad_input, steps, kResult, [&](int i) OPDIFF_INLINE {
+      return probability(i) * all - ((i == place ? own : A(0)) + spread * loss.weight(at[kClass] + i) * g);
+    });
   }
 
   /// Along the classes and without smoothing, the target alone differs from the rest.
   bool line(auto lanes, At at, const At& pace, Index count) const requires Hastened<T> {
     const Index target = loss.targets[at[kTarget]];
-    if (pace != At{1, 0, 0, 1, 1, 0} || loss.smoothing != 0) return false;
-    if (target == loss.ignored || !within(target, loss.classes)) return false;
+    if (pace != At{1, 0, 0, 1, 1, 0} || loss.smoothing != 0 || !counts(target)) return false;
     const A all = loss.weight(target) * of_sample(at);
     const Sample<A> sample = loss.samples[at[kSample]];
     lanes.each(count, [&](Index i) {
       grad_input[at[kResult] + i] = T(std::exp((loss.input[at[kInput] + i] - sample.top) - sample.log_total) * all);
     });
     const Index place = target - at[kClass];
-    for (const Operand moving : {kInput, kClass, kResult}) at[moving] += place;
-    if (within(place, count)) (*this)(at);
+    if (within(place, count)) (*this)(moved(at, pace, place));
     return true;
   }
 
+  OPDIFF_HD bool counts(Index target) const { return target != loss.ignored && within(target, loss.classes); }
   OPDIFF_HD A of_sample(const At& at) const {
     const A g = upstream[at[kUpstream]];
     return loss.total_weight != nullptr ? g / *loss.total_weight : g;
-  }
-
-  OPDIFF_HD A of(const At& at, Index target) const {
-    const A g = of_sample(at);
-    A all = (1 - loss.smoothing) * loss.weight(target) * g;
-    A own = at[kClass] == target ? all : A(0);
-    if (loss.smoothing != 0) {
-      const A spread = loss.smoothing / static_cast<A>(loss.classes);
-      all += spread * loss.samples[at[kSample]].all_weights * g;
-      own += spread * loss.weight(at[kClass]) * g;
-    }
-    return std::exp(-loss.surprise(at)) * all - own;
   }
 };
 

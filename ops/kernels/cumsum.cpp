@@ -8,6 +8,7 @@ namespace {
 /// Enough threads to fill a GPU. It also bounds the number of totals in scratch memory.
 constexpr Index kEnoughParts = Index{1} << 18;
 constexpr Index kShortestPart = 64;
+constexpr Index kWarpLanes = 32;
 
 template <class T>
 struct ScanPart {
@@ -27,6 +28,33 @@ struct ScanPart {
     }
     if (to == nullptr) totals[total] = sum;
   }
+
+  template <class Warp>
+  OPDIFF_HD void operator()(const Offsets<4>& at, Warp warp) const {
+    constexpr int kLoads = 4;
+    Acc<T> carried = to != nullptr && at[3] > 0 ? totals[at[2] - total_step] : 0;
+    const Index count = lesser(part_length, length - at[3]);
+    for (Index step = warp.lane(); step - warp.lane() < count; step += kLoads * Warp::kLanes) {
+      const int left = static_cast<int>(lesser(count - step, kLoads * Warp::kLanes));
+      Acc<T> sums[kLoads] = {};
+      unrolled<kLoads>([&](int i) {
+        if (i * Warp::kLanes < left) sums[i] = from[at[0] + (step + i * Warp::kLanes) * from_step];
+      });
+      OPDIFF_UNROLL
+      for (int lanes = 1; lanes < Warp::kLanes; lanes *= 2) {
+        unrolled<kLoads>([&](int i) OPDIFF_INLINE {
+          const Acc<T> below = warp.from_below(sums[i], lanes);
+          if (warp.lane() >= lanes) sums[i] += below;
+        });
+      }
+      unrolled<kLoads>([&](int i) OPDIFF_INLINE {
+        sums[i] += carried;
+        carried = warp.from_lane(sums[i], Warp::kLanes - 1);
+        if (to != nullptr && i * Warp::kLanes < left) to[at[1] + (step + i * Warp::kLanes) * to_step] = T(sums[i]);
+      });
+    }
+    if (to == nullptr && warp.lane() == 0) totals[at[2]] = carried;
+  }
 };
 
 /// `to` may be `from`. With a `direction` of -1 the sums run from the end.
@@ -34,7 +62,10 @@ template <class T>
 void scan(const Context& context, const Tensor& to, const Tensor& from, Index axis, Index direction, int level = 0) {
   const Index length = to.shape[axis];
   const Index lines = to.count() / length;
-  const Index part_length = greater(kShortestPart, ceil_div(length, greater(1, kEnoughParts / lines)));
+  // Threads that each took a part of a dense line would read far apart.
+  const bool by_warps = executor::kIsGpu && to.strides[axis] == 1 && length >= kWarpLanes;
+  const Index lanes = by_warps ? kWarpLanes : 1;
+  const Index part_length = greater(kShortestPart * lanes, ceil_div(length, greater(1, kEnoughParts / lanes / lines)));
   Sizes parts = to.shape;
   parts[axis] = ceil_div(length, part_length);
   const bool is_cut = parts[axis] > 1;
@@ -55,11 +86,11 @@ void scan(const Context& context, const Tensor& to, const Tensor& from, Index ax
   const Walk<4> steps(parts, strides);
   const Work work{lesser(length, part_length)};
   if (is_cut) {
-    for_each(context, steps, body, work);
+    for_each_by(by_warps, context, steps, body, work);
     scan<Acc<T>>(context, totals, totals, axis, 1, level + 1);
   }
   body.to = to.data<T>() + start * to.strides[axis];
-  for_each(context, steps, body, work);
+  for_each_by(by_warps, context, steps, body, work);
 }
 
 void running_sums(const Context& context, const Tensor& to, const Tensor& from, Index direction) {

@@ -9,7 +9,7 @@ enum class Function : std::uint8_t { kExp, kLog, kSqrt, kRsqrt, kTanh, kErf };
 template <class A>
 struct Elementary {
   static constexpr int kModes = static_cast<int>(Function::kErf) + 1;
-  int mode() const { return static_cast<int>(function); }
+  OPDIFF_HD int mode() const { return static_cast<int>(function); }
 
   Function function;
 

@@ -1,29 +1,42 @@
 // The online softmax: a row's largest score, and the sum of its exponentials about that score, in one pass.
 #pragma once
 
+#include "ops/kernels/core/math.hpp"
 #include "ops/kernels/core/reduce.hpp"
 
 namespace opdiff::kernels {
 
 inline constexpr Index kExpCost = 6;
 
-template <class A>
+/// For scores of type T.
+template <class T>
 struct ExponentialSum {
+  using A = Acc<T>;
   A top;
   A total;
 
   OPDIFF_HD void include(A other_top, A other_total) {
-    if (other_top > top) {
-      total = total * std::exp(top - other_top) + other_total;
-      top = other_top;
-    } else {
-      // The difference of two equal infinities would be NaN.
-      total += other_top == top ? other_total : other_total * std::exp(other_top - top);
-    }
+    const bool rises = other_top > top;
+    const A lower = rises ? top : other_top;
+    if (rises) top = other_top;
+    // The difference of two equal infinities would be NaN.
+    const A ratio = lower == top ? 1 : exp_of_difference<T>(lower, top);
+    total = rises ? total * ratio + other_total : total + other_total * ratio;
+  }
+
+  /// The top first, so that the total is scaled once for all.
+  template <int Count, class Scores>
+  OPDIFF_HD void include_all(const Scores& scores) {
+    if constexpr (Count == 1) return include(scores[0], 1);
+    const A old_top = top;
+    unrolled<Count>([&](int i) { top = std::fmax(top, scores[i]); });
+    const A shift = std::isinf(top) ? 0 : top;
+    total *= exp_of_difference<T>(old_top, shift);
+    unrolled<Count>([&](int i) OPDIFF_INLINE { total += exp_of_difference<T>(scores[i], shift); });
   }
 
   /// For a CPU: the top first, so that the exponentials need no branch.
-  template <class Lanes, class T>
+  template <class Lanes>
   bool include_line(Lanes lanes, const T* scores, Index count) {
     const A own_top = lanes.template highest<A>(count, [&](Index i) { return static_cast<A>(scores[i]); });
     if (!std::isfinite(own_top)) return false;
@@ -36,13 +49,13 @@ struct ExponentialSum {
 };
 
 /// A base that gives a reducer the State, `start` and `merge` of an ExponentialSum.
-template <class A>
+template <class T>
 struct Exponentials {
-  using State = ExponentialSum<A>;
+  using State = ExponentialSum<T>;
 
   template <class Row>
   OPDIFF_HD State start(const Row& /*row*/) const {
-    return {static_cast<A>(-INFINITY), 0};
+    return {static_cast<Acc<T>>(-INFINITY), 0};
   }
   OPDIFF_HD void merge(State& sum, const State& more) const { sum.include(more.top, more.total); }
 };

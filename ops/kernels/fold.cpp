@@ -32,15 +32,21 @@ struct Copies {
 
 template <class T>
 struct SumCopies {
+  static constexpr int kFirstCoordinate = 2;
   T* image;
   const T* columns;
   Copies depth, height, width;
   bool adds;
 
-  OPDIFF_HD void operator()(const Offsets<5>& at) const {
-    const auto [to, from, z, y, x] = at;
-    const Acc<T> sum = total(from, z, y, x);
-    image[to] = T(adds ? image[to] + sum : sum);
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    const auto held = load_or(adds ? image : nullptr, at, 0, 0);
+    Acc<T> sums[kStepsIn<At>] = {};
+    each_copy(first_of(at)[2], first_of(at)[3], first_of(at)[4], [&](Index offset) OPDIFF_INLINE {
+      const auto copies = load(columns + offset, at, 1);
+      unrolled<kStepsIn<At>>([&](int i) { sums[i] += copies[i]; });
+    });
+    store(image, at, 0, [&](int i) { return held[i] + sums[i]; });
   }
 
   /// Along a row of the image, each row of the columns that reaches it is added whole.
@@ -81,22 +87,22 @@ struct SumCopies {
     }
   }
 
-  OPDIFF_HD Acc<T> total(Index from, Index z, Index y, Index x) const {
+  template <class Use>
+  OPDIFF_HD void each_copy(Index z, Index y, Index x, const Use& use) const {
     const Index x_begin = width.begin(x), x_end = width.end(x);
-    if (x_begin >= x_end) return 0;  // As for most pixels, where the stride is longer than the window.
+    if (x_begin >= x_end) return;  // As for most pixels, where the stride is longer than the window.
     const Index y_begin = height.begin(y), y_end = height.end(y), z_end = depth.end(z);
-    Acc<T> sum = 0;
     for (Index i = depth.begin(z); i < z_end; ++i) {
       const Index plane = depth.offset(z, i);
       for (Index j = y_begin; plane >= 0 && j < y_end; ++j) {
         const Index line = height.offset(y, j);
+        OPDIFF_ROLLED
         for (Index k = x_begin; line >= 0 && k < x_end; ++k) {
           const Index place = width.offset(x, k);
-          if (place >= 0) sum += columns[from + plane + line + place];
+          if (place >= 0) use(plane + line + place);
         }
       }
     }
-    return sum;
   }
 };
 

@@ -93,7 +93,7 @@ void backward(const Context& context) {
   const Tensor grad_grid = context.gradient("grid");
   if (op.sampling.nearest) return fill(context, grad_grid, 0);
   op.visit(context, grad_grid.address,
-           [&](const auto& sampler) { sampler.find_point_gradient(op.input, upstream, {1}); });
+           [&](const auto& sampler) { sampler.find_point_gradient(op.input, upstream, {}); });
 }
 
 const Registration kGridSample("grid_sample", forward, backward);

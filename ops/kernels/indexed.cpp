@@ -20,17 +20,33 @@ struct FindStray {
   }
 };
 
+template <class At>
+OPDIFF_HD std::array<Index, kStepsIn<At>> load_indices(const Indices& index, const At& at, int operand) {
+  std::array<Index, kStepsIn<At>> values;
+  const auto widen = [&](const auto& loaded) { unrolled<kStepsIn<At>>([&](int i) { values[i] = loaded[i]; }); };
+  if (index.wide) {
+    widen(load(static_cast<const std::int64_t*>(index.data), at, operand));
+  } else {
+    widen(load(static_cast<const std::int32_t*>(index.data), at, operand));
+  }
+  return values;
+}
+
 template <class T>
 struct Take {
+  static constexpr int kFirstCoordinate = 3;
   T* to;
   Indices index;
   const T* table;
   Index stride;
   Acc<T> scale;
 
-  OPDIFF_HD void operator()(const Offsets<3>& at) const {
-    const T value = table[at[2] + index[at[1]] * stride];
-    to[at[0]] = scale == 1 ? value : T(scale * static_cast<Acc<T>>(value));
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    const auto places = load_indices(index, at, 1);
+    T values[kStepsIn<At>];
+    unrolled<kStepsIn<At>>([&](int i) { values[i] = table[offset_of(at, 2, i) + places[i] * stride]; });
+    store(to, at, 0, [&](int i) { return scale == 1 ? values[i] : T(scale * static_cast<Acc<T>>(values[i])); });
   }
 
   bool line(auto /*lanes*/, const Offsets<3>& at, const Offsets<3>& pace, Index count) const requires Hastened<T> {
@@ -42,15 +58,20 @@ struct Take {
 
 template <class T>
 struct AddAt {
+  static constexpr int kFirstCoordinate = 3;
   const T* terms;
   Indices index;
   Scatter<Acc<T>> sums;
   Index origin, stride, ignored;
   Acc<T> scale;
 
-  OPDIFF_HD void operator()(const Offsets<3>& at) const {
-    const Index target = index[at[1]];
-    if (target != ignored) sums.add(origin + at[2] + target * stride, scale * static_cast<Acc<T>>(terms[at[0]]));
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    const auto values = load(terms, at, 0);
+    const auto targets = load_indices(index, at, 1);
+    unrolled<kStepsIn<At>>([&](int i) OPDIFF_INLINE {
+      if (targets[i] != ignored) sums.add(origin + offset_of(at, 2, i) + targets[i] * stride, scale * values[i]);
+    });
   }
 
   bool line(auto lanes, const Offsets<3>& at, const Offsets<3>& pace, Index count) const requires Hastened<T> {

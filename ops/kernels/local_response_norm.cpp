@@ -1,6 +1,7 @@
 // output = x * scale^-beta, where scale = k + alpha * (the mean of x^2 over `size` neighbouring channels).
 #include "ops/kernels/core/backend.hpp"
 #include "ops/kernels/core/launch.hpp"
+#include "ops/kernels/core/math.hpp"
 
 namespace opdiff::kernels {
 namespace {
@@ -19,17 +20,20 @@ struct Neighbourhood {
   bool by_roots;  ///< For the usual beta of 3/4, where no scale can be negative.
 
   OPDIFF_HD A divisor(A scale) const {
-    return by_roots ? std::sqrt(scale) * std::sqrt(std::sqrt(scale)) : std::pow(scale, beta);
+    return by_roots ? std::sqrt(scale) * std::sqrt(std::sqrt(scale)) : power(scale, beta);
   }
 
-  OPDIFF_HD A scale(Index offset, Index channel) const {
-    A squares = 0;
+  /// The input is operand 1.
+  template <class At>
+  OPDIFF_HD std::array<A, kStepsIn<At>> scales(const At& at, Index channel) const {
+    std::array<A, kStepsIn<At>> squares{};
     const Index last = lesser(after, channels - 1 - channel);
     for (Index step = -lesser(before, channel); step <= last; ++step) {
-      const A x = input[offset + step * channel_stride];
-      squares += x * x;
+      const auto x = load(input + step * channel_stride, at, 1);
+      unrolled<kStepsIn<At>>([&](int i) { squares[i] += x[i] * x[i]; });
     }
-    return k + alpha_per_channel * squares;
+    unrolled<kStepsIn<At>>([&](int i) { squares[i] = k + alpha_per_channel * squares[i]; });
+    return squares;
   }
 
   /// Calls `use(i, scale)` for `count` pixels that lie side by side.
@@ -49,82 +53,106 @@ struct Neighbourhood {
 
 template <class T>
 struct Normalize {
+  static constexpr int kFirstCoordinate = 2;
   Neighbourhood<T> near;
   T* output;
 
-  OPDIFF_HD void put(Index to, Index from, Acc<T> scale) const {
-    output[to] = T(near.input[from] / near.divisor(scale));
+  template <class At>
+  OPDIFF_HD void put(const At& at, const Acc<T>* scales) const {
+    const auto x = load(near.input, at, 1);
+    store(output, at, 0, [&](int i) OPDIFF_INLINE { return x[i] / near.divisor(scales[i]); });
   }
-  OPDIFF_HD void operator()(const Offsets<3>& at) const { put(at[0], at[1], near.scale(at[1], at[2])); }
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    put(at, near.scales(at, first_of(at)[2]).data());
+  }
 
   bool line(auto lanes, const Offsets<3>& at, const Offsets<3>& pace, Index count) const requires Hastened<T> {
-    if (pace != Offsets<3>{1, 1, 0}) return false;
-    near.each_scale(lanes, at[1], at[2], count, [&](Index i, Acc<T> scale) { put(at[0] + i, at[1] + i, scale); });
+    constexpr Offsets<3> kDense{1, 1, 0};
+    if (pace != kDense) return false;
+    near.each_scale(lanes, at[1], at[2], count, [&](Index i, Acc<T> scale) { put(moved(at, kDense, i), &scale); });
     return true;
   }
 };
 
-/// What an element of the output passes back: to its own input, and, through its scale, to each of its neighbours.
+/// What each element of the output passes back: to its own input, and, through its scale, to each of its neighbours.
 template <class A>
 struct Shares {
-  A own, neighbours;
+  A *own, *neighbours;
 };
 
 template <class T>
 struct ShareOut {
+  static constexpr int kFirstCoordinate = 3;
   Neighbourhood<T> near;
   const T* upstream;
-  Shares<Acc<T>>* shares;
+  Shares<Acc<T>> shares;
   Index first_channel;
 
-  OPDIFF_HD void put(Index to, Index from, Index gradient, Acc<T> scale) const {
-    const Acc<T> own = upstream[gradient] / near.divisor(scale);
-    shares[to] = {own, own * (near.input[from] / scale)};
+  template <class At>
+  OPDIFF_HD void put(const At& at, const Acc<T>* scales) const {
+    const auto x = load(near.input, at, 1), g = load(upstream, at, 2);
+    Acc<T> own[kStepsIn<At>];
+    store(shares.own, at, 0, [&](int i) OPDIFF_INLINE { return own[i] = g[i] / near.divisor(scales[i]); });
+    store(shares.neighbours, at, 0, [&](int i) OPDIFF_INLINE { return own[i] * (x[i] / scales[i]); });
   }
-  OPDIFF_HD void operator()(const Offsets<4>& at) const {
-    put(at[0], at[1], at[2], near.scale(at[1], first_channel + at[3]));
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    put(at, near.scales(at, first_channel + first_of(at)[3]).data());
   }
 
   bool line(auto lanes, const Offsets<4>& at, const Offsets<4>& pace, Index count) const requires Hastened<T> {
-    if (pace != Offsets<4>{1, 1, 1, 0}) return false;
+    constexpr Offsets<4> kDense{1, 1, 1, 0};
+    if (pace != kDense) return false;
     near.each_scale(lanes, at[1], first_channel + at[3], count,
-                    [&](Index i, Acc<T> scale) { put(at[0] + i, at[1] + i, at[2] + i, scale); });
+                    [&](Index i, Acc<T> scale) { put(moved(at, kDense, i), &scale); });
     return true;
   }
 };
 
 template <class T>
 struct Collect {
+  static constexpr int kFirstCoordinate = 3;
   Neighbourhood<T> near;
-  const Shares<Acc<T>>* shares;
+  Shares<Acc<T>> shares;
   Index share_stride;
   T* grad_input;
   Index first_channel;
 
-  /// Calls `use(offset)` for the shares of the channels that have this one as a neighbour.
+  /// Calls `use(shares)` for the channels that have this one as a neighbour, moved to this one's offsets.
   template <class Use>
-  OPDIFF_HD void each_giver(Index share, Index channel, const Use& use) const {
+  OPDIFF_HD void each_giver(Index channel, const Use& use) const {
     const Index last = lesser(near.before, near.channels - 1 - (first_channel + channel));
-    for (Index step = -lesser(near.after, first_channel + channel); step <= last; ++step)
-      use(share + step * share_stride);
+    for (Index step = -lesser(near.after, first_channel + channel); step <= last; ++step) {
+      use(shares.neighbours + step * share_stride);
+    }
   }
-  OPDIFF_HD void put(Index to, Index from, Index share, Acc<T> sum) const {
-    grad_input[to] = T(shares[share].own - 2 * near.alpha_per_channel * near.beta * near.input[from] * sum);
+  template <class At>
+  OPDIFF_HD void put(const At& at, const Acc<T>* sums) const {
+    const auto x = load(near.input, at, 1);
+    const auto own = load(shares.own, at, 2);
+    store(grad_input, at, 0, [&](int i) { return own[i] - 2 * near.alpha_per_channel * near.beta * x[i] * sums[i]; });
   }
-  OPDIFF_HD void operator()(const Offsets<4>& at) const {
-    Acc<T> sum = 0;
-    each_giver(at[2], at[3], [&](Index giver) { sum += shares[giver].neighbours; });
-    put(at[0], at[1], at[2], sum);
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    Acc<T> sums[kStepsIn<At>] = {};
+    each_giver(first_of(at)[3], [&](const Acc<T>* giver) OPDIFF_INLINE {
+      const auto given = load(giver, at, 2);
+      unrolled<kStepsIn<At>>([&](int i) { sums[i] += given[i]; });
+    });
+    put(at, sums);
   }
 
   bool line(auto lanes, const Offsets<4>& at, const Offsets<4>& pace, Index count) const requires Hastened<T> {
-    if (pace != Offsets<4>{1, 1, 1, 0}) return false;
+    constexpr Offsets<4> kDense{1, 1, 1, 0};
+    if (pace != kDense) return false;
     for (Index first = 0; first < count; first += kStretch) {
       const Index length = lesser(kStretch, count - first);
       Acc<T> sums[kStretch] = {};
-      each_giver(at[2] + first, at[3],
-                 [&](Index giver) { lanes.each(length, [&](Index i) { sums[i] += shares[giver + i].neighbours; }); });
-      lanes.each(length, [&](Index i) { put(at[0] + first + i, at[1] + first + i, at[2] + first + i, sums[i]); });
+      each_giver(at[3], [&](const Acc<T>* giver) {
+        lanes.each(length, [&](Index i) { sums[i] += giver[at[2] + first + i]; });
+      });
+      lanes.each(length, [&](Index i) { put(moved(at, kDense, first + i), sums + i); });
     }
     return true;
   }
@@ -165,22 +193,28 @@ void forward(const Context& context) {
 template <class T>
 void backward_tile(const Context& context, const Tensor& input, const Tensor& upstream, const Tensor& grad_input,
                    const Box& tile) {
-  using Share = Shares<Acc<T>>;
   const Neighbourhood<T> near = neighbourhood<T>(context, input, tile);
   Box halo = tile;
   halo.start[1] = greater(tile.start[1] - near.after, 0);
   halo.size[1] = lesser(tile.start[1] + tile.size[1] + near.before, near.channels) - halo.start[1];
 
-  auto* shares = static_cast<Share*>(context.scratch("shares", element_count(halo.size) * Index{sizeof(Share)}));
+  const auto scratch = [&](const char* name) {
+    return context.scratch(name, acc_dtype(input.dtype), halo.size).template data<Acc<T>>();
+  };
+  const Shares<Acc<T>> shares{scratch("own shares"), scratch("neighbours' shares")};
   if (context.planning()) return;
   const Sizes strides = contiguous_strides(halo.size);
   const Sizes channel = coordinate(input.rank(), 1);
   for_each(context, walk(halo.size, {strides, input.strides, upstream.strides, channel}),
            ShareOut<T>{neighbourhood<T>(context, input, halo), upstream.slice(halo).data<T>(), shares, halo.start[1]},
            {kPowCost});
+  const Index skipped = (tile.start[1] - halo.start[1]) * strides[1];
   for_each(context, walk(tile.size, {grad_input.strides, input.strides, strides, channel}),
-           Collect<T>{near, shares + (tile.start[1] - halo.start[1]) * strides[1], strides[1],
-                      grad_input.slice(tile).data<T>(), tile.start[1]},
+           Collect<T>{near,
+                      {shares.own + skipped, shares.neighbours + skipped},
+                      strides[1],
+                      grad_input.slice(tile).data<T>(),
+                      tile.start[1]},
            {kPowCost});
 }
 

@@ -10,6 +10,7 @@ constexpr Index kNowhere = -1;
 
 template <class T>
 struct Largest {
+  static constexpr int kFirstCoordinate = 2;
   struct State {
     PoolWindow window;
     Acc<T> value;
@@ -32,22 +33,40 @@ struct Largest {
     offer(state, static_cast<Acc<T>>(input[at[0] + state.window.shift]), tap);
   }
 
-  void add_row(State& state, const PoolStep& row) const requires Hastened<T> {
-    windows.each_tap(state.window, row, pixel_strides,
-                     [&](Index offset, Index tap) { offer(state, input[offset], tap); });
+  // For taps that come in order, so that the first of equal values, or the first NaN, stays.
+  static OPDIFF_HD bool beats(Acc<T> value, Acc<T> best) { return !(value <= best) & !std::isnan(best); }
+
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    const PoolWindow window = windows.at(first_of(at));
+    Acc<T> best[kStepsIn<At>];
+    Index best_tap[kStepsIn<At>] = {};
+    unrolled<kStepsIn<At>>([&](int i) { best[i] = -INFINITY; });
+    windows.each_tap(window, pixel_strides, [&](Index offset, Index tap) OPDIFF_INLINE {
+      const auto values = load(input + offset, at, 0);
+      unrolled<kStepsIn<At>>([&](int i) {
+        const bool wins = beats(values[i], best[i]);
+        best_tap[i] = wins ? tap : best_tap[i];
+        best[i] = wins ? values[i] : best[i];
+      });
+    });
+    if (output != nullptr) return store(output, at, 1, [&](int i) { return best[i]; });
+    const bool is_empty = window.count[0] <= 0 || window.count[1] <= 0 || window.count[2] <= 0;
+    const Index first = first_pixel(first_of(at));
+    store(pixels, at, 1, [&](int i) { return is_empty ? kNowhere : first + best_tap[i]; });
   }
 
-  Span do_rows(auto lanes, const PoolStep& line, const PoolStep& pace, Index count) const {
+  bool line(auto lanes, const PoolRow& line, const PoolRow& pace, Index count) const requires Hastened<T> {
     // A tap is kept as an int, which is as wide as a value.
-    if (pixel_strides[0] * windows.axes[0].input.value() > std::numeric_limits<int>::max()) return {0, 0};
-    return windows.each_alike(line, pace, count, [&](const PoolWindows::Alike& some) {
+    if (pixel_strides[0] * windows.axes[0].input.value() > std::numeric_limits<int>::max()) return false;
+    const auto inner = [&](const PoolWindows::Alike& some) {
       Acc<T> best[PoolWindows::Alike::kMost];
       int best_tap[PoolWindows::Alike::kMost] = {};
       lanes.each(some.count, [&](Index i) { best[i] = -INFINITY; });
-      windows.each_tap(some.window, some.row, pixel_strides, [&](Index offset, Index tap) {
+      windows.each_tap(some.window, pixel_strides, [&](Index offset, Index tap) {
         lanes.each(some.count, [&](Index i) {
-          const Acc<T> value = input[offset + i * some.step];
-          const bool wins = !(value <= best[i]) & !std::isnan(best[i]);
+          const Acc<T> value = input[some.row[0] + offset + i * some.step];
+          const bool wins = beats(value, best[i]);
           best_tap[i] = wins ? static_cast<int>(tap) : best_tap[i];
           best[i] = wins ? value : best[i];
         });
@@ -57,7 +76,8 @@ struct Largest {
       const Index first = first_pixel(some.row);
       const Index stride = windows.axes[2].stride.value();
       lanes.each(some.count, [&](Index i) { pixels[some.row[1] + i * pace[1]] = first + i * stride + best_tap[i]; });
-    });
+    };
+    return windows.each_alike(line, pace, count, inner, *this);
   }
 
   OPDIFF_HD void merge(State& state, const State& more) const {
@@ -78,7 +98,8 @@ struct Largest {
     }
     pixels[row[1]] = state.tap == kNowhere ? kNowhere : first_pixel(row) + state.tap;
   }
-  OPDIFF_HD Index first_pixel(const PoolStep& row) const {
+  template <std::size_t N>
+  OPDIFF_HD Index first_pixel(const Offsets<N>& row) const {
     Index pixel = 0;
     OPDIFF_UNROLL
     for (int axis = 0; axis < kVolumeAxes; ++axis) {
@@ -90,14 +111,19 @@ struct Largest {
 
 template <class T>
 struct Route {
+  static constexpr int kFirstCoordinate = 3;
   const Index* pixels;
   const T* upstream;
   Scatter<Acc<T>> sums;
   Index first_volume;
 
-  OPDIFF_HD void operator()(const Offsets<3>& at) const {
-    const Index pixel = pixels[at[0]];
-    if (pixel != kNowhere) sums.add(first_volume + at[2] + pixel, static_cast<Acc<T>>(upstream[at[1]]));
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    const auto pixel = load(pixels, at, 0);
+    const auto g = load(upstream, at, 1);
+    unrolled<kStepsIn<At>>([&](int i) OPDIFF_INLINE {
+      if (pixel[i] != kNowhere) sums.add(first_volume + offset_of(at, 2, i) + pixel[i], g[i]);
+    });
   }
 };
 

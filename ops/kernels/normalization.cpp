@@ -5,63 +5,94 @@
 namespace opdiff::kernels {
 namespace {
 
-/// Welford's running mean and sum of squared deviations, merged by Chan's rule. Uncentered, the mean stays 0.
+enum Operand { kInput, kGroup, kOutput, kWeight, kBias, kOperands };
+using At = Offsets<kOperands>;
+/// Within a group, with parameters for each element or for all.
 template <class T>
-struct Measure {
+inline constexpr auto kInGroup = paces_for<T>({At{1, 0, 1, 1, 1}, At{1, 0, 1, 1, 0}, At{1, 0, 1, 0, 1},
+                                               At{1, 0, 1, 0, 0}});
+
+/// With the statistics that are stored.
+template <class T>
+struct Normalize {
+  using A = Acc<T>;
+  static constexpr auto kPaces = kInGroup<T>;
+  static constexpr Batching kBatching = packs_of<T>(1);
+  const T *input, *weight, *bias;
+  GroupStatistics<A>* statistics;
+  T* output;
+
+  bool takes(const Packing& packing) const {
+    return packing.repeats(kGroup) && packing.suits(input, kInput) && packing.suits(output, kOutput) &&
+           packing.suits(weight, kWeight) && packing.suits(bias, kBias);
+  }
+  template <class Steps>
+  OPDIFF_HD void operator()(const Steps& at) const {
+    const GroupStatistics<A>& group = statistics[first_of(at)[kGroup]];
+    put(group.mean, group.scale, at);
+  }
+  template <class Steps>
+  OPDIFF_HD void put(A mean, A scale, const Steps& at) const {
+    const auto x = load(input, at, kInput);
+    const auto factor = load_or(weight, at, kWeight, 1), term = load_or(bias, at, kBias, -0.0F);
+    store(output, at, kOutput, [&](int i) { return (x[i] - mean) * (scale * factor[i]) + term[i]; });
+  }
+};
+
+/// Measures a group, and then normalizes it while it is still in the cache. The mean and the squared deviations of a
+/// few elements at a time are merged by Chan's rule. Uncentered, the mean stays 0.
+template <class T>
+struct MeasureAndNormalize {
   using A = Acc<T>;
   struct State {
-    Index count;
-    A mean, squares;
+    A count, mean;
+    A squares;  ///< After `finish`, the scale.
   };
-  static constexpr auto kTermPaces = paces_for<T>({Offsets<2>{1, 0}});
-  const T* input;
-  GroupStatistics<A>* statistics;
-  A eps;
+  static constexpr auto kTermPaces = kInGroup<T>;
+  static constexpr Batching kBatching = packs_of<T>(2);
+  Normalize<T> normalize;
+  A count, eps;
   bool centered;
 
-  OPDIFF_HD State start(const Offsets<2>& /*row*/) const { return {}; }
-  OPDIFF_HD void add(State& moments, const Offsets<2>& at) const {
-    const A x = input[at[0]];
-    const A step = x - moments.mean;
-    ++moments.count;
-    if (centered) moments.mean += step * (1 / static_cast<A>(moments.count));
-    moments.squares += step * (x - moments.mean);
+  bool takes(const Packing& packing) const { return normalize.takes(packing); }
+  OPDIFF_HD State start(const At& /*row*/) const { return {}; }
+
+  template <class Steps>
+  OPDIFF_HD void add(State& moments, const Steps& at) const {
+    constexpr int kCount = kStepsIn<Steps>;
+    const auto x = load(normalize.input, at, kInput);
+    State more{kCount, 0, 0};
+    if (centered) {
+      unrolled<kCount>([&](int i) { more.mean += x[i]; });
+      more.mean /= kCount;
+    }
+    unrolled<kCount>([&](int i) { more.squares += (x[i] - more.mean) * (x[i] - more.mean); });
+    merge(moments, more);
   }
-  bool add_line(auto lanes, State& moments, const Offsets<2>& at, Index count) const {
-    const auto x = [&](Index i) { return static_cast<A>(input[at[0] + i]); };
-    const A mean = centered ? lanes.template sum<A>(count, x) / static_cast<A>(count) : 0;
-    merge(moments, {count, mean, lanes.template sum<A>(count, [&](Index i) { return (x(i) - mean) * (x(i) - mean); })});
+  bool add_line(auto lanes, State& moments, const At& at, Index length) const {
+    const auto x = [&](Index i) { return static_cast<A>(normalize.input[at[kInput] + i]); };
+    const A mean = centered ? lanes.template sum<A>(length, x) / static_cast<A>(length) : 0;
+    merge(moments, {static_cast<A>(length), mean,
+                    lanes.template sum<A>(length, [&](Index i) { return (x(i) - mean) * (x(i) - mean); })});
     return true;
   }
 
   OPDIFF_HD void merge(State& moments, const State& more) const {
     if (more.count == 0) return;
     const A step = more.mean - moments.mean;
-    const A shift = step * (static_cast<A>(more.count) / static_cast<A>(moments.count + more.count));
-    moments.squares += more.squares + step * (shift * static_cast<A>(moments.count));
+    const A shift = step * (more.count / (moments.count + more.count));
+    moments.squares += more.squares + step * (shift * moments.count);
     moments.mean += shift;
     moments.count += more.count;
   }
-  OPDIFF_HD void finish(State& moments, const Offsets<2>& row) const {
-    const A variance = moments.squares / static_cast<A>(moments.count);
-    statistics[row[1]] = {moments.mean, variance, 1 / std::sqrt(variance + eps)};
+  OPDIFF_HD void finish(State& moments, const At& row) const {
+    const A variance = moments.squares / count;
+    moments.squares = 1 / std::sqrt(variance + eps);
+    normalize.statistics[row[kGroup]] = {moments.mean, variance, moments.squares};
   }
-};
-
-template <class T>
-struct Normalize {
-  static constexpr auto kPaces =
-      paces_for<T>({Offsets<5>{1, 1, 0, 1, 1}, Offsets<5>{1, 1, 0, 1, 0}, Offsets<5>{1, 1, 0, 0, 0}});
-  const T *input, *weight, *bias;
-  const GroupStatistics<Acc<T>>* statistics;
-  T* output;
-
-  OPDIFF_HD void operator()(const Offsets<5>& at) const {
-    const auto [to, from, group, factor, term] = at;
-    Acc<T> scale = statistics[group].scale;
-    if (weight != nullptr) scale *= weight[factor];
-    const Acc<T> scaled = (input[from] - statistics[group].mean) * scale;
-    output[to] = T(bias != nullptr ? scaled + bias[term] : scaled);
+  template <class Steps>
+  OPDIFF_HD void apply(const State& moments, const Steps& at) const {
+    normalize.put(moments.mean, moments.squares, at);
   }
 };
 
@@ -95,29 +126,24 @@ Tensor Norm::statistics(const Context& context) const {
   return per_group(context, "statistics", wide ? sizeof(GroupStatistics<double>) : sizeof(GroupStatistics<float>));
 }
 
-void measure_groups(const Context& context, const Norm& norm) {
-  const Tensor input = norm.view(context.input("input"));
-  const Tensor statistics = norm.statistics(context);
-  if (input.count() == 0) return;
-  visit_float(input.dtype, [&]<class T>() {
-    using A = Acc<T>;
-    reduce(context, norm.shape, norm.group_axes, {input.strides, statistics.strides},
-           Measure<T>{input.data<T>(), statistics.data<GroupStatistics<A>>(), static_cast<A>(norm.eps), norm.centered},
-           4);
-  });
-}
-
 void normalize(const Context& context, const Norm& norm) {
   const Tensor input = norm.view(context.input("input"));
   const Tensor weight = norm.parameter(context, "weight");
   const Tensor bias = norm.parameter(context, "bias");
   const Tensor statistics = norm.statistics(context);
   const Tensor output = norm.view(context.output("output", context.input("input").shape));
+  if (input.count() == 0) return;
+  if constexpr (executor::kIsGpu) {
+    if (normalize_dense_rows(context, norm, output)) return;
+  }
+  const Sizes strides[] = {input.strides, statistics.strides, output.strides, weight.strides, bias.strides};
   visit_float(input.dtype, [&]<class T>() {
-    for_each(context,
-             walk(norm.shape, {output.strides, input.strides, statistics.strides, weight.strides, bias.strides}),
-             Normalize<T>{input.data<T>(), weight.data<T>(), bias.data<T>(), statistics.data<GroupStatistics<Acc<T>>>(),
-                          output.data<T>()});
+    using A = Acc<T>;
+    const Normalize<T> body{input.data<T>(), weight.data<T>(), bias.data<T>(), statistics.data<GroupStatistics<A>>(),
+                            output.data<T>()};
+    if (!norm.measures) return for_each(context, walk(norm.shape, strides), body);
+    reduce(context, norm.shape, norm.group_axes, strides,
+           MeasureAndNormalize<T>{body, static_cast<A>(norm.group_size()), static_cast<A>(norm.eps), norm.centered}, 4);
   });
 }
 

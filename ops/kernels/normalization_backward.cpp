@@ -18,106 +18,131 @@ struct Terms {
   const T *input, *upstream, *weight;
   const GroupStatistics<A>* statistics;
 
-  OPDIFF_HD A scale(const At& at) const { return statistics[at[kGroup]].scale; }
-  OPDIFF_HD A deviation(const At& at) const { return input[at[kInput]] - statistics[at[kGroup]].mean; }
-  OPDIFF_HD A weighted(const At& at, A x) const { return weight != nullptr ? x * weight[at[kWeight]] : x; }
+  bool suit(const Packing& packing) const {
+    return packing.repeats(kGroup) && packing.suits(input, kInput) && packing.suits(upstream, kUpstream) &&
+           packing.suits(weight, kWeight);
+  }
 };
 
-/// A group's means of the weighted upstream gradient, and of that times the standardized input.
-template <class A>
-struct Means {
-  A plain, standardized;
-};
-
+/// Where the statistics were given, and so do not depend on the input.
 template <class T>
-struct Project : Sums<Acc<T>, 2> {
+struct ScaledGradient {
+  static constexpr auto kPaces = kInGroup<T>;
+  static constexpr Batching kBatching = packs_of<T>(1);
+  Terms<T> terms;
+  T* grad_input;
+
+  bool takes(const Packing& packing) const { return terms.suit(packing) && packing.suits(grad_input, kResult); }
+  template <class Steps>
+  OPDIFF_HD void operator()(const Steps& at) const {
+    const auto g = load(terms.upstream, at, kUpstream), factor = load_or(terms.weight, at, kWeight, 1);
+    const Acc<T> scale = terms.statistics[first_of(at)[kGroup]].scale;
+    store(grad_input, at, kResult, [&](int i) { return g[i] * (scale * factor[i]); });
+  }
+};
+
+/// The state is a group's sums, and then its means, of the weighted upstream gradient, and of that times the
+/// standardized input.
+template <class T>
+struct InputGradient : Sums<Acc<T>, 2> {
   using A = Acc<T>;
   using State = typename Sums<A, 2>::State;
   static constexpr auto kTermPaces = kInGroup<T>;
+  static constexpr Batching kBatching = packs_of<T>(2);
   Terms<T> terms;
-  Means<A>* means;
+  T* grad_input;
   A count;
   bool centered;
 
-  OPDIFF_HD void add(State& sums, const At& at) const {
-    const A g = terms.weighted(at, terms.upstream[at[kUpstream]]);
-    sums[0] += g;
-    sums[1] += g * terms.deviation(at);
+  bool takes(const Packing& packing) const { return terms.suit(packing) && packing.suits(grad_input, kResult); }
+  template <class Steps>
+  OPDIFF_HD void add(State& sums, const Steps& at) const {
+    const auto x = load(terms.input, at, kInput), g = load(terms.upstream, at, kUpstream);
+    const auto factor = load_or(terms.weight, at, kWeight, 1);
+    const A mean = terms.statistics[first_of(at)[kGroup]].mean;
+    unrolled<kStepsIn<Steps>>([&](int i) {
+      sums[0] += g[i] * factor[i];
+      sums[1] += g[i] * factor[i] * (x[i] - mean);
+    });
   }
   OPDIFF_HD void finish(State& sums, const At& row) const {
-    means[row[kGroup]] = {centered ? sums[0] / count : 0, sums[1] * terms.scale(row) / count};
+    sums = {centered ? sums[0] / count : 0, sums[1] * terms.statistics[row[kGroup]].scale / count};
+  }
+  template <class Steps>
+  OPDIFF_HD void apply(const State& means, const Steps& at) const {
+    const auto x = load(terms.input, at, kInput), g = load(terms.upstream, at, kUpstream);
+    const auto factor = load_or(terms.weight, at, kWeight, 1);
+    const GroupStatistics<A> group = terms.statistics[first_of(at)[kGroup]];
+    store(grad_input, at, kResult, [&](int i) {
+      return input_gradient(g[i] * factor[i], (x[i] - group.mean) * group.scale, means[0], means[1], group.scale);
+    });
   }
 };
 
 template <class T>
-struct InputGradient {
-  using A = Acc<T>;
-  static constexpr auto kPaces = kInGroup<T>;
-  Terms<T> terms;
-  const Means<A>* means;  ///< Null where the statistics are given.
-  T* grad_input;
-
-  OPDIFF_HD void operator()(const At& at) const {
-    const A g = terms.upstream[at[kUpstream]];
-    const A scale = terms.scale(at);
-    if (means == nullptr) {
-      grad_input[at[kResult]] = T(g * terms.weighted(at, scale));
-      return;
-    }
-    const Means<A> mean = means[at[kGroup]];
-    const A standardized = terms.deviation(at) * scale;
-    grad_input[at[kResult]] = T((terms.weighted(at, g) - mean.plain - standardized * mean.standardized) * scale);
-  }
-};
-
-template <class T>
-struct WeightGradient : Sums<Acc<T>> {
-  using State = typename Sums<Acc<T>>::State;
+struct ParameterGradients : Sums<Acc<T>, 2> {
+  using State = typename Sums<Acc<T>, 2>::State;
   static constexpr auto kTermPaces = paces_for<T>({At{1, 1, 0, 0, 0}});
   static constexpr auto kRowPaces = paces_for<T>({At{1, 1, 1, 0, 1}});
+  static constexpr Batching kBatching = packs_of<T>(2);
   Terms<T> terms;
   T* grad_weight;
+  T* grad_bias;  ///< May be null.
 
-  OPDIFF_HD void add(State& sum, const At& at) const {
-    sum[0] += terms.upstream[at[kUpstream]] * (terms.deviation(at) * terms.scale(at));
+  bool takes(const Packing& packing) const { return terms.suit(packing); }
+  template <class Steps>
+  OPDIFF_HD void add(State& sums, const Steps& at) const {
+    const auto x = load(terms.input, at, kInput), g = load(terms.upstream, at, kUpstream);
+    unrolled<kStepsIn<Steps>>([&](int i) {
+      const GroupStatistics<Acc<T>>& group = terms.statistics[offset_of(at, kGroup, i)];
+      sums[0] += g[i] * ((x[i] - group.mean) * group.scale);
+      sums[1] += g[i];
+    });
   }
-  OPDIFF_HD void finish(State& sum, const At& row) const { grad_weight[row[kResult]] = T(sum[0]); }
+  OPDIFF_HD void finish(State& sums, const At& row) const {
+    grad_weight[row[kResult]] = T(sums[0]);
+    if (grad_bias != nullptr) grad_bias[row[kResult]] = T(sums[1]);
+  }
 };
 
 template <class T>
-void input_and_weight_gradients(const Context& context, const Norm& norm, const Tensor& upstream) {
+void input_and_weight_gradients(const Context& context, const Norm& norm, const NormTensors& of) {
   using A = Acc<T>;
-  const Tensor input = norm.view(context.input("input"));
-  const Tensor weight = norm.parameter(context, "weight");
-  const Tensor statistics = norm.statistics(context);
-  const Terms<T> terms{input.data<T>(), upstream.data<T>(), weight.data<T>(), statistics.data<GroupStatistics<A>>()};
-  Sizes strides[kOperands] = {input.strides, upstream.strides, weight.strides, statistics.strides};
-
-  if (context.wants_grad("input")) {
-    const Tensor grad_input = norm.view(context.gradient("input"));
-    strides[kResult] = grad_input.strides;
-    Means<A>* means = nullptr;
-    if (norm.measures && input.count() > 0) {
-      means = norm.per_group(context, "means", sizeof(Means<A>)).data<Means<A>>();
-      const auto count = static_cast<A>(element_count(pick(norm.shape, norm.group_axes)));
-      reduce(context, norm.shape, norm.group_axes, strides, Project<T>{{}, terms, means, count, norm.centered}, 2);
+  const Terms<T> terms{of.input.data<T>(), of.upstream.data<T>(), of.weight.data<T>(),
+                       of.statistics.data<GroupStatistics<A>>()};
+  Sizes strides[kOperands] = {of.input.strides, of.upstream.strides, of.weight.strides, of.statistics.strides};
+  if (of.grad_input && of.input.count() > 0) {
+    strides[kResult] = of.grad_input->strides;
+    if (norm.measures) {
+      reduce(context, norm.shape, norm.group_axes, strides,
+             InputGradient<T>{{}, terms, of.grad_input->data<T>(), static_cast<A>(norm.group_size()), norm.centered},
+             4);
+    } else {
+      for_each(context, walk(norm.shape, strides, Order::kMemory), ScaledGradient<T>{terms, of.grad_input->data<T>()});
     }
-    for_each(context, walk(norm.shape, strides, Order::kMemory), InputGradient<T>{terms, means, grad_input.data<T>()});
   }
-  if (context.wants_grad("weight")) {
-    const Tensor grad_weight = norm.parameter_view(context.gradient("weight"));
-    strides[kResult] = grad_weight.strides;
-    reduce(context, norm.shape, join(axis_range(0, norm.parameters_from), axis_range(norm.parameters_to, input.rank())),
-           strides, WeightGradient<T>{{}, terms, grad_weight.data<T>()}, 2);
+  if (of.grad_weight) {
+    strides[kResult] = of.grad_weight->strides;
+    const Sizes axes = join(axis_range(0, norm.parameters_from), axis_range(norm.parameters_to, of.input.rank()));
+    T* const grad_bias = of.grad_bias ? of.grad_bias->data<T>() : nullptr;
+    reduce(context, norm.shape, axes, strides, ParameterGradients<T>{{}, terms, of.grad_weight->data<T>(), grad_bias},
+           2);
   }
 }
 
 }  // namespace
 
 void normalize_backward(const Context& context, const Norm& norm) {
-  const Tensor upstream = norm.view(context.grad_output(context.input("input").shape));
-  visit_float(upstream.dtype, [&]<class T>() { input_and_weight_gradients<T>(context, norm, upstream); });
-  if (context.wants_grad("bias")) sum_into(context, norm.parameter_view(context.gradient("bias")), upstream);
+  NormTensors of{norm.view(context.input("input")), norm.view(context.grad_output(context.input("input").shape)),
+                 norm.parameter(context, "weight"), norm.statistics(context)};
+  if (context.wants_grad("input")) of.grad_input = norm.view(context.gradient("input"));
+  if (context.wants_grad("weight")) of.grad_weight = norm.parameter_view(context.gradient("weight"));
+  if (context.wants_grad("bias")) of.grad_bias = norm.parameter_view(context.gradient("bias"));
+  if constexpr (executor::kIsGpu) {
+    if (gradients_of_dense_rows(context, norm, of)) return;
+  }
+  visit_float(of.input.dtype, [&]<class T>() { input_and_weight_gradients<T>(context, norm, of); });
+  if (of.grad_bias && !of.grad_weight) sum_into(context, *of.grad_bias, of.upstream);
 }
 
 }  // namespace opdiff::kernels

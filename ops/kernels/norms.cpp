@@ -48,8 +48,7 @@ Norm batch_norm(const Context& context) {
   require(context.has_input("running_mean") == context.has_input("running_var"),
           "running_mean and running_var come together");
   require(norm.measures || context.has_input("running_mean"), "inference needs running_mean and running_var");
-  require(!norm.measures || element_count(pick(norm.shape, norm.group_axes)) != 1,
-          "training needs more than one value in each channel");
+  require(!norm.measures || norm.group_size() != 1, "training needs more than one value in each channel");
   return norm;
 }
 
@@ -83,7 +82,7 @@ void exchange_running_statistics(const Context& context, const Norm& norm) {
             "running statistics that are updated cannot be broadcast");
   }
   if (mean.count() == 0) return;
-  const auto count = static_cast<double>(element_count(pick(norm.shape, norm.group_axes)));
+  const auto count = static_cast<double>(norm.group_size());
   const Tensor statistics = norm.statistics(context);
   visit_float(mean.dtype, [&]<class T>() {
     using A = Acc<T>;
@@ -97,9 +96,9 @@ void exchange_running_statistics(const Context& context, const Norm& norm) {
 template <Norm (*Describe)(const Context&)>
 void forward(const Context& context) {
   const Norm norm = Describe(context);
-  if (norm.measures) measure_groups(context, norm);
+  if (norm.measures) normalize(context, norm);
   if (context.has_input("running_mean")) exchange_running_statistics(context, norm);
-  normalize(context, norm);
+  if (!norm.measures) normalize(context, norm);
 }
 
 template <Norm (*Describe)(const Context&)>

@@ -1,4 +1,4 @@
-// What the four pooling ops share: their windows, and a reduction over each.
+// What the four pooling ops share: their windows, and the loop over them.
 #pragma once
 
 #include "ops/kernels/core/reduce.hpp"
@@ -43,7 +43,9 @@ struct PoolAxis {
   }
 };
 
-/// A step of a reduction over windows: offsets in the input and the output, the output's coordinates, and the tap's.
+/// A window: offsets in the input and the output, and the output's coordinates.
+using PoolRow = Offsets<5>;
+/// A step of a reduction over windows: the same, and the tap's coordinates.
 using PoolStep = Offsets<8>;
 
 /// One window, as a reducer keeps it in its state.
@@ -59,7 +61,8 @@ struct PoolWindows {
   std::array<Index, kVolumeAxes> strides;  ///< The input's.
   std::array<Index, kVolumeAxes> origin;   ///< Where the steps' coordinates start.
 
-  OPDIFF_HD PoolWindow at(const PoolStep& row) const {
+  template <std::size_t N>
+  OPDIFF_HD PoolWindow at(const Offsets<N>& row) const {
     PoolWindow window{};
     OPDIFF_UNROLL
     for (int axis = 0; axis < kVolumeAxes; ++axis) {
@@ -70,18 +73,21 @@ struct PoolWindows {
     return window;
   }
 
-  /// Calls `use(offset, place)` for each tap of a window that is in the input, in order. `place` is the tap's distance
-  /// from the first, by `place_strides`.
+  /// Calls `use(offset, place)` for each tap of a window that is in the input, in order. `offset` counts from the
+  /// row's, and `place` is the tap's distance from the first, by `place_strides`.
   template <class Use>
-  void each_tap(const PoolWindow& window, const PoolStep& row, const std::array<Index, kVolumeAxes>& place_strides,
-                const Use& use) const {
+  OPDIFF_HD void each_tap(const PoolWindow& window, const std::array<Index, kVolumeAxes>& place_strides,
+                          const Use& use) const {
     const auto far = [&](int axis, Index taps) { return taps * axes[axis].dilation.value(); };
     const Index pace = far(2, strides[2]);
     const Index place_pace = far(2, place_strides[2]);
+    OPDIFF_ROLLED
     for (Index z = 0; z < window.count[0]; ++z) {
+      OPDIFF_ROLLED
       for (Index y = 0; y < window.count[1]; ++y) {
-        Index offset = row[0] + window.shift + far(0, z) * strides[0] + far(1, y) * strides[1];
+        Index offset = window.shift + far(0, z) * strides[0] + far(1, y) * strides[1];
         Index place = far(0, z) * place_strides[0] + far(1, y) * place_strides[1];
+        OPDIFF_ROLLED
         for (Index x = 0; x < window.count[2]; ++x, offset += pace, place += place_pace) use(offset, place);
       }
     }
@@ -90,26 +96,26 @@ struct PoolWindows {
   /// Some neighbours along the width, whose windows are the first one's, each `step` further into the input.
   struct Alike {
     static constexpr Index kMost = 128;
-    PoolStep row;
+    PoolRow row;
     PoolWindow window;
     Index step, count;
   };
 
-  /// Calls `use(Alike)` for the inner windows of a line of rows, if it runs along the width. Returns which those are.
-  template <class Use>
-  Span each_alike(const PoolStep& line, const PoolStep& pace, Index count, const Use& use) const {
+  /// If a line of rows runs along the width, calls `use(Alike)` for its inner windows and `other(row)` for the rest.
+  template <class Use, class Other>
+  bool each_alike(const PoolRow& line, const PoolRow& pace, Index count, const Use& use, const Other& other) const {
     const Span inner = axes[2].inner();
     const Index first = greater(inner.first - origin[2] - line[4], 0);
     const Index end = lesser(inner.first + inner.count - origin[2] - line[4], count);
-    if (pace[4] != 1 || end <= first) return {0, 0};
+    if (pace[4] != 1 || end <= first) return false;
     for (Index start = first; start < end; start += Alike::kMost) {
-      PoolStep row = line;
-      for (std::size_t operand = 0; operand < row.size(); ++operand) row[operand] += start * pace[operand];
+      const PoolRow row = moved(line, pace, start);
       const PoolWindow window = at(row);
-      if (window.count[0] <= 0 || window.count[1] <= 0) return {0, 0};
+      if (window.count[0] <= 0 || window.count[1] <= 0) return false;
       use(Alike{row, window, axes[2].stride.value() * strides[2], lesser(Alike::kMost, end - start)});
     }
-    return {first, end - first};
+    for (Index i = first > 0 ? 0 : end; i < count; i = i + 1 == first ? end : i + 1) other(moved(line, pace, i));
+    return true;
   }
 };
 
@@ -120,12 +126,16 @@ struct Pool {
   Tensor volumes(const Tensor& tensor) const { return as_volumes(tensor, spatial_axes); }
 
   /// Reduces the windows of a box of the output into `to`, which has the box's shape. `make(windows, input)` gives
-  /// the reducer, for the box's batches and channels of the input.
+  /// a reducer for the box's batches and channels of the input, which is also a body that takes small windows whole.
   template <class Make>
   void reduce_windows(const Context& context, const Tensor& to, const Box& box, const Make& make) const {
     const Tensor part = input.slice(volumes_of(box, input.shape));
     const PoolWindows windows{
         axes, {part.strides[2], part.strides[3], part.strides[4]}, {box.start[2], box.start[3], box.start[4]}};
+    if (const Index taps = element_count(most_taps); taps <= executor::kMostTermsInStep) {
+      const Sizes strides[] = {part.strides, to.strides, coordinate(5, 2), coordinate(5, 3), coordinate(5, 4)};
+      return for_each(context, walk(box.size, strides, Order::kMemory), make(windows, part), {4 * taps});
+    }
     Sizes steps = part.strides;
     for (int axis = 0; axis < kVolumeAxes; ++axis) steps.push_back(windows.strides[axis] * axes[axis].dilation.value());
     const auto along = [](Index axis) { return coordinate(8, axis); };

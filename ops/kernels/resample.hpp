@@ -41,16 +41,17 @@ struct Stencil {
   std::array<Axis, kVolumeAxes> axes;
   std::array<Index, kVolumeAxes> strides;  ///< Of the tensor that the taps index.
 
-  /// Calls `use(offset, weight)` for each tap. `at` is as `walk_volumes` gives it.
+  /// Calls `use(offset, weight)` for each tap, from the start of its volume. `at` is as `walk_volumes` gives it.
   template <class A, class Use>
-  OPDIFF_HD void visit(const Offsets<5>& at, Use& use) const {
+  OPDIFF_HD void visit(const Offsets<5>& at, const Use& use) const {
     const auto depth = axes[0].taps(at[2]);
     const auto height = axes[1].taps(at[3]);
     const auto width = axes[2].taps(at[4]);
     for (Index z = 0; z < depth.count(); ++z) {
       for (Index y = 0; y < height.count(); ++y) {
-        const Index row = at[1] + depth.index(z) * strides[0] + height.index(y) * strides[1];
+        const Index row = depth.index(z) * strides[0] + height.index(y) * strides[1];
         const A weight = depth.template weight<A>(z) * height.template weight<A>(y);
+        OPDIFF_ROLLED
         for (Index x = 0; x < width.count(); ++x) {
           use(row + width.index(x) * strides[2], weight * width.template weight<A>(x));
         }
@@ -69,7 +70,7 @@ struct Stencil {
     memo.rows.clear();
     for (Index z = 0; z < depth.count(); ++z) {
       for (Index y = 0; y < height.count(); ++y) {
-        memo.rows.push_back({at[1] + depth.index(z) * strides[0] + height.index(y) * strides[1],
+        memo.rows.push_back({depth.index(z) * strides[0] + height.index(y) * strides[1],
                              depth.template weight<A>(z) * height.template weight<A>(y)});
       }
     }
@@ -88,29 +89,32 @@ inline Walk<5> walk_volumes(const Tensor& outputs, const Tensor& tapped) {
 
 template <class T, class Axis>
 struct Resample {
+  static constexpr int kFirstCoordinate = 2;
   Stencil<Axis> stencil;
   const T* from;
   T* to;
 
-  struct Total {
-    const T* from;
-    Acc<T> sum = -0.0F;  // The identity of addition: a copied -0 stays one.
-    OPDIFF_HD void operator()(Index offset, Acc<T> weight) { sum += weight * static_cast<Acc<T>>(from[offset]); }
-  };
-
-  OPDIFF_HD void operator()(const Offsets<5>& at) const {
-    Total total{from};
-    stencil.template visit<Acc<T>>(at, total);
-    to[at[0]] = T(total.sum);
+  /// `each_tap(use)` calls `use(offset, weight)`.
+  template <class At, class EachTap>
+  OPDIFF_HD void blend(const At& at, const EachTap& each_tap) const {
+    Acc<T> sums[kStepsIn<At>];
+    unrolled<kStepsIn<At>>([&](int i) { sums[i] = -0.0F; });  // The identity of addition: a copied -0 stays one.
+    each_tap([&](Index offset, Acc<T> weight) OPDIFF_INLINE {
+      const auto x = load(from + offset, at, 1);
+      unrolled<kStepsIn<At>>([&](int i) { sums[i] += weight * x[i]; });
+    });
+    store(to, at, 0, [&](int i) { return sums[i]; });
+  }
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    blend(at, [&](const auto& use) OPDIFF_INLINE { stencil.template visit<Acc<T>>(first_of(at), use); });
   }
 
   using Memo = TapMemo<Acc<T>>;
   bool line(Memo& memo, const Offsets<5>& at, const Offsets<5>& pace, Index count) const requires Hastened<T> {
     if (!stencil.recall(memo, at, pace, count)) return false;
     for (Index i = 0; i < count; ++i) {
-      Total total{from};
-      memo.visit(i, total);
-      to[at[0] + i * pace[0]] = T(total.sum);
+      blend(Offsets<2>{at[0] + i * pace[0], at[1]}, [&](const auto& use) { memo.visit(i, use); });
     }
     return true;
   }
@@ -118,30 +122,30 @@ struct Resample {
 
 template <class T, class Axis>
 struct ResampleBack {
+  static constexpr int kFirstCoordinate = 2;
   Stencil<Axis> stencil;
   const T* upstream;
   Scatter<Acc<T>> sums;
   Index first_volume;
 
-  struct Share {
-    const ResampleBack& body;
-    Acc<T> grad;
-    OPDIFF_HD void operator()(Index offset, Acc<T> weight) const {
-      body.sums.add(body.first_volume + offset, weight * grad);
-    }
-  };
-
-  OPDIFF_HD void operator()(const Offsets<5>& at) const {
-    const Share share{*this, static_cast<Acc<T>>(upstream[at[0]])};
-    stencil.template visit<Acc<T>>(at, share);
+  template <class At, class EachTap>
+  OPDIFF_HD void share_out(const At& at, const EachTap& each_tap) const {
+    const auto g = load(upstream, at, 0);
+    each_tap([&](Index offset, Acc<T> weight) OPDIFF_INLINE {
+      unrolled<kStepsIn<At>>(
+          [&](int i) OPDIFF_INLINE { sums.add(first_volume + offset_of(at, 1, i) + offset, weight * g[i]); });
+    });
+  }
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    share_out(at, [&](const auto& use) OPDIFF_INLINE { stencil.template visit<Acc<T>>(first_of(at), use); });
   }
 
   using Memo = TapMemo<Acc<T>>;
   bool line(Memo& memo, const Offsets<5>& at, const Offsets<5>& pace, Index count) const requires Hastened<T> {
     if (!stencil.recall(memo, at, pace, count)) return false;
     for (Index i = 0; i < count; ++i) {
-      const Share share{*this, static_cast<Acc<T>>(upstream[at[0] + i * pace[0]])};
-      memo.visit(i, share);
+      share_out(Offsets<2>{at[0] + i * pace[0], at[1]}, [&](const auto& use) { memo.visit(i, use); });
     }
     return true;
   }

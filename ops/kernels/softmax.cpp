@@ -1,27 +1,36 @@
 // softmax and log_softmax. Their gradients read the stored output.
+#include "ops/kernels/softmax.hpp"
+
 #include "ops/kernels/exponentials.hpp"
 
 namespace opdiff::kernels {
 namespace {
 
 template <class T>
-struct Softmax : Exponentials<Acc<T>> {
-  using State = ExponentialSum<Acc<T>>;
+struct Softmax : Exponentials<T> {
+  using State = ExponentialSum<T>;
   static constexpr auto kTermPaces = paces_for<T>({Offsets<2>{1, 1}});
+  static constexpr Batching kBatching = packs_of<T>(4);
   const T* input;
   T* output;
   bool logarithm;
 
-  OPDIFF_HD void add(State& sum, const Offsets<2>& at) const { sum.include(input[at[0]], 1); }
+  bool takes(const Packing& packing) const { return packing.suits(input, 0) && packing.suits(output, 1); }
+  template <class At>
+  OPDIFF_HD void add(State& sum, const At& at) const {
+    sum.template include_all<kStepsIn<At>>(load(input, at, 0));
+  }
   bool add_line(auto lanes, State& sum, const Offsets<2>& at, Index count) const {
     return sum.include_line(lanes, input + at[0], count);
   }
   OPDIFF_HD void finish(State& sum, const Offsets<2>& /*row*/) const {
-    sum.total = logarithm ? std::log(sum.denominator()) : sum.denominator();
+    sum.total = logarithm ? std::log(sum.denominator()) : 1 / sum.denominator();
   }
-  OPDIFF_HD void apply(const State& sum, const Offsets<2>& at) const {
-    const Acc<T> shifted = input[at[0]] - sum.top;
-    output[at[1]] = T(logarithm ? shifted - sum.total : std::exp(shifted) / sum.total);
+  template <class At>
+  OPDIFF_HD void apply(const State& sum, const At& at) const {
+    const auto x = load(input, at, 0);
+    if (logarithm) return store(output, at, 1, [&](int i) { return (x[i] - sum.top) - sum.total; });
+    store(output, at, 1, [&](int i) OPDIFF_INLINE { return exp_of_difference<T>(x[i], sum.top) * sum.total; });
   }
 };
 
@@ -29,20 +38,28 @@ template <class T>
 struct SoftmaxGradient : Sums<Acc<T>> {
   using State = typename Sums<Acc<T>>::State;
   static constexpr auto kTermPaces = paces_for<T>({Offsets<2>{1, 1}});
+  static constexpr Batching kBatching = packs_of<T>(2);
   const T* upstream;
   const T* output;
   T* grad_input;  ///< Laid out as the output is.
   bool logarithm;
 
-  OPDIFF_HD void add(State& sum, const Offsets<2>& at) const {
-    const Acc<T> g = upstream[at[0]];
-    sum[0] += logarithm ? g : g * output[at[1]];
+  bool takes(const Packing& packing) const {
+    return packing.suits(upstream, 0) && packing.suits(output, 1) && packing.suits(grad_input, 1);
+  }
+  template <class At>
+  OPDIFF_HD void add(State& sum, const At& at) const {
+    const auto g = load(upstream, at, 0);
+    if (logarithm) return unrolled<kStepsIn<At>>([&](int i) { sum[0] += g[i]; });
+    const auto y = load(output, at, 1);
+    unrolled<kStepsIn<At>>([&](int i) { sum[0] += g[i] * y[i]; });
   }
   OPDIFF_HD void finish(State& /*sum*/, const Offsets<2>& /*row*/) const {}
-  OPDIFF_HD void apply(const State& sum, const Offsets<2>& at) const {
-    const Acc<T> g = upstream[at[0]];
-    const Acc<T> y = output[at[1]];
-    grad_input[at[1]] = T(logarithm ? g - std::exp(y) * sum[0] : y * (g - sum[0]));
+  template <class At>
+  OPDIFF_HD void apply(const State& sum, const At& at) const {
+    const auto g = load(upstream, at, 0), y = load(output, at, 1);
+    if (logarithm) return store(grad_input, at, 1, [&](int i) OPDIFF_INLINE { return g[i] - std::exp(y[i]) * sum[0]; });
+    store(grad_input, at, 1, [&](int i) { return y[i] * (g[i] - sum[0]); });
   }
 };
 
@@ -55,10 +72,14 @@ void forward(const Context& context) {
   const Tensor input = context.input("input");
   const Sizes axes = row_axes(context, input);
   const Tensor output = context.output("output", input.shape);
+  const bool logarithm = context.op() == "log_softmax";
+  if (input.count() == 0) return;
+  if constexpr (executor::kIsGpu) {
+    if (axes == Sizes{input.rank() - 1} && softmax_of_dense_rows(context, output, input, logarithm)) return;
+  }
   visit_float(input.dtype, [&]<class T>() {
-    if (input.count() == 0) return;
     reduce(context, input.shape, axes, {input.strides, output.strides},
-           Softmax<T>{{}, input.data<T>(), output.data<T>(), context.op() == "log_softmax"}, kExpCost);
+           Softmax<T>{{}, input.data<T>(), output.data<T>(), logarithm}, kExpCost);
   });
 }
 

@@ -32,6 +32,30 @@ struct LoadEntries {
       worst = best[kept - 1];
     }
   }
+
+  // The lanes hold the best so far, in order, and an entry that is better than the last of those kept pushes in.
+  template <class Warp>
+  OPDIFF_HD void operator()(const Offsets<3>& at, Warp warp) const {
+    constexpr int kLoads = 8;
+    const Index first = first_index + at[2];
+    const Index count = lesser(stretch, length - first);
+    SortEntry own{~std::uint64_t{0}, length + warp.lane()};
+    SortEntry worst{~std::uint64_t{0}, length + kept - 1};
+    for (Index step = warp.lane(); step - warp.lane() < count; step += kLoads * Warp::kLanes) {
+      Acc<T> values[kLoads];
+      unrolled<kLoads>([&](int i) { values[i] = input[at[1] + lesser(step + i * Warp::kLanes, count - 1) * stride]; });
+      unrolled<kLoads>([&](int i) OPDIFF_INLINE {
+        const SortEntry entry{key_of(values[i]), first + step + i * Warp::kLanes};
+        warp.each_chosen(entry.index < first + count && entry < worst, [&](int lane) OPDIFF_INLINE {
+          const SortEntry newcomer = warp.from_lane(entry, lane);
+          const SortEntry below = warp.from_below(own, 1);
+          if (newcomer < own) own = warp.lane() > 0 && newcomer < below ? below : newcomer;
+          worst = warp.from_lane(own, static_cast<int>(kept) - 1);
+        });
+      });
+    }
+    if (warp.lane() < kept) entries[at[0] + warp.lane()] = own;
+  }
 };
 
 struct StoreIndices {
@@ -56,7 +80,7 @@ struct Ordering {
       output_shape[dim] = kept;
     }
     // Picking by insertion pays where few are kept of many. Stretches are as long as leaves every thread some.
-    constexpr Index kMostPicked = 64;
+    constexpr Index kMostPicked = executor::kIsGpu ? 32 : 64;  // A warp holds one in each lane.
     constexpr Index kLeastPickedFrom = 16;
     if (0 < kept && kept <= lesser(kMostPicked, length / kLeastPickedFrom)) {
       picked = kept;
@@ -81,8 +105,9 @@ struct Ordering {
     visit_float(piece.dtype, [&]<class T>() {
       const LoadEntries<T> body{piece.data<T>(), entries, first,  length,
                                 stride,          stretch, picked, descending ? ~std::uint64_t{0} : 0};
-      for_each(context, walk(piece.shape, {entry_strides, piece.strides, coordinate(last + 1, last, stretch)}), body,
-               {2 * stretch});
+      for_each_by(stretch > 1, context,
+                  walk(piece.shape, {entry_strides, piece.strides, coordinate(last + 1, last, stretch)}), body,
+                  {2 * stretch});
     });
   }
 

@@ -66,7 +66,7 @@ void backward(const Context& context) {
   visit_float(upstream.dtype, [&]<class T>() {
     if (context.wants_grad("input")) op.sampler<T>(context).find_image_gradient(context.gradient("input"), upstream);
     if (context.wants_grad("theta")) {
-      op.sampler(context, context.gradient("theta").data<T>()).find_point_gradient(op.input, upstream, {1, 2, 3});
+      op.sampler(context, context.gradient("theta").data<T>()).find_point_gradient(op.input, upstream, {2, 3});
     }
   });
 }

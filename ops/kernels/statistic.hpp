@@ -17,6 +17,7 @@ namespace opdiff::kernels {
 template <class T, class Statistic>
 struct Summarize {
   using State = Statistic;
+  static constexpr Batching kBatching{1, 4};
   Statistic empty;
   const T* input;
   T* output;
@@ -27,7 +28,8 @@ struct Summarize {
   }
   template <class At>
   OPDIFF_HD void add(State& state, const At& at) const {
-    state.add(input[at[0]]);
+    const auto x = load(input, at, 0);
+    unrolled<kStepsIn<At>>([&](int i) OPDIFF_INLINE { state.add(x[i]); });
   }
   OPDIFF_HD void merge(State& state, const State& more) const { state.merge(more); }
   OPDIFF_HD void finish(State& state, const Offsets<2>& at) const { output[at[1]] = T(state.value()); }
@@ -39,8 +41,11 @@ struct Differentiate : Summarize<T, Statistic> {
   const T* upstream;
 
   OPDIFF_HD void finish(Statistic& /*state*/, const Offsets<3>& /*row*/) const {}
-  OPDIFF_HD void apply(const Statistic& state, const Offsets<3>& at) const {
-    this->output[at[1]] = T(state.gradient(this->input[at[0]], upstream[at[2]]));
+  template <class At>
+  OPDIFF_HD void apply(const Statistic& state, const At& at) const {
+    const auto x = load(this->input, at, 0);
+    const Acc<T> of_row = upstream[first_of(at)[2]];
+    store(this->output, at, 1, [&](int i) OPDIFF_INLINE { return state.gradient(x[i], of_row); });
   }
 };
 

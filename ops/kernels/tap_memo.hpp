@@ -37,7 +37,7 @@ class TapMemo {
 
   /// Calls `use(offset, weight)` for the taps of the ith output in each of `rows`.
   template <class Use>
-  void visit(Index i, Use& use) const {
+  void visit(Index i, const Use& use) const {
     for (const Tap& row : rows) {
       for (std::size_t tap = ends_[i]; tap < ends_[i + 1]; ++tap) {
         use(row.offset + taps_[tap].offset, row.weight * taps_[tap].weight);

@@ -9,7 +9,7 @@ namespace opdiff::kernels {
 template <class Curve>
 struct OnCurve {
   static constexpr int kModes = kModesOf<Curve>;
-  int mode() const { return mode_of(curve); }
+  OPDIFF_HD int mode() const { return mode_of(curve); }
 
   Curve curve;
 

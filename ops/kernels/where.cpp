@@ -4,14 +4,23 @@
 namespace opdiff::kernels {
 namespace {
 
-template <class T>
+/// A null side is 0.
+template <class Bits>
 struct Choose {
-  T* output;
+  static constexpr Batching kBatching = packs_of<Bits>(1);
+  Bits* output;
   const std::uint8_t* condition;
-  const T *input, *other;
+  const Bits *input, *other;
 
-  OPDIFF_HD void operator()(const Offsets<4>& at) const {
-    output[at[0]] = condition[at[1]] != 0 ? input[at[2]] : other[at[3]];
+  bool takes(const Packing& packing) const {
+    return packing.suits(output, 0) && packing.suits(condition, 1) && packing.suits(input, 2) &&
+           packing.suits(other, 3);
+  }
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    const auto chooses = load(condition, at, 1);
+    const auto x = load_or(input, at, 2, 0), y = load_or(other, at, 3, 0);
+    store(output, at, 0, [&](int i) { return chooses[i] != 0 ? x[i] : y[i]; });
   }
 };
 
@@ -34,15 +43,21 @@ Tensor full_condition(const Context& context) {
   return condition.expand(broadcast(condition.shape, values));
 }
 
-void forward(const Context& context) {
-  const Tensor condition = full_condition(context);
-  const Tensor input = context.input("input").expand(condition.shape);
-  const Tensor other = context.input("other").expand(condition.shape);
-  const Tensor output = context.output("output", condition.shape);
+/// A Tensor with no address stands for zeros.
+void choose(const Context& context, const Tensor& output, const Tensor& condition, const Tensor& input,
+            const Tensor& other) {
+  const Sizes& shape = condition.shape;
   visit_bits(output.dtype, [&]<class Bits>() {
-    for_each(context, walk(output.shape, {output.strides, condition.strides, input.strides, other.strides}),
+    for_each(context,
+             walk(shape, {contiguous_strides(shape), condition.strides, input.expand(shape).strides,
+                          other.expand(shape).strides}),
              Choose<Bits>{output.data<Bits>(), condition.data<std::uint8_t>(), input.data<Bits>(), other.data<Bits>()});
   });
+}
+
+void forward(const Context& context) {
+  const Tensor condition = full_condition(context);
+  choose(context, context.output("output", condition.shape), condition, context.input("input"), context.input("other"));
 }
 
 void backward(const Context& context) {
@@ -51,9 +66,14 @@ void backward(const Context& context) {
   for (const bool side : {true, false}) {
     const char* name = side ? "input" : "other";
     if (!context.wants_grad(name)) continue;
+    const Tensor gradient = context.gradient(name);
+    if (gradient.count() == upstream.count()) {
+      choose(context, gradient, condition, side ? upstream : Tensor{}, side ? Tensor{} : upstream);
+      continue;
+    }
     visit_float(upstream.dtype, [&]<class T>() {
       const Chosen<T> term{upstream.data<T>(), condition.data<std::uint8_t>(), side};
-      broadcast_gradient<T>(context, context.gradient(name), term, upstream, condition);
+      broadcast_gradient<T>(context, gradient, term, upstream, condition);
     });
   }
 }

@@ -8,8 +8,7 @@ target_link_libraries(emulated_gpu PUBLIC opdiff::plugin PRIVATE opdiff::openbla
 function(rewrite source copy)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${source})
   file(READ ${PROJECT_SOURCE_DIR}/${source} text)
-  string(REGEX REPLACE "([a-z_]+)<<<([^\n]*)>>>"
-    "emulated::bracketed([](const auto&... arguments) { \\1(arguments...); }, \\2)" text "${text}")
+  string(REGEX REPLACE "([a-z_]+)<<<([^\n]*)>>>" "emulated::bracketed(\\1, \\2)" text "${text}")
   file(CONFIGURE OUTPUT rewritten/${copy} CONTENT "@text@" @ONLY)
 endfunction()
 
@@ -18,16 +17,17 @@ function(add_emulated name)
   add_library(emulated_${name} MODULE ${ARGN})
   target_link_libraries(emulated_${name} PRIVATE emulated_gpu)
   target_link_options(emulated_${name} PRIVATE LINKER:--no-undefined)
-  target_compile_options(emulated_${name} PRIVATE -O1 -ffp-contract=off -Wno-unknown-pragmas
+  target_compile_options(emulated_${name} PRIVATE -O1 -fno-strict-aliasing -ffp-contract=off -Wno-unknown-pragmas
     -fsanitize=alignment -fsanitize-undefined-trap-on-error "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/device_code.hpp")
   set_target_properties(emulated_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
-rewrite(ops/cuda/executor.hpp ops/cuda/executor.hpp)
+rewrite(ops/cuda/grid.hpp ops/cuda/grid.hpp)
 rewrite(harness/device/cuda/cuda_device.cu cuda_device.cpp)
 rewrite(tests/plugins/unruly_gpu.cu unruly_gpu.cpp)
 
 include(${PROJECT_SOURCE_DIR}/ops/kernels/sources.cmake)
-add_emulated(cuda ${PROJECT_SOURCE_DIR}/ops/cuda/backend.cpp ${kernel_sources} ${kernel_core_sources})
+set_source_files_properties(${gpu_only_sources} PROPERTIES LANGUAGE CXX)
+add_emulated(cuda ${PROJECT_SOURCE_DIR}/ops/cuda/backend.cpp ${gpu_only_sources} ${kernel_sources} ${kernel_core_sources})
 add_emulated(cuda_device ${CMAKE_CURRENT_BINARY_DIR}/rewritten/cuda_device.cpp)
 add_emulated(unruly_gpu ${CMAKE_CURRENT_BINARY_DIR}/rewritten/unruly_gpu.cpp)

@@ -6,6 +6,7 @@
 
 #include "ops/kernels/core/dtype.hpp"
 #include "tests/emulated_gpu/gpu.hpp"
+#include "tests/emulated_gpu/machine.hpp"
 
 struct cublasContext {};
 
@@ -50,7 +51,7 @@ void multiply(double alpha, const Matrix& a, const Matrix& b, double beta, const
 }
 
 bool is_offered(cudaDataType a, cudaDataType b, cudaDataType c, cublasComputeType_t compute) {
-  if (a != b) return false;
+  if (a != b || (a == CUDA_R_16BF && emulated::setting("EMULATED_CAPABILITY", 90) < 80)) return false;
   if (compute == CUBLAS_COMPUTE_64F) return a == CUDA_R_64F && c == a;
   if (compute == CUBLAS_COMPUTE_32F_FAST_TF32) return a == CUDA_R_32F && c == a;
   return compute == CUBLAS_COMPUTE_32F && a != CUDA_R_64F && (c == a || c == CUDA_R_32F);

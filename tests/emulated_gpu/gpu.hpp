@@ -20,10 +20,11 @@ cudaError_t drain();
 /// Device memory can be touched only while the device works.
 void expose_memory(bool exposed);
 
-cudaError_t launch(unsigned blocks, unsigned threads, std::function<void()> kernel);
+/// `kernel` only names what `thread` calls. With EMULATED_KERNELS set, its offset in its library is added to that file.
+cudaError_t launch(const void* kernel, unsigned blocks, unsigned threads, std::function<void()> thread);
 void barrier();
-/// Every thread of the block must call it.
-unsigned long long shuffle_down(unsigned long long value, unsigned lanes);
+/// What each lane of the warp gave. All of them must call it.
+const unsigned long long* gather(unsigned long long value);
 
 inline constexpr int kWarp = 32;
 

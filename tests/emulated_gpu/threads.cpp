@@ -1,10 +1,15 @@
-// Blocks run one after another. A block's threads are fibers, which take turns from barrier to barrier.
+// Blocks run one after another, and so do a block's warps, from barrier to barrier. A warp's threads are fibers, which
+// take turns from shuffle to shuffle.
+#include <dlfcn.h>
 #include <ucontext.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <fstream>
 #include <memory>
 #include <numeric>
 #include <random>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -20,16 +25,18 @@ constexpr unsigned kMostThreads = 1024;
 /// Where a fiber goes on from.
 using Place = void* [5];
 
+enum class Stop { kEnd, kBarrier, kShuffle };
+
 struct Fiber {
   Place place;
-  bool finished;
-  unsigned long long offered;
   // Not a multiple of a page, or the tops of the stacks would share a few lines of the cache.
   char stack[(64 << 10) + 192];
 };
 
 std::unique_ptr<Fiber> fibers[kMostThreads];
 Place scheduler;
+Stop last_stop;
+unsigned long long offered[kWarp], gathered[kWarp];
 const std::function<void()>* running;
 cudaError_t last_error = cudaSuccess;
 
@@ -40,11 +47,15 @@ cudaError_t last_error = cudaSuccess;
   if (__builtin_setjmp(from) == 0) go_to(to);
 }
 
+void stop_at(Stop stop) {
+  last_stop = stop;
+  pass(fibers[threadIdx.x]->place, scheduler);
+}
+
 void run_threads() {
   for (;;) {
     (*running)();
-    fibers[threadIdx.x]->finished = true;
-    barrier();
+    stop_at(Stop::kEnd);
   }
 }
 
@@ -56,8 +67,7 @@ void run_threads() {
   setcontext(&context);
 }
 
-/// Up to its next barrier. Returns whether it ended instead.
-bool advance(unsigned thread) {
+Stop advance(unsigned thread) {
   threadIdx = {thread, 0, 0};
   if (fibers[thread]) {
     pass(scheduler, fibers[thread]->place);
@@ -65,7 +75,7 @@ bool advance(unsigned thread) {
     fibers[thread] = std::make_unique<Fiber>();
     if (__builtin_setjmp(scheduler) == 0) start(*fibers[thread]);
   }
-  return std::exchange(fibers[threadIdx.x]->finished, false);
+  return last_stop;
 }
 
 std::vector<unsigned> shuffled(unsigned count) {
@@ -76,40 +86,67 @@ std::vector<unsigned> shuffled(unsigned count) {
   return order;
 }
 
-// The order is random, so that code which needs a barrier that it lacks goes wrong.
+/// Those that wait for each other must all come to the same kind of stop.
+template <class Advance>
+Stop advance_all(const std::vector<unsigned>& turns, const Advance& advance_one) {
+  const Stop stop = advance_one(turns[0]);
+  for (std::size_t turn = 1; turn < turns.size(); ++turn) {
+    if (advance_one(turns[turn]) != stop) fault(cudaErrorLaunchFailure);
+  }
+  return stop;
+}
+
+// The orders are random, so that code which needs a barrier that it lacks goes wrong.
 void run_grid(unsigned blocks, unsigned threads) {
   gridDim = {blocks, 1, 1};
   blockDim = {threads, 1, 1};
-  const std::vector<unsigned> turns = shuffled(threads);
+  const unsigned warps = (threads + kWarp - 1) / kWarp;
+  const std::vector<unsigned> lanes = shuffled(kWarp);
+  const std::vector<unsigned> last_lanes = shuffled(threads - (warps - 1) * kWarp);
+  const auto advance_warp = [&](unsigned warp) {
+    for (;;) {
+      const Stop stop = advance_all(warp + 1 < warps ? lanes : last_lanes,
+                                    [&](unsigned lane) { return advance(warp * kWarp + lane); });
+      if (stop != Stop::kShuffle) return stop;
+      std::ranges::copy(offered, gathered);
+    }
+  };
   for (const unsigned block : shuffled(blocks)) {
     blockIdx = {block, 0, 0};
-    unsigned finished = 0;
-    while (finished == 0) finished = std::ranges::count_if(turns, advance);
-    if (finished != threads) fault(cudaErrorLaunchFailure);  // Some wait at a barrier that the others never reach.
+    while (advance_all(shuffled(warps), advance_warp) != Stop::kEnd) {
+    }
   }
+}
+
+void note_launch(const void* kernel) {
+  static const char* const log = std::getenv("EMULATED_KERNELS");
+  static std::set<const void*> seen;
+  Dl_info library;
+  if (log == nullptr || !seen.insert(kernel).second || dladdr(kernel, &library) == 0) return;
+  const auto offset = static_cast<const char*>(kernel) - static_cast<const char*>(library.dli_fbase);
+  std::ofstream(log, std::ios::app) << std::to_string(offset) + ' ' + library.dli_fname + '\n';
 }
 
 }  // namespace
 
-cudaError_t launch(unsigned blocks, unsigned threads, std::function<void()> kernel) {
+cudaError_t launch(const void* kernel, unsigned blocks, unsigned threads, std::function<void()> thread) {
   if (static_cast<int>(blocks) <= 0 || threads == 0 || threads > kMostThreads) {
     return last_error = cudaErrorInvalidConfiguration;
   }
-  enqueue([=, kernel = std::move(kernel)] {
-    running = &kernel;
+  note_launch(kernel);
+  enqueue([=, thread = std::move(thread)] {
+    running = &thread;
     run_grid(blocks, threads);
   });
   return cudaSuccess;
 }
 
-void barrier() { pass(fibers[threadIdx.x]->place, scheduler); }
+void barrier() { stop_at(Stop::kBarrier); }
 
-unsigned long long shuffle_down(unsigned long long value, unsigned lanes) {
-  fibers[threadIdx.x]->offered = value;
-  barrier();
-  if (threadIdx.x % kWarp + lanes < kWarp) value = fibers[threadIdx.x + lanes]->offered;
-  barrier();
-  return value;
+const unsigned long long* gather(unsigned long long value) {
+  offered[threadIdx.x % kWarp] = value;
+  stop_at(Stop::kShuffle);
+  return gathered;
 }
 
 }  // namespace emulated

@@ -50,5 +50,19 @@ TEST_CASE("a Divisor is exact up to the largest index") {
   CHECK(faults == 0);
 }
 
+TEST_CASE("a Divisor is exact in 32 bits up to 2^31") {
+  constexpr int kLargest = std::numeric_limits<int>::max();
+  std::mt19937 random(1);
+  int faults = 0;
+  for (int trial = 0; trial < 100000; ++trial) {
+    const int divisor = trial < 31 ? 1 << trial : std::max(static_cast<int>(random() >> (1 + trial % 31)), 1);
+    const int multiple = kLargest / divisor * divisor;
+    for (const int dividend : {0, divisor - 1, divisor, multiple - 1, multiple, kLargest}) {
+      faults += Divisor(divisor).divide_narrow(dividend) != dividend / divisor;
+    }
+  }
+  CHECK(faults == 0);
+}
+
 }  // namespace
 }  // namespace opdiff::kernels

@@ -9,6 +9,8 @@ namespace opdiff::kernels {
 struct Limits {
   Index staging;   ///< The elements in one packing or staging buffer. Drivers cut larger work into tiles.
   bool half_gemm;  ///< Whether `gemm` takes 16-bit operands.
+  /// For testing: a GPU treats small work as it would huge work, with 64-bit offsets and several launches.
+  bool as_if_huge = false;
 };
 
 class Backend {

@@ -1,6 +1,7 @@
 // Kernels that many ops need. They are compiled once, so calling them costs no compile time.
 #pragma once
 
+#include "ops/kernels/core/atomic.hpp"
 #include "ops/kernels/core/backend.hpp"
 
 namespace opdiff::kernels {

@@ -19,7 +19,7 @@ template <class To, class From>
 OPDIFF_HD To with_bits_of(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  memcpy(&to, &from, sizeof to);
+  memcpy(static_cast<void*>(&to), &from, sizeof to);
   return to;
 }
 
@@ -29,7 +29,7 @@ struct Half {
 
   Half() = default;
   OPDIFF_HD explicit Half(float value) {
-#ifdef __CUDA_ARCH__
+#if OPDIFF_PTX
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
 #else
     const auto word = with_bits_of<std::uint32_t>(value);
@@ -43,7 +43,7 @@ struct Half {
   }
 
   OPDIFF_HD operator float() const {
-#ifdef __CUDA_ARCH__
+#if OPDIFF_PTX
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
@@ -62,13 +62,20 @@ struct BFloat16 {
 
   BFloat16() = default;
   OPDIFF_HD explicit BFloat16(float value) {
+#if OPDIFF_PTX >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
     const auto word = with_bits_of<std::uint32_t>(value);
     const bool is_nan = (word & 0x7fffffffU) > 0x7f800000U;
     bits = static_cast<std::uint16_t>((is_nan ? word | 0x400000U : word + 0x7fffU + ((word >> 16) & 1U)) >> 16);
+#endif
   }
 
   OPDIFF_HD operator float() const { return with_bits_of<float>(static_cast<std::uint32_t>(bits) << 16); }
 };
+
+template <class T>
+concept ShortFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
 
 /// The type that arithmetic on T is done in.
 template <class T>

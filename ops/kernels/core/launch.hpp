@@ -12,6 +12,8 @@
 // statistics, basics.hpp to copy, fill, sum and scatter, and contract.hpp for matrix products. Each pair of a body and
 // a dtype is one more kernel to compile, so pass an op's options as members, not as template arguments.
 //
+// A GPU gives each thread one step, unless the body takes batches of them: see batch.hpp.
+//
 // A CPU runs steps one at a time, unless the body gives either of these. A "pace" is how far each operand moves in a
 // step.
 //  - `kPaces`, the paces at which a line of its steps should become a vector loop.
@@ -22,8 +24,8 @@
 
 #include <utility>
 
+#include "ops/kernels/core/batch.hpp"
 #include "ops/kernels/core/context.hpp"
-#include "ops/kernels/core/walk.hpp"
 
 // Each gives `launch_steps` and `launch_teams`, and the constants that say when to split a row.
 #ifdef __CUDACC__
@@ -40,18 +42,33 @@ void for_each(const Context& context, const Walk<N>& steps, const Body& body, Wo
   if (!context.planning() && steps.count() > 0) executor::launch_steps(context, steps, body, work);
 }
 
+/// The same, but where `by_warps`, a GPU calls `body(offsets, warp)` on each thread of a warp. See ops/cuda/warp.hpp.
+template <std::size_t N, class Body>
+void for_each_by(bool by_warps, const Context& context, const Walk<N>& steps, const Body& body, Work work) {
+  if constexpr (executor::kIsGpu) {
+    if (by_warps) return executor::launch_warps(context, steps, body);
+  }
+  for_each(context, steps, body, work);
+}
+
 template <class Out, class In, class Function, std::size_t... Input>
 struct MapBody {
   static constexpr auto kPaces = paces_for<In>({Offsets<sizeof...(Input) + 1>{1, (Input * 0 + 1)...}});
   static constexpr int kModes = kModesOf<Function>;
-  int mode() const { return mode_of(function); }
+  OPDIFF_HD int mode() const { return mode_of(function); }
+  static constexpr Batching kBatching = packs_of<In>(sizeof...(Input) == 1 ? 2 : 1);
 
   Function function;
   Out* output;
   const In* inputs[sizeof...(Input)];
 
-  OPDIFF_HD void operator()(const Offsets<sizeof...(Input) + 1>& at) const {
-    output[at[0]] = Out(function(static_cast<Acc<In>>(inputs[Input][at[Input + 1]])...));
+  bool takes(const Packing& packing) const {
+    return packing.suits(output, 0) && (packing.suits(inputs[Input], Input + 1) && ...);
+  }
+  template <class At>
+  OPDIFF_HD void operator()(const At& at) const {
+    const decltype(load(inputs[0], at, 0)) values[] = {load(inputs[Input], at, Input + 1)...};
+    store(output, at, 0, [&](int i) OPDIFF_INLINE { return function(values[Input][i]...); });
   }
 };
 

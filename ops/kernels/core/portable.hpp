@@ -10,12 +10,32 @@
 #define OPDIFF_HD __attribute__((always_inline)) inline
 #endif
 
+// For a long function that a GPU calls for each element of a batch. A CPU needs it inline to make vector code.
+#ifdef __NVCC__
+#define OPDIFF_SHARED __host__ __device__ __noinline__
+#else
+#define OPDIFF_SHARED OPDIFF_HD
+#endif
+
+// For a lambda whose arguments must stay in registers.
+#define OPDIFF_INLINE __attribute__((always_inline))
+
+// The generation of GPU whose instructions may be used, or 0.
+#if defined(__NVCC__) && defined(__CUDA_ARCH__)
+#define OPDIFF_PTX __CUDA_ARCH__
+#else
+#define OPDIFF_PTX 0
+#endif
+
 #if defined(__CUDA_ARCH__)
 #define OPDIFF_UNROLL _Pragma("unroll")
+#define OPDIFF_ROLLED _Pragma("unroll 1")
 #elif defined(__CUDACC__)
 #define OPDIFF_UNROLL
+#define OPDIFF_ROLLED
 #else
 #define OPDIFF_UNROLL _Pragma("GCC unroll 16")
+#define OPDIFF_ROLLED
 #endif
 
 namespace opdiff::kernels {
@@ -32,15 +52,24 @@ OPDIFF_HD constexpr bool within(Index index, Index size) {
   return static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(size);
 }
 
-/// Divides any non-negative Index by a fixed positive one with a multiplication: GPUs have no 64-bit divider.
+/// Calls `use(i)` for each i below Count, with no loop, so that arrays indexed by it can be registers.
+template <int Count, class Use>
+OPDIFF_HD void unrolled(const Use& use) {
+  OPDIFF_UNROLL
+  for (int i = 0; i < Count; ++i) use(i);
+}
+
+/// Divides any non-negative Index by a fixed positive one with a multiplication: GPUs have no integer divider.
 class Divisor {
  public:
   Divisor() = default;
   explicit Divisor(Index value) : value_(value) {
     if (value <= 1) return;
-    // With 2^shift < value <= 2^(shift+1), rounding the reciprocal up errs by under 1/value on any 63-bit dividend.
-    shift_ = 63 - __builtin_clzll(value - 1);
-    reciprocal_ = static_cast<std::uint64_t>(((__uint128_t{1} << (64 + shift_)) + value - 1) / value);
+    // With 2^(bits-1) < value <= 2^bits, rounding the reciprocal up errs by under 1/value on any 63-bit dividend.
+    bits_ = 64 - __builtin_clzll(value - 1);
+    reciprocal_ = static_cast<std::uint64_t>(((__uint128_t{1} << (63 + bits_)) + value - 1) / value);
+    // The same to 33 bits, less the leading one.
+    narrow_reciprocal_ = static_cast<std::uint32_t>(((__uint128_t{1} << (32 + bits_)) + value - 1) / value);
   }
 
   OPDIFF_HD Index value() const { return value_; }
@@ -52,36 +81,25 @@ class Divisor {
     const auto high =
         static_cast<std::uint64_t>((__uint128_t{reciprocal_} * static_cast<std::uint64_t>(dividend)) >> 64);
 #endif
-    return static_cast<Index>(high >> shift_);
+    return static_cast<Index>(high >> (bits_ - 1));
+  }
+
+  /// In a third of the instructions, where the dividend and the divisor are below 2^31.
+  OPDIFF_HD int divide_narrow(int dividend) const {
+    const auto narrow = static_cast<std::uint32_t>(dividend);
+#if OPDIFF_PTX
+    const std::uint32_t high = __umulhi(narrow, narrow_reciprocal_);
+#else
+    const auto high = static_cast<std::uint32_t>((std::uint64_t{narrow} * narrow_reciprocal_) >> 32);
+#endif
+    return static_cast<int>((high + narrow) >> bits_);
   }
 
  private:
   Index value_ = 1;
   std::uint64_t reciprocal_ = 0;
-  int shift_ = 0;
+  std::uint32_t narrow_reciprocal_ = 0;
+  int bits_ = 0;
 };
-
-/// Adds to a float or double that any other thread may add to.
-template <class A>
-OPDIFF_HD void atomic_add(A* sum, A term) {
-#ifdef __CUDA_ARCH__
-  atomicAdd(sum, term);
-#elif !defined(__CUDACC__)
-  A seen;
-  __atomic_load(sum, &seen, __ATOMIC_RELAXED);
-  A next = seen + term;
-  while (!__atomic_compare_exchange(sum, &seen, &next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) next = seen + term;
-#endif
-}
-
-/// Adds to a sum that only steps of the same `Work::group` add to. A CPU runs a group on one thread, in order.
-template <class A>
-OPDIFF_HD void group_add(A* sum, A term) {
-#ifdef __CUDA_ARCH__
-  atomicAdd(sum, term);
-#else
-  *sum += term;
-#endif
-}
 
 }  // namespace opdiff::kernels

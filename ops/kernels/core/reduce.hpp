@@ -9,11 +9,11 @@
 //     OPDIFF_HD void apply(const State&, const Offsets<N>& term) const;  // Optional: each term again, after `finish`.
 //   };
 //
+// A reducer with `kBatching` gets batches of terms from a GPU in `add` and `apply`, as batch.hpp describes.
+//
 // A reducer may give these for a CPU, as a body does in launch.hpp:
 //  - `kTermPaces` along a row, and `kRowPaces` from one row to the next. `start` must then not depend on the row.
 //  - `bool add_line(lanes, state, first, count)`, for a line at one of its kTermPaces.
-//  - `void add_row(state, row)`, for all of a short row, and with it `Span do_rows(lanes, first, pace, count)`, which
-//    adds and finishes a stretch of a line of such rows, and says which.
 #pragma once
 
 #include "ops/kernels/core/launch.hpp"
@@ -27,7 +27,7 @@ enum class Phase { kWholeRows, kAddParts, kMergeParts, kApplyParts };
 template <std::size_t N, class Reducer>
 struct Reduction {
   using State = typename Reducer::State;
-  static constexpr bool kApplies = requires { &Reducer::apply; };
+  static constexpr bool kApplies = requires(Reducer reducer, State state, Offsets<N> at) { reducer.apply(state, at); };
   /// Adding in runs keeps a running sum from growing so large that it swallows its terms.
   static constexpr Index kRun = 1024;
 
@@ -42,8 +42,9 @@ struct Reduction {
 
   OPDIFF_HD Index tasks() const { return phase == Phase::kMergeParts ? rows.count() : rows.count() * parts; }
   Index task_length() const { return phase == Phase::kMergeParts ? parts : part_length; }
+  bool reads_terms() const { return phase != Phase::kMergeParts; }
   bool only_adds() const { return phase == Phase::kAddParts || (phase == Phase::kWholeRows && !kApplies); }
-  bool rows_are_adjacent() const { return rows.pace() != 0 && rows.pace() < terms.pace(); }
+  bool rows_are_adjacent() const { return rows.strides(0)[0] != 0 && rows.strides(0)[0] < terms.strides(0)[0]; }
 
   /// Every thread of a block must get here, so a team with a task past the last only keeps the others company.
   template <class Team>
@@ -111,8 +112,8 @@ void reduce(const Context& context, const Sizes& shape, const Sizes& axes, const
 
   job.row_count = Divisor(rows);
   const Index length = job.terms.count();
-  job.parts = greater(1, lesser(executor::kEnoughTasks / rows, length / executor::kShortestPart));
-  job.part_length = ceil_div(length, job.parts);
+  job.part_length = executor::part_length_for(rows, length, job.rows_are_adjacent(), term_cost);
+  job.parts = length == 0 ? 1 : ceil_div(length, job.part_length);
   const auto launch = [&](Phase phase) {
     job.phase = phase;
     if (!context.planning()) executor::launch_teams(context, job, term_cost);

@@ -33,4 +33,15 @@ std::vector<MergedAxis> coalesce(const Sizes& shape, const Sizes* strides, std::
   return merged;
 }
 
+bool fits_in_32_bits(const Sizes& shape, const Sizes* strides, std::size_t operands) {
+  constexpr double kLimit = 0x1p31;
+  return element_count(shape) < Index{1} << 31 && std::all_of(strides, strides + operands, [&](const Sizes& operand) {
+           double span = 0;
+           for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+             span += std::fabs(static_cast<double>(operand[axis])) * static_cast<double>(shape[axis] - 1);
+           }
+           return span < kLimit;
+         });
+}
+
 }  // namespace opdiff::kernels
