@@ -1,7 +1,10 @@
 include(../kernels/sources.cmake)
+opdiff_kernel_units(units EXECUTOR ops/cpu/executor.hpp OWN ops/cpu/vector/FAMILY.hpp SUFFIX .cpp)
 
 # Objects, not an archive: ops register themselves, so a linker would drop every one of them as unused.
-add_library(opdiff_cpu_core OBJECT backend.cpp ranges.cpp ${kernel_sources} ${kernel_core_sources})
+add_library(opdiff_cpu_core OBJECT backend.cpp executor.cpp ranges.cpp ${units} ${kernel_core_sources})
+set_source_files_properties(${units} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+opdiff_compile_by_folder(opdiff_cpu_core)
 target_include_directories(opdiff_cpu_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opdiff_cpu_core PUBLIC opdiff::plugin OpenMP::OpenMP_CXX opdiff::openblas)
 target_compile_options(opdiff_cpu_core PUBLIC -fno-math-errno -fno-trapping-math -fvisibility=hidden)

@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#include "ops/cpu/executor.hpp"
+#include "ops/cpu/ranges.hpp"
 
 namespace opdiff::cpu {
 namespace {

@@ -3,47 +3,27 @@
 
 #include "ops/cpu/lines.hpp"
 #include "ops/cpu/ranges.hpp"
-#include "ops/kernels/core/context.hpp"
+#include "ops/kernels/core/executor.hpp"
 
 namespace opdiff::kernels::executor {
 
-inline constexpr bool kIsGpu = false;
-inline constexpr Index kMostTermsInStep = 1024;
-inline constexpr Index kEnoughTasks = 256;
-
-/// It does not depend on the thread count, so no sum does.
-inline Index part_length_for(Index rows, Index length, bool /*across_rows*/, Index /*term_cost*/) {
-  constexpr Index kShortestPart = 16384;
-  return ceil_div(length, greater(1, lesser(kEnoughTasks / rows, length / kShortestPart)));
-}
-
-/// What a body's `line` gets first.
-template <class Body>
-struct HelperOf {
-  using Type = Lanes;
-};
-template <class Body>
-requires requires { typename Body::Memo; }
-struct HelperOf<Body> {
-  using Type = typename Body::Memo;
-};
-
 template <std::size_t N, class Body>
 void run_steps(const Walk<N>& steps, Index begin, Index end, const Body& body) {
-  if constexpr (requires { Body::kPaces; }) {
-    const auto in_lines = [&]<auto Pace>() {
-      steps.visit_lines(begin, end, {}, [&](const Offsets<N>& at, Index count) { step_along<Pace>(body, at, count); });
+  if constexpr (!kVectorStrides<Body>.empty()) {
+    const auto in_lines = [&]<auto Strides>() {
+      steps.visit_lines(begin, end, {},
+                        [&](const Offsets<N>& at, Index count) { step_along<Strides>(body, at, count); });
     };
-    if (at_known_pace<Body::kPaces>(steps, in_lines)) return;
+    if (at_known_strides<kVectorStrides<Body>>(steps, in_lines)) return;
   }
   const Body own = body;  // No store can alias a local copy, so its members stay in registers.
-  [[maybe_unused]] typename HelperOf<Body>::Type helper;
+  [[maybe_unused]] OwnLine<Body> own_code;
   steps.visit_lines(begin, end, {}, [&](Offsets<N> at, Index count) {
-    const Offsets<N> pace = steps.strides(0);
-    if constexpr (requires { own.line(helper, at, pace, count); }) {
-      if (count > 2 && has_wide_lanes() && own_line(own, helper, at, pace, count)) return;
+    const Offsets<N> strides = steps.strides(0);
+    if constexpr (HasOwnCode<OwnLine<Body>>) {
+      if (count > 2 && simd::is_available() && own_line(own, own_code, at, strides, count)) return;
     }
-    for (Index step = 0; step < count; ++step, at = moved(at, pace, 1)) own(at);
+    for (Index step = 0; step < count; ++step, at = moved(at, strides, 1)) own(at);
   });
 }
 
@@ -51,10 +31,6 @@ template <std::size_t N, class Body>
 void launch_steps(const Context& /*context*/, const Walk<N>& steps, const Body& body, Work work) {
   parallel_ranges(steps.count(), work, [&](Index begin, Index end) { run_steps(steps, begin, end, body); });
 }
-
-/// A CPU has none, so this has no definition.
-template <std::size_t N, class Body>
-void launch_warps(const Context& context, const Walk<N>& steps, const Body& body);
 
 /// A team of one thread.
 struct Solo {
@@ -64,12 +40,12 @@ struct Solo {
   template <std::size_t N, class Reducer>
   OPDIFF_HD void add(const Reducer& reducer, typename Reducer::State& state, const Walk<N>& terms, Index begin,
                      Index end, const Offsets<N>& origin) const {
-    if constexpr (requires { Reducer::kTermPaces; }) {
-      const auto in_lines = [&]<auto Pace>() {
+    if constexpr (!kVectorStridesAlongRow<Reducer>.empty()) {
+      const auto in_lines = [&]<auto Strides>() {
         terms.visit_lines(begin, end, origin,
-                          [&](const Offsets<N>& at, Index count) { add_along<Pace>(reducer, state, at, count); });
+                          [&](const Offsets<N>& at, Index count) { add_along<Strides>(reducer, state, at, count); });
       };
-      if (at_known_pace<Reducer::kTermPaces>(terms, in_lines)) return;
+      if (at_known_strides<kVectorStridesAlongRow<Reducer>>(terms, in_lines)) return;
     }
     typename Reducer::State own = state;
     terms.visit(begin, end, origin, [&](const Offsets<N>& term) { reducer.add(own, term); });
@@ -79,12 +55,12 @@ struct Solo {
   template <std::size_t N, class Reducer>
   OPDIFF_HD void apply(const Reducer& reducer, const typename Reducer::State& state, const Walk<N>& terms, Index begin,
                        Index end, const Offsets<N>& origin) const {
-    if constexpr (requires { Reducer::kTermPaces; }) {
-      const auto in_lines = [&]<auto Pace>() {
+    if constexpr (!kVectorStridesAlongRow<Reducer>.empty()) {
+      const auto in_lines = [&]<auto Strides>() {
         terms.visit_lines(begin, end, origin,
-                          [&](const Offsets<N>& at, Index count) { apply_along<Pace>(reducer, state, at, count); });
+                          [&](const Offsets<N>& at, Index count) { apply_along<Strides>(reducer, state, at, count); });
       };
-      if (at_known_pace<Reducer::kTermPaces>(terms, in_lines)) return;
+      if (at_known_strides<kVectorStridesAlongRow<Reducer>>(terms, in_lines)) return;
     }
     terms.visit(begin, end, origin, [&](const Offsets<N>& term) { reducer.apply(state, term); });
   }
@@ -97,7 +73,7 @@ struct Solo {
 
 /// The tasks from `task` on, for `count` rows that lie side by side from `origin`. One row at a time would use one
 /// element of each cache line that it loads.
-template <auto Pace, class Job, std::size_t N>
+template <auto Strides, class Job, std::size_t N>
 void add_rows_together(const Job& job, Index task, const Offsets<N>& origin, Index count) {
   using State = typename Job::State;
   const Index begin = job.row_count.divide(task) * job.part_length;
@@ -107,13 +83,13 @@ void add_rows_together(const Job& job, Index task, const Offsets<N>& origin, Ind
   for (Index first = begin; first < end; first += Job::kRun) {
     some.assign(count, job.reducer.start(origin));
     job.terms.visit(first, lesser(first + Job::kRun, end), origin,
-                    [&](const Offsets<N>& at) { add_across<Pace>(job.reducer, some.data(), at, count); });
+                    [&](const Offsets<N>& at) { add_across<Strides>(job.reducer, some.data(), at, count); });
     for (Index row = 0; row < count; ++row) job.reducer.merge(totals[row], some[row]);
   }
-  for (Index row = 0; row < count; ++row) job.conclude(totals[row], task + row, moved(origin, Pace, row));
+  for (Index row = 0; row < count; ++row) job.conclude(totals[row], task + row, moved(origin, Strides, row));
 }
 
-template <auto Pace, class Job>
+template <auto Strides, class Job>
 void run_across_rows(const Job& job) {
   constexpr Index kRowsTogether = 1024;
   const Index rows = job.rows.count();
@@ -123,7 +99,7 @@ void run_across_rows(const Job& job) {
       const Index first = block % blocks * kRowsTogether;
       Index task = block / blocks * rows + first;
       job.rows.visit_lines(first, lesser(first + kRowsTogether, rows), {}, [&](const auto& origin, Index count) {
-        add_rows_together<Pace>(job, task, origin, count);
+        add_rows_together<Strides>(job, task, origin, count);
         task += count;
       });
     }
@@ -132,9 +108,10 @@ void run_across_rows(const Job& job) {
 
 template <class Job>
 void launch_teams(const Context& /*context*/, const Job& job, Index term_cost) {
-  if constexpr (requires { decltype(job.reducer)::kRowPaces; }) {
-    const auto across = [&]<auto Pace>() { run_across_rows<Pace>(job); };
-    if (job.only_adds() && at_known_pace<decltype(job.reducer)::kRowPaces>(job.rows, across)) return;
+  using Reducer = decltype(job.reducer);
+  if constexpr (!kVectorStridesAcrossRows<Reducer>.empty()) {
+    const auto across = [&]<auto Strides>() { run_across_rows<Strides>(job); };
+    if (job.only_adds() && at_known_strides<kVectorStridesAcrossRows<Reducer>>(job.rows, across)) return;
   }
   parallel_ranges(job.tasks(), {4 + job.task_length() * term_cost}, [&](Index begin, Index end) {
     for (Index task = begin; task < end; ++task) job(task, Solo{});

@@ -4,6 +4,7 @@
 #include "ops/cuda/grid.hpp"
 #include "ops/cuda/warp.hpp"
 #include "ops/kernels/core/batch.hpp"
+#include "ops/kernels/core/executor.hpp"
 
 namespace opdiff::kernels::executor {
 
@@ -88,12 +89,18 @@ void launch_across_planes(const Context& context, const Walk<N>& steps, const Bo
   launch_singly(context, steps, body, chosen, share * kPlanesInBatch);
 }
 
+template <std::size_t N>
+Walk<N> for_gpu(const Context& context, Walk<N> steps) {
+  if (as_if_huge(context)) steps.widen();
+  return steps;
+}
+
 template <class Body>
 concept TakesPacks = Body::kBatching.width > 1;
 
 template <std::size_t N, class Body>
-void launch_steps(const Context& context, Walk<N> steps, const Body& body, Work /*work*/) {
-  if (as_if_huge(context)) steps.widen();
+void launch_steps(const Context& context, const Walk<N>& given, const Body& body, Work /*work*/) {
+  const Walk<N> steps = for_gpu(context, given);
   if constexpr (TakesPacks<Body>) {
     launch_in_packs(context, steps, body);
   } else if constexpr (requires { Body::kFirstCoordinate; }) {
@@ -104,8 +111,8 @@ void launch_steps(const Context& context, Walk<N> steps, const Body& body, Work 
 }
 
 template <std::size_t N, class Body>
-void launch_warps(const Context& context, Walk<N> steps, const Body& body) {
-  if (as_if_huge(context)) steps.widen();
+void launch_warps(const Context& context, const Walk<N>& given, const Body& body) {
+  const Walk<N> steps = for_gpu(context, given);
   launch_blocks(context, run_warps<N, Body>, ceil_div(steps.count(), kBlockThreads / kWarp), kBlockThreads, steps,
                 body);
 }

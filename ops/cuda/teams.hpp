@@ -16,17 +16,6 @@ __global__ void __launch_bounds__(kBlockThreads)
   job((before + blockIdx.x) * formation.teams() + team.number(), team);
 }
 
-/// Rows are cut only if they are too few to fill the GPU. A part holds whole packs.
-inline Index part_length_for(Index rows, Index length, bool across_rows, Index term_cost) {
-  constexpr Index kEnoughBlocks = 4096;
-  constexpr Index kLanesAcross = kBlockThreads / kWarp;
-  const Index lanes = across_rows ? greater(kLanesAcross, kBlockThreads / rows) : kBlockThreads;
-  const Index wanted = (across_rows ? kEnoughThreads : kEnoughBlocks * kBlockThreads) / lanes / rows;
-  const Index shortest = lanes * greater(32 / ceil_div(term_cost, 8), 1);
-  const Index parts = rows * lanes * 2 >= kEnoughThreads ? 1 : greater(1, lesser(wanted, length / shortest));
-  return lesser(ceil_div(ceil_div(length, parts), kPackBytes) * kPackBytes, length);
-}
-
 /// Neighbouring threads should read neighbouring memory: along a row where its terms are adjacent, else across rows.
 /// Merging costs as much as several loads, so a team is no larger than it has to be to fill the GPU.
 inline Formation formation_for(Index rows, Index tasks, Index loads, bool across_rows, bool rereads) {
@@ -52,12 +41,11 @@ void launch_teams_of(const Context& context, const Job& job, unsigned repeated =
 }
 
 template <class Job>
-void launch_teams(const Context& context, Job job, Index /*term_cost*/) {
-  using Reducer = decltype(job.reducer);
-  if (as_if_huge(context)) {
-    job.rows.widen();
-    job.terms.widen();
-  }
+void launch_teams(const Context& context, const Job& given, Index /*term_cost*/) {
+  using Reducer = decltype(given.reducer);
+  Job job = given;
+  job.rows = for_gpu(context, job.rows);
+  job.terms = for_gpu(context, job.terms);
   if constexpr (TakesPacks<Reducer>) {
     constexpr Batching kShape = Reducer::kBatching;
     const Packing packing(kShape.width, job.terms, &job.rows);

@@ -1,12 +1,10 @@
 // What the threads of a warp do together. All 32 must make each call.
 #pragma once
 
-#include "ops/kernels/core/dtype.hpp"
+#include "ops/cuda/device.hpp"
 
 namespace opdiff::kernels::executor {
 
-inline constexpr int kWarpBits = 5;
-inline constexpr int kWarp = 1 << kWarpBits;
 inline constexpr unsigned kWholeWarp = 0xffffffffU;
 
 template <class T, class Shuffle>

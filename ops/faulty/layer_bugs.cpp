@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "ops/faulty/scalar.hpp"
-#include "ops/kernels/attention.hpp"
-#include "ops/kernels/normalization.hpp"
+#include "ops/kernels/layers/attention.hpp"
+#include "ops/kernels/norms/normalization.hpp"
 
 namespace opdiff::faulty {
 namespace {

@@ -47,7 +47,10 @@ class Faulty : public cpu::Backend {
   }
 
  private:
-  bool affects(const plugin::Call& call) const { return std::ranges::count(bug_.ops, call.op()) > 0; }
+  /// The defective drivers know one dtype, so the right ones take a case that mixes them.
+  bool affects(const plugin::Call& call) const {
+    return std::ranges::count(bug_.ops, call.op()) > 0 && kernels::has_one_dtype(call);
+  }
 
   const Bug& bug_;
 };

@@ -1,7 +1,7 @@
 // Defects in the formulas of activations, maxima and reductions.
 #include "ops/faulty/misread.hpp"
 #include "ops/faulty/scalar.hpp"
-#include "ops/kernels/composed/reduced_axes.hpp"
+#include "ops/kernels/reductions/reduced_axes.hpp"
 
 namespace opdiff::faulty {
 namespace {

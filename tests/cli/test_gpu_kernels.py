@@ -11,7 +11,7 @@ TUNED = "cases/odd/tuned_kernels.json"
 def kernels_in(library):
     """By their offsets. Every kernel's name starts with `run_`."""
     listed = subprocess.run(["nm", "-C", "--defined-only", library], capture_output=True, text=True, check=True).stdout
-    kernel = re.compile(r"(\w+) [tTW] (void opdiff::kernels::(executor|\(anonymous namespace\))::run_\w+<.*\))")
+    kernel = re.compile(r"(\w+) [tTW] (void opdiff::kernels::(executor|[\w:]*\(anonymous namespace\))::run_\w+<.*\))")
     matches = (kernel.fullmatch(line) for line in listed.splitlines() if "{lambda" not in line)
     return {int(match[1], 16): match[2] for match in matches if match}
 

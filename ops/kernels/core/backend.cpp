@@ -3,14 +3,13 @@
 namespace opdiff::kernels {
 
 void Backend::query(const plugin::Call& call) const {
-  const Context context(call, *this, true);
-  find(call.op()).forward(context);
-  if (call.backward() && call.has_input("grad_output")) backward_of(call.op())(context);
+  drive(call, &Op::forward, true);
+  if (call.backward() && call.has_input("grad_output")) drive(call, &Op::backward, true);
 }
 
-void Backend::run(const plugin::Call& call) const { find(call.op()).forward(Context(call, *this, false)); }
+void Backend::run(const plugin::Call& call) const { drive(call, &Op::forward, false); }
 
-void Backend::backward(const plugin::Call& call) const { backward_of(call.op())(Context(call, *this, false)); }
+void Backend::backward(const plugin::Call& call) const { drive(call, &Op::backward, false); }
 
 void Backend::replace(const Op& op) { ops_.insert(ops_.begin(), op); }
 
@@ -21,10 +20,12 @@ const Op& Backend::find(std::string_view name) const {
   throw plugin::Unsupported("there is no kernel for " + std::string(name));
 }
 
-Driver Backend::backward_of(std::string_view name) const {
-  const Driver driver = find(name).backward;
-  plugin::supported_if(driver != nullptr, "the op has no gradient");
-  return driver;
+void Backend::drive(const plugin::Call& call, Driver Op::*pass, bool planning) const {
+  const Op& op = find(call.op());
+  plugin::supported_if(op.*pass != nullptr, "the op has no gradient");
+  const Context context(call, *this, planning, op.mixing);
+  (op.*pass)(context);
+  context.finish();
 }
 
 }  // namespace opdiff::kernels

@@ -32,7 +32,7 @@ class Backend {
 
  private:
   const Op& find(std::string_view name) const;
-  Driver backward_of(std::string_view name) const;
+  void drive(const plugin::Call& call, Driver Op::*pass, bool planning) const;
 
   Limits limits_;
   std::vector<Op> ops_;

@@ -3,11 +3,15 @@
 
 #include "ops/kernels/core/atomic.hpp"
 #include "ops/kernels/core/backend.hpp"
+#include "ops/kernels/core/walk.hpp"
 
 namespace opdiff::kernels {
 
 /// Broadcasts `from` to the shape of `to`. The dtypes are the same, or one is f32 and the other a 16-bit float.
 void copy(const Context& context, const Tensor& to, const Tensor& from);
+
+/// Between any two dtypes. The tensors have one shape.
+void convert(const Context& context, const Tensor& to, const Tensor& from);
 
 /// A dtype that is not floating-point takes only 0.
 void fill(const Context& context, const Tensor& to, double value);
@@ -45,12 +49,9 @@ class Scatter {
     if (within(offset - first_, count_)) group_add(sums_ + (offset - first_), term);
   }
 
-  /// For a CPU: adds `term(i)` at each of `count` offsets in a row.
-  void add_line(auto lanes, Index offset, Index count, const auto& term) const {
-    const Index skipped = greater(first_ - offset, 0);
-    const Index start = offset + skipped - first_;
-    lanes.each(lesser(count - skipped, count_ - start), [&](Index i) { sums_[start + i] += term(skipped + i); });
-  }
+  /// The tile's offsets, and its sum for the first of them.
+  Span tile() const { return {first_, count_}; }
+  A* sums() const { return sums_; }
 
  private:
   A* sums_;

@@ -1,6 +1,8 @@
 #include "ops/kernels/core/context.hpp"
 
-#include <map>
+#include <span>
+
+#include "ops/kernels/core/basics.hpp"
 
 namespace opdiff::kernels {
 namespace {
@@ -29,13 +31,17 @@ Tensor Context::any_input(const std::string& name) const {
 
 Tensor Context::input(const std::string& name) const {
   Tensor tensor = any_input(name);
-  if (!same(tensor.dtype, dtype())) throw Invalid("the input " + name + " must have the case's dtype");
-  return tensor;
+  if (same(tensor.dtype, dtype())) return tensor;
+  if (!types_.converts || !is_float(tensor.dtype)) throw Invalid("the input " + name + " has the wrong dtype");
+  const bool updated = std::ranges::any_of(std::span(raw().inputs, raw().input_count), [&](const opdiff_input* input) {
+    return input->name == name && input->updated != 0;
+  });
+  return converted(name, tensor, true, updated);
 }
 
-Tensor Context::grad_output(const Sizes& shape) const {
-  Tensor tensor = input("grad_output");
-  require(tensor.shape == shape, "grad_output must have the output's shape");
+Tensor Context::grad_output(DLDataType type, const Sizes& shape) const {
+  Tensor tensor = same(type, dtype()) ? input("grad_output") : any_input("grad_output");
+  require(tensor.shape == shape && same(tensor.dtype, type), "grad_output must have the output's shape and dtype");
   return tensor;
 }
 
@@ -46,7 +52,24 @@ Tensor Context::output(const std::string& name, DLDataType type, const Sizes& sh
 
 Tensor Context::gradient(const std::string& name) const {
   const DLTensor& tensor = Call::input(name);
-  return output("grad_" + name, tensor.dtype, plugin::shape_of(tensor));
+  return result("grad_" + name, tensor.dtype, plugin::shape_of(tensor));
+}
+
+Tensor Context::result(const std::string& name, DLDataType type, const Sizes& shape) const {
+  const Tensor real = output(name, type, shape);
+  return types_.converts && !same(type, dtype()) ? converted(name, real, false, true) : real;
+}
+
+Tensor Context::converted(const std::string& name, const Tensor& real, bool read, bool written) const {
+  const Tensor copy = scratch("converted " + name, dtype(), real.shape);
+  if (converted_.emplace(name, Converted{real, copy, written}).second && read) convert(*this, copy, real);
+  return converted_.at(name).copy;
+}
+
+void Context::finish() const {
+  for (const auto& [name, tensors] : converted_) {
+    if (tensors.written) convert(*this, tensors.real, tensors.copy);
+  }
 }
 
 void* Context::scratch(const std::string& name, Index bytes) const {
@@ -69,8 +92,8 @@ std::vector<Op>& registered_ops() {
   return ops;
 }
 
-Registration::Registration(const char* name, Driver forward, Driver backward) {
-  registered_ops().push_back({name, forward, backward});
+Registration::Registration(const char* name, Driver forward, Driver backward, Mixing mixing) {
+  registered_ops().push_back({name, forward, backward, mixing});
 }
 
 }  // namespace opdiff::kernels

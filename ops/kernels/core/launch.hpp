@@ -1,38 +1,25 @@
 // How a driver starts parallel work.
 //
-// To add an op, add one .cpp file to ops/kernels. Both backends compile it, as C++ and as CUDA, and no list names it.
+// To add an op, add one .cpp file to its family's folder in ops/kernels. Both backends compile each folder as one unit,
+// as C++ and as CUDA, so give the file a namespace of its own. No list names it.
 //  1. Write its kernel bodies as structs of pointers and numbers with an `OPDIFF_HD ... operator() const`. (nvcc allows
 //     no device lambda inside `visit_float`.) Load a T into an Acc<T>, compute, and round once with `T(result)`.
 //  2. Write `forward(const Context&)` and `backward(const Context&)`: `require` what must hold, ask for outputs and
 //     scratch, and launch. They are also rehearsed without memory (context.hpp), so they never touch an element.
 //  3. Define `const Registration kName("name", forward, backward);`.
-// An op that only calls kernels that exist, as matmul does, goes in ops/kernels/composed, which nvcc never reads.
 //
-// local_response_norm.cpp is an example. The other building blocks are in this folder: reduce.hpp for sums and row
+// reductions/cumsum.cpp is an example. The other building blocks are in this folder: reduce.hpp for sums and row
 // statistics, basics.hpp to copy, fill, sum and scatter, and contract.hpp for matrix products. Each pair of a body and
 // a dtype is one more kernel to compile, so pass an op's options as members, not as template arguments.
 //
-// A GPU gives each thread one step, unless the body takes batches of them: see batch.hpp.
-//
-// A CPU runs steps one at a time, unless the body gives either of these. A "pace" is how far each operand moves in a
-// step.
-//  - `kPaces`, the paces at which a line of its steps should become a vector loop.
-//  - `bool line(lanes, first, pace, count)`, its own code for a line, with the loops of ops/cpu/lines.hpp. It returns
-//    false to leave the line to its steps. A body with a type `Memo` gets one for `lanes`, which lasts from line to
-//    line.
+// Steps run one at a time on each thread. To make a body quicker, see batch.hpp for a GPU, and ops/cpu/vector_code.hpp
+// for a CPU.
 #pragma once
 
 #include <utility>
 
 #include "ops/kernels/core/batch.hpp"
-#include "ops/kernels/core/context.hpp"
-
-// Each gives `launch_steps` and `launch_teams`, and the constants that say when to split a row.
-#ifdef __CUDACC__
-#include "ops/cuda/executor.hpp"
-#else
-#include "ops/cpu/executor.hpp"
-#endif
+#include "ops/kernels/core/executor.hpp"
 
 namespace opdiff::kernels {
 
@@ -45,7 +32,7 @@ void for_each(const Context& context, const Walk<N>& steps, const Body& body, Wo
 /// The same, but where `by_warps`, a GPU calls `body(offsets, warp)` on each thread of a warp. See ops/cuda/warp.hpp.
 template <std::size_t N, class Body>
 void for_each_by(bool by_warps, const Context& context, const Walk<N>& steps, const Body& body, Work work) {
-  if constexpr (executor::kIsGpu) {
+  if constexpr (kIsGpu) {
     if (by_warps) return executor::launch_warps(context, steps, body);
   }
   for_each(context, steps, body, work);
@@ -53,7 +40,6 @@ void for_each_by(bool by_warps, const Context& context, const Walk<N>& steps, co
 
 template <class Out, class In, class Function, std::size_t... Input>
 struct MapBody {
-  static constexpr auto kPaces = paces_for<In>({Offsets<sizeof...(Input) + 1>{1, (Input * 0 + 1)...}});
   static constexpr int kModes = kModesOf<Function>;
   OPDIFF_HD int mode() const { return mode_of(function); }
   static constexpr Batching kBatching = packs_of<In>(sizeof...(Input) == 1 ? 2 : 1);

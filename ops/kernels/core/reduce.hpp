@@ -10,10 +10,6 @@
 //   };
 //
 // A reducer with `kBatching` gets batches of terms from a GPU in `add` and `apply`, as batch.hpp describes.
-//
-// A reducer may give these for a CPU, as a body does in launch.hpp:
-//  - `kTermPaces` along a row, and `kRowPaces` from one row to the next. `start` must then not depend on the row.
-//  - `bool add_line(lanes, state, first, count)`, for a line at one of its kTermPaces.
 #pragma once
 
 #include "ops/kernels/core/launch.hpp"

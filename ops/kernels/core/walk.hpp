@@ -21,18 +21,6 @@ struct Span {
   Index first, count;
 };
 
-/// Whether a CPU has code of its own for elements of this type. In f64 it runs just what a GPU runs, and so tests that.
-template <class T>
-concept Hastened = sizeof(T) < 8;
-
-/// For a body's `kPaces`. Compilers make no vector code of the conversions of Half.
-template <class T, std::size_t N, std::size_t Count>
-constexpr auto paces_for(const Offsets<N> (&paces)[Count]) {
-  std::array<Offsets<N>, Hastened<T> && !std::is_same_v<T, Half> ? Count : 0> kept{};
-  for (std::size_t i = 0; i != kept.size(); ++i) kept[i] = paces[i];
-  return kept;
-}
-
 /// A body that branches on an option gives `kModes` and `mode()`, and then gets its own code for each.
 template <class Body>
 inline constexpr int kModesOf = 1;

@@ -1,0 +1,24 @@
+// Vector code for attention's softmax.
+#pragma once
+
+#include "ops/cpu/vector/exponentials.hpp"
+#include "ops/cpu/vector_code.hpp"
+#include "ops/kernels/layers/attention_scores.hpp"
+
+namespace opdiff::kernels {
+
+template <class T>
+inline constexpr auto kVectorStridesAlongRow<MaskedSoftmax<T>> = strides_for<T>({Offsets<4>{1, 0, 0, 1}});
+
+template <class T>
+inline constexpr auto kVectorStridesAlongRow<ThroughSoftmax<T>> = strides_for<T>({Offsets<1>{1}});
+
+template <class A>
+struct OwnTerms<MaskedSoftmax<A>> {
+  static bool add(const MaskedSoftmax<A>& reducer, ExponentialSum<A>& sum, const Offsets<4>& at, Index count) {
+    const Index seen = reducer.causal ? lesser(reducer.first_query + at[2] - at[3] + 1, count) : count;
+    return reducer.visible == nullptr && seen > 0 && include_line(sum, reducer.scores + at[0], seen);
+  }
+};
+
+}  // namespace opdiff::kernels

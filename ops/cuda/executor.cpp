@@ -1,0 +1,27 @@
+#include "ops/kernels/core/executor.hpp"
+
+#include "ops/cuda/device.hpp"
+#include "ops/kernels/core/pack.hpp"
+
+namespace opdiff::kernels::executor {
+
+// Rows are cut only if they are too few to fill the GPU. A part holds whole packs.
+Index part_length_for(Index rows, Index length, bool across_rows, Index term_cost) {
+  constexpr Index kEnoughBlocks = 4096;
+  constexpr Index kLanesAcross = kBlockThreads / kWarp;
+  const Index lanes = across_rows ? greater(kLanesAcross, kBlockThreads / rows) : kBlockThreads;
+  const Index wanted = (across_rows ? kEnoughThreads : kEnoughBlocks * kBlockThreads) / lanes / rows;
+  const Index shortest = lanes * greater(32 / ceil_div(term_cost, 8), 1);
+  const Index parts = rows * lanes * 2 >= kEnoughThreads ? 1 : greater(1, lesser(wanted, length / shortest));
+  return lesser(ceil_div(ceil_div(length, parts), kPackBytes) * kPackBytes, length);
+}
+
+float read_back(const Context& context, const float* address) {
+  float value = 0;
+  cuda::check(cudaMemcpyAsync(&value, address, sizeof value, cudaMemcpyDeviceToHost, stream_of(context)),
+              "reading a result");
+  cuda::check(cudaStreamSynchronize(stream_of(context)), "reading a result");
+  return value;
+}
+
+}  // namespace opdiff::kernels::executor
