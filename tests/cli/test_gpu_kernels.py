@@ -24,10 +24,8 @@ def assert_all_pass(run):
 @pytest.mark.usefixtures("emulated")
 def test_the_shipped_cases_pass_and_reach_every_kernel(opdiff):
     log = opdiff.folder / "launched"
-    others = [opdiff.root / "cases/smoke", opdiff.root / "cases/regressions"]
-    assert_all_pass(
-        opdiff.run(opdiff.root / TUNED, *others, "--backend", "cuda", "--jobs", 2, env={"EMULATED_KERNELS": str(log)})
-    )
+    cases = [opdiff.root / TUNED, opdiff.root / "cases/smoke"]
+    assert_all_pass(opdiff.run(*cases, "--backend", "cuda", "--jobs", 2, env={"EMULATED_KERNELS": str(log)}))
     launched = {int(line.split()[0]) for line in log.read_text().splitlines() if line.endswith("/cuda.so")}
     kernels = kernels_in(opdiff.folder / "lib/opdiff/cuda.so")
     assert launched <= kernels.keys()

@@ -6,10 +6,10 @@
 
 namespace opdiff::kernels {
 
-template <class To, class From>
-inline constexpr auto kVectorStridesAlongRow<Sum<To, From>> = strides_for<To>({Offsets<2>{1, 0}});
+template <class T>
+inline constexpr auto kVectorStridesAlongRow<Sum<T>> = strides_for<T>({Offsets<2>{1, 0}});
 
-template <class To, class From>
-inline constexpr auto kVectorStridesAcrossRows<Sum<To, From>> = strides_for<To>({Offsets<2>{1, 1}});
+template <class T>
+inline constexpr auto kVectorStridesAcrossRows<Sum<T>> = strides_for<T>({Offsets<2>{1, 1}});
 
 }  // namespace opdiff::kernels

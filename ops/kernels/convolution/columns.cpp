@@ -59,7 +59,12 @@ Tensor as_image(const Tensor& tensor, Index groups) {
 void image_to_columns(const Context& context, const Window& window, const Tensor& image, const Tensor& columns,
                       const Box& box) {
   visit_float(image.dtype, [&]<class T>() {
-    (same(columns.dtype, image.dtype) ? unfold<T, T> : unfold<Acc<T>, T>)(context, window, image, columns, box);
+    if (same(columns.dtype, image.dtype)) return unfold<T, T>(context, window, image, columns, box);
+    if constexpr (kIsGpu) {
+      throw std::logic_error("a GPU's products take 16-bit columns as they are");
+    } else {
+      unfold<Acc<T>, T>(context, window, image, columns, box);
+    }
   });
 }
 

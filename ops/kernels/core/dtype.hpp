@@ -104,10 +104,10 @@ void visit_float(DLDataType dtype, Visitor visitor) {
   throw Invalid("the dtype must be f64, f32, f16 or bf16");
 }
 
-/// The same with an unsigned integer of the dtype's size, for kernels that only move elements, of any dtype.
+/// The same with an unsigned integer of the dtype's size, for kernels that only move elements.
 template <class Visitor>
 void visit_bits(DLDataType dtype, Visitor visitor) {
-  if (dtype.bits == 8) return visitor.template operator()<std::uint8_t>();
+  plugin::supported_if(dtype.bits >= 16, "no op moves elements of one byte");
   if (dtype.bits == 16) return visitor.template operator()<std::uint16_t>();
   if (dtype.bits == 32) return visitor.template operator()<std::uint32_t>();
   return visitor.template operator()<std::uint64_t>();

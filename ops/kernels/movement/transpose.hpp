@@ -65,7 +65,7 @@ bool copy_transposed(const Context& context, Tensor to, Tensor from) {
       lesser(to.shape[along_to], to.shape[along_from]) < kShortestLine) {
     return false;
   }
-  constexpr int kWidth = sizeof(Bits) == 1 ? 1 : kPackWidth<Bits>;
+  constexpr int kWidth = kPackWidth<Bits>;
   Index low_bits = to.shape[along_to] | to.shape[along_from];
   for (Index axis = 0; axis < to.rank(); ++axis) {
     low_bits |= (axis == along_to ? 0 : to.strides[axis]) | (axis == along_from ? 0 : from.strides[axis]);

@@ -6,9 +6,9 @@ namespace opdiff::kernels {
 namespace {
 
 /// `to` has the shape of `from`. It does nothing, and says so, unless the rows can be taken in packs.
-template <class To, class From>
+template <class T>
 bool sum_in_packs(const Context& context, Tensor to, Tensor from, const Sizes& axes, double scale) {
-  constexpr int kWidth = kPackWidth<From>;
+  constexpr int kWidth = kPackWidth<T>;
   if constexpr (kIsGpu && kWidth > 1) {
     Index across = -1;
     for (Index axis = 0; axis < from.rank(); ++axis) {
@@ -23,33 +23,30 @@ bool sum_in_packs(const Context& context, Tensor to, Tensor from, const Sizes& a
     from.shape[across] /= kWidth;
     to.strides[across] *= kWidth;
     reduce(context, from.shape, axes, {from.strides, to.strides},
-           SumOfPacks<To, From>{
-               {}, from.data<Pack<From, kWidth>>(), to.data<To>(), to_stride, static_cast<Acc<To>>(scale)});
+           SumOfPacks<T>{{}, from.data<Pack<T, kWidth>>(), to.data<T>(), to_stride, static_cast<Acc<T>>(scale)});
     return true;
   }
   return false;
 }
 
-template <class To, class From>
+template <class T>
 void sum_as(const Context& context, const Tensor& to, const Tensor& from, double scale) {
   const Tensor aligned = to.unsqueeze(0, from.rank() - to.rank());
   Sizes axes;
   for (Index axis = 0; axis < from.rank(); ++axis) {
     if (aligned.shape[axis] == 1) axes.push_back(axis);
   }
-  if (sum_in_packs<To, From>(context, to.expand(from.shape), from, axes, scale)) return;
+  if (sum_in_packs<T>(context, to.expand(from.shape), from, axes, scale)) return;
   reduce(context, from.shape, axes, {from.strides, to.expand(from.shape).strides},
-         Sum<To, From>{{}, from.data<From>(), to.data<To>(), static_cast<Acc<To>>(scale)});
+         Sum<T>{{}, from.data<T>(), to.data<T>(), static_cast<Acc<T>>(scale)});
 }
 
 }  // namespace
 
 void sum_into(const Context& context, const Tensor& to, const Tensor& from, double scale) {
-  visit_float(to.dtype, [&]<class T>() {
-    if (same(to.dtype, from.dtype)) return sum_as<T, T>(context, to, from, scale);
-    if (!same(acc_dtype(to.dtype), from.dtype)) throw std::logic_error("sum_into cannot convert between these dtypes");
-    sum_as<T, Acc<T>>(context, to, from, scale);
-  });
+  const Tensor sums = same(to.dtype, from.dtype) ? to : context.scratch("wide sums", from.dtype, to.shape);
+  visit_float(from.dtype, [&]<class T>() { sum_as<T>(context, sums, from, scale); });
+  if (!same(to.dtype, from.dtype)) copy(context, to, sums);
 }
 
 }  // namespace opdiff::kernels

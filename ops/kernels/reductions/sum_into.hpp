@@ -5,13 +5,13 @@
 
 namespace opdiff::kernels {
 
-template <class To, class From>
-struct Sum : Sums<Acc<To>> {
-  using State = typename Sums<Acc<To>>::State;
-  static constexpr Batching kBatching = packs_of<From>(8);
-  const From* from;
-  To* to;
-  Acc<To> scale;
+template <class T>
+struct Sum : Sums<Acc<T>> {
+  using State = typename Sums<Acc<T>>::State;
+  static constexpr Batching kBatching = packs_of<T>(8);
+  const T* from;
+  T* to;
+  Acc<T> scale;
 
   bool takes(const Packing& packing) const { return packing.suits(from, 0); }
   template <class At>
@@ -19,18 +19,18 @@ struct Sum : Sums<Acc<To>> {
     const auto x = load(from, at, 0);
     unrolled<kStepsIn<At>>([&](int i) { sum[0] += x[i]; });
   }
-  OPDIFF_HD void finish(State& sum, const Offsets<2>& at) const { to[at[1]] = To(sum[0] * scale); }
+  OPDIFF_HD void finish(State& sum, const Offsets<2>& at) const { to[at[1]] = T(sum[0] * scale); }
 };
 
 /// Sums a pack's width of rows that lie side by side.
-template <class To, class From, int Width = kPackWidth<From>>
-struct SumOfPacks : Sums<Acc<To>, Width> {
-  using State = typename Sums<Acc<To>, Width>::State;
+template <class T, int Width = kPackWidth<T>>
+struct SumOfPacks : Sums<Acc<T>, Width> {
+  using State = typename Sums<Acc<T>, Width>::State;
   static constexpr Batching kBatching{1, 8};
-  const Pack<From, Width>* from;
-  To* to;
+  const Pack<T, Width>* from;
+  T* to;
   Index to_stride;
-  Acc<To> scale;
+  Acc<T> scale;
 
   template <class At>
   OPDIFF_HD void add(State& sums, const At& at) const {
@@ -38,7 +38,7 @@ struct SumOfPacks : Sums<Acc<To>, Width> {
     unrolled<kStepsIn<At> * Width>([&](int i) { sums[i % Width] += packs[i / Width][i % Width]; });
   }
   OPDIFF_HD void finish(State& sums, const Offsets<2>& at) const {
-    unrolled<Width>([&](int row) { to[at[1] + row * to_stride] = To(sums[row] * scale); });
+    unrolled<Width>([&](int row) { to[at[1] + row * to_stride] = T(sums[row] * scale); });
   }
 };
 
