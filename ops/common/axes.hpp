@@ -1,12 +1,10 @@
 // The checked arguments of the ops that broadcast, or work along axes.
 #pragma once
 
+#include "ops/arguments/shapes.hpp"
 #include "ops/common/plan.hpp"
 
 namespace opdiff::common {
-
-/// An axis that may count from the end. As in PyTorch, a scalar has the axes 0 and -1.
-std::size_t axis_of(std::int64_t dim, std::size_t rank);
 
 /// The product of the sizes from axis `first` up to, but without, `end`.
 std::int64_t size_between(const Sizes& shape, std::size_t first, std::size_t end);

@@ -1,30 +1,26 @@
-// The checked arguments of conv and conv_transpose.
+// conv and conv_transpose, as far as the libraries take them.
 #pragma once
 
+#include <limits>
 #include <optional>
 
+#include "ops/arguments/convolution.hpp"
 #include "ops/common/plan.hpp"
 
 namespace opdiff::common {
 
-struct Convolution {
-  /// Throws Invalid for what PyTorch refuses.
-  explicit Convolution(const Plan& plan);
+struct Convolution : arguments::Convolution {
+  explicit Convolution(const Plan& plan)
+      : arguments::Convolution(plan.call()), input(plan.input("input")), weight(plan.input("weight")) {
+    if (plan.call().has_input("bias")) bias = plan.input("bias");
+    for (const Sizes& values : {window.stride, window.padding, window.dilation}) {
+      plugin::supported_if(std::ranges::max(values) <= std::numeric_limits<std::int32_t>::max(),
+                           "the library keeps stride, padding and dilation in 32 bits");
+    }
+  }
 
-  bool transposed;
-  Operand input;
-  /// [out, in / groups, kernel...], or [in, out / groups, kernel...] if transposed.
-  Operand weight;
+  Operand input, weight;
   std::optional<Operand> bias;
-  std::int64_t groups;
-  /// One value for each spatial axis.
-  Sizes stride, padding, dilation, output_padding;
-  Sizes output_shape;
-
- private:
-  void read_window(const Call& call);
-  std::int64_t output_channels() const;
-  std::int64_t output_size(std::size_t axis) const;
 };
 
 }  // namespace opdiff::common

@@ -1,6 +1,7 @@
 // The checked arguments of local_response_norm.
 #pragma once
 
+#include "ops/arguments/norms.hpp"
 #include "ops/common/plan.hpp"
 
 namespace opdiff::common {
@@ -13,8 +14,7 @@ struct Lrn {
         alpha(plan.call().real("alpha")),
         beta(plan.call().real("beta")),
         k(plan.call().real("k")) {
-    plugin::require(input.shape.size() >= 3, "input needs a batch, channels and at least one more axis");
-    plugin::require(size > 0, "size must be positive");
+    arguments::check_local_response_norm(plan.call());
     // With size 4, PyTorch sums channels c-2 to c+1, cuDNN c-1 to c+2, and oneDNN c-1 to c+1.
     plugin::supported_if(size % 2 == 1, "for an even size, the library's window is not PyTorch's");
     plugin::supported_if(input.shape.size() <= 5, "the library's LRN takes at most 5 axes");

@@ -8,7 +8,7 @@ opdiff_kernel_units(units EXECUTOR ops/cuda/executor.hpp OWN ops/cuda/FAMILY/*.c
 # Out of the compilation database, where clang-tidy could not read nvcc's commands. It checks these files as ops/cpu's.
 add_library(opdiff_cuda_kernels OBJECT probe.cu ${units})
 target_include_directories(opdiff_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(opdiff_cuda_kernels PUBLIC opdiff::plugin CUDA::cudart)
+target_link_libraries(opdiff_cuda_kernels PUBLIC opdiff_arguments CUDA::cudart)
 set_target_properties(opdiff_cuda_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 opdiff_add_module(cuda backend.cpp executor.cpp ${kernel_core_sources})

@@ -1,4 +1,5 @@
 // relu, sigmoid, tanh, elu, silu and hardtanh.
+#include "ops/arguments/elementwise.hpp"
 #include "ops/cudnn/copy.hpp"
 
 namespace opdiff::cudnn {
@@ -47,9 +48,7 @@ void plan_elu(Plan& plan, const Library& library) {
 }
 
 void plan_hardtanh(Plan& plan, const Library& library) {
-  const double low = plan.call().real("min_val");
-  const double high = plan.call().real("max_val");
-  plugin::require(low <= high, "min_val must not be above max_val");
+  const auto [low, high] = arguments::hardtanh_range(plan.call());
   plugin::supported_if(low == 0, "cuDNN's clipped ReLU starts at 0");
   plan_activation(plan, library, CUDNN_ACTIVATION_CLIPPED_RELU, high);
 }

@@ -17,9 +17,9 @@ using common::Convolution;
 /// cuDNN infers a transpose's output_padding from the size of x, up to the stride. Whole strides of it are less padding
 /// at the far end.
 Window window_of(const Convolution& conv) {
-  Window window{conv.stride, conv.padding, conv.padding, conv.dilation};
-  for (std::size_t axis = 0; axis < conv.stride.size(); ++axis) {
-    window.padding_after[axis] -= conv.output_padding[axis] / conv.stride[axis] * conv.stride[axis];
+  Window window{conv.window.stride, conv.window.padding, conv.window.padding, conv.window.dilation};
+  for (std::size_t axis = 0; axis < conv.window.stride.size(); ++axis) {
+    window.padding_after[axis] -= conv.output_padding[axis] / conv.window.stride[axis] * conv.window.stride[axis];
     plugin::supported_if(window.padding_after[axis] >= 0,
                          "cuDNN needs output_padding below the stride, or padding that makes up for it");
   }

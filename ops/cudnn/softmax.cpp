@@ -12,7 +12,7 @@ Sizes around(const Sizes& shape, std::size_t axis) {
 
 void plan_softmax(Plan& plan, const Library& library) {
   const Sizes shape = plan.input("input").shape;
-  const std::size_t axis = common::axis_of(plan.call().integer("dim"), shape.size());
+  const std::size_t axis = arguments::wrap_axis(plan.call().integer("dim"), std::ssize(shape));
   const cudnnDataType_t type = data_type(plan.call().dtype());
   const cudnnSoftmaxAlgorithm_t algorithm = plan.call().op() == "softmax" ? CUDNN_SOFTMAX_ACCURATE : CUDNN_SOFTMAX_LOG;
   const Operand input = packed(plan, library, plan.input("input").with_rank(1));

@@ -25,15 +25,15 @@ void plan_binary(Plan& plan, const Library& library, Algorithm algorithm) {
 }
 
 template <Algorithm Function>
-void plan_function(Plan& plan, const Library& library) {
+void plan_binary_by(Plan& plan, const Library& library) {
   plan_binary(plan, library, Function);
 }
 
-const Offer add("add", plan_function<Algorithm::binary_add>);
-const Offer sub("sub", plan_function<Algorithm::binary_sub>);
-const Offer mul("mul", plan_function<Algorithm::binary_mul>);
-const Offer div("div", plan_function<Algorithm::binary_div>);
-const Offer maximum("maximum", plan_function<Algorithm::binary_max>);
+const Offer add("add", plan_binary_by<Algorithm::binary_add>);
+const Offer sub("sub", plan_binary_by<Algorithm::binary_sub>);
+const Offer mul("mul", plan_binary_by<Algorithm::binary_mul>);
+const Offer div("div", plan_binary_by<Algorithm::binary_div>);
+const Offer maximum("maximum", plan_binary_by<Algorithm::binary_max>);
 
 }  // namespace
 }  // namespace opdiff::onednn

@@ -39,7 +39,8 @@ Operand as_filters(Operand weight, const Convolution& conv) {
 
 /// The arguments that the three primitives share, as oneDNN wants them.
 struct Problem {
-  Problem(const Convolution& conv, const Builder& builder) : gaps(conv.dilation), padding_after(conv.padding) {
+  Problem(const Convolution& conv, const Builder& builder)
+      : gaps(conv.window.dilation), padding_after(conv.window.padding) {
     const auto activation = [&](const Sizes& shape) {
       return builder.variant_is(kBlocked) ? builder.desc(shape, Format::any)
                                           : builder.desc(shape, builder.dense(shape));
@@ -54,7 +55,7 @@ struct Problem {
     for (std::size_t axis = 0; axis < gaps.size(); ++axis) {
       --gaps[axis];
       padding_after[axis] -= conv.output_padding[axis];
-      plugin::supported_if(padding_after[axis] + conv.stride[axis] > 0,
+      plugin::supported_if(padding_after[axis] + conv.window.stride[axis] > 0,
                            "oneDNN needs output_padding below padding + stride");
     }
   }
@@ -76,7 +77,7 @@ void plan_convolution(Plan& plan, const Library& library) {
 
   const auto forward = library.forward<typename Kind::Forward>(
       builder.propagation(), Kind::kAlgorithm, problem.source, problem.filters, problem.bias, problem.result,
-      conv.stride, problem.gaps, conv.padding, problem.padding_after);
+      conv.window.stride, problem.gaps, conv.window.padding, problem.padding_after);
   Builder::Arguments reads{{DNNL_ARG_SRC, input}, {DNNL_ARG_WEIGHTS, weight}};
   if (conv.bias) reads[DNNL_ARG_BIAS] = Builder::tensor(*conv.bias);
   builder.add("output", forward, reads, {{DNNL_ARG_DST, builder.activation("output", conv.output_shape)}});
@@ -86,8 +87,8 @@ void plan_convolution(Plan& plan, const Library& library) {
   if (call.wants_grad("input")) {
     builder.add("grad_input",
                 library.backward<typename Kind::Data>(forward, Kind::kAlgorithm, problem.source, problem.filters,
-                                                      problem.result, conv.stride, problem.gaps, conv.padding,
-                                                      problem.padding_after),
+                                                      problem.result, conv.window.stride, problem.gaps,
+                                                      conv.window.padding, problem.padding_after),
                 {{DNNL_ARG_DIFF_DST, grad_output}, {DNNL_ARG_WEIGHTS, weight}},
                 {{DNNL_ARG_DIFF_SRC, builder.activation("grad_input", conv.input.shape)}});
   }
@@ -98,12 +99,12 @@ void plan_convolution(Plan& plan, const Library& library) {
     if (call.wants_grad("bias")) {
       writes[DNNL_ARG_DIFF_BIAS] = Builder::tensor(plan.output("grad_bias", {conv.output_shape[1]}));
     }
-    builder.add(
-        "grad_weight",
-        library.backward<typename Kind::Weights>(forward, Kind::kAlgorithm, problem.source, problem.filters,
-                                                 call.wants_grad("bias") ? problem.bias : Desc(), problem.result,
-                                                 conv.stride, problem.gaps, conv.padding, problem.padding_after),
-        {{DNNL_ARG_DIFF_DST, grad_output}, {DNNL_ARG_SRC, input}}, writes);
+    builder.add("grad_weight",
+                library.backward<typename Kind::Weights>(forward, Kind::kAlgorithm, problem.source, problem.filters,
+                                                         call.wants_grad("bias") ? problem.bias : Desc(),
+                                                         problem.result, conv.window.stride, problem.gaps,
+                                                         conv.window.padding, problem.padding_after),
+                {{DNNL_ARG_DIFF_DST, grad_output}, {DNNL_ARG_SRC, input}}, writes);
   }
 }
 

@@ -1,4 +1,5 @@
 // The activations and elementary functions.
+#include "ops/arguments/elementwise.hpp"
 #include "ops/onednn/builder.hpp"
 #include "ops/onednn/nan.hpp"
 
@@ -35,22 +36,18 @@ void plan_elu(Plan& plan, const Library& library) {
 }
 
 void plan_gelu(Plan& plan, const Library& library) {
-  const std::string_view form = plan.call().text("approximate");
-  plugin::require(form == "none" || form == "tanh", "approximate must be none or tanh");
-  plan_eltwise(plan, library, form == "tanh" ? Algorithm::eltwise_gelu_tanh : Algorithm::eltwise_gelu_erf);
+  const bool by_tanh = arguments::gelu_is_by_tanh(plan.call());
+  plan_eltwise(plan, library, by_tanh ? Algorithm::eltwise_gelu_tanh : Algorithm::eltwise_gelu_erf);
 }
 
 void plan_hardtanh(Plan& plan, const Library& library) {
-  const double low = plan.call().real("min_val");
-  const double high = plan.call().real("max_val");
-  plugin::require(low <= high, "min_val must not be above max_val");
+  const auto [low, high] = arguments::hardtanh_range(plan.call());
   // The first version of clip passes the gradient at the upper end, and PyTorch does not.
   plan_eltwise(plan, library, Algorithm::eltwise_clip_v2, static_cast<float>(low), static_cast<float>(high));
 }
 
 void plan_softplus(Plan& plan, const Library& library) {
-  const double beta = plan.call().real("beta");
-  plugin::require(beta != 0, "beta must not be 0");
+  const double beta = arguments::softplus_beta(plan.call());
   // From 17 on, exp(-threshold) is below f32's rounding, so a threshold changes neither a value nor a slope.
   plugin::supported_if(plan.call().real("threshold") >= 17, "oneDNN's soft_relu has no threshold");
   plugin::supported_if(beta == 1 || DNNL_VERSION_MAJOR >= 3, "oneDNN 2's soft_relu has no beta");

@@ -1,28 +1,22 @@
 // linear, which oneDNN calls an inner product.
-#include "ops/common/axes.hpp"
+#include "ops/arguments/layers.hpp"
 #include "ops/onednn/builder.hpp"
 
 namespace opdiff::onednn {
 namespace {
 
-using plugin::require;
 using plugin::supported_if;
 
 /// The checked arguments, with the input's leading axes as one.
 struct Linear {
-  explicit Linear(const Plan& plan) : input(plan.input("input")), weight(plan.input("weight")) {
-    require(!input.shape.empty(), "input must not be a scalar");
-    require(weight.shape.size() == 1 || weight.shape.size() == 2, "weight needs 1 or 2 axes");
-    require(weight.shape.back() == input.shape.back(), "input and weight must end in the same size");
-    const Sizes features(weight.shape.begin(), weight.shape.end() - 1);
-    output_shape.assign(input.shape.begin(), input.shape.end() - 1);
-    source = {plugin::element_count(output_shape), input.shape.back()};
-    result = {source[0], plugin::element_count(features)};
-    output_shape.insert(output_shape.end(), features.begin(), features.end());
-    weight = weight.with_rank(2);
+  explicit Linear(const Plan& plan)
+      : input(plan.input("input")),
+        weight(plan.input("weight").with_rank(2)),
+        output_shape(arguments::linear_shape(plan.call())),
+        source{plugin::element_count(arguments::sizes_between(input.shape, 0, -1)), input.shape.back()},
+        result{source[0], weight.shape[0]} {
     if (plan.call().has_input("bias")) {
       const Sizes bias = plan.input("bias").shape;
-      require(bias.empty() || bias == features, "bias needs one value for each output feature, or to be a scalar");
       supported_if(plugin::element_count(bias) == result[1], "oneDNN's inner product does not broadcast its bias");
     }
     const bool sums_nothing = plan.call().backward() ? input.empty() || weight.empty() : source[1] == 0;

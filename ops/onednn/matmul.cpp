@@ -1,4 +1,5 @@
 // matmul. oneDNN has no backward primitive for it, so each gradient is another product.
+#include "ops/arguments/layers.hpp"
 #include "ops/onednn/builder.hpp"
 
 namespace opdiff::onednn {
@@ -17,15 +18,9 @@ Operand transpose(Operand matrices) {
 }
 
 Sizes product_shape(const Sizes& left, const Sizes& right) {
-  plugin::require(left.end()[-1] == right.end()[-2], "input's last axis does not match other's rows");
-  Sizes shape = left;
-  shape.back() = right.back();
-  for (std::size_t axis = 0; axis + 2 < shape.size(); ++axis) {
-    plugin::require(left[axis] == right[axis] || left[axis] == 1 || right[axis] == 1,
-                    "the batch axes do not broadcast");
-    if (left[axis] == 1) shape[axis] = right[axis];
-  }
-  return shape;
+  using arguments::sizes_between;
+  return arguments::join(arguments::broadcast(sizes_between(left, 0, -2), sizes_between(right, 0, -2)),
+                         {left.end()[-2], right.back()});
 }
 
 /// oneDNN documents that a primitive computes nothing from an empty tensor, so it would not write such a sum's zeros.
@@ -64,15 +59,12 @@ void multiply(Builder& builder, const Library& library, const Operand& left, con
 void plan_matmul(Plan& plan, const Library& library) {
   const Operand input = plan.input("input");
   const Operand other = plan.input("other");
-  plugin::require(!input.shape.empty() && !other.shape.empty(), "input and other each need at least one axis");
+  const Sizes shape = arguments::matmul_shape(plan.call());
   const std::size_t rank = std::max({input.shape.size(), other.shape.size(), std::size_t{2}});
   const Operand left = as_matrices(input, rank, 0);
   const Operand right = as_matrices(other, rank, 1);
 
   // The output lacks the axis that a vector was given.
-  Sizes shape = product_shape(left.shape, right.shape);
-  if (input.shape.size() == 1) shape.erase(shape.end() - 2);
-  if (other.shape.size() == 1) shape.pop_back();
   const auto as_product = [&](Operand output) {
     if (other.shape.size() == 1) output = output.unsqueezed(output.shape.size());
     return input.shape.size() == 1 ? output.unsqueezed(output.shape.size() - 1) : output;

@@ -1,4 +1,5 @@
 // batch_norm and layer_norm.
+#include "ops/arguments/norms.hpp"
 #include "ops/common/batch_norm.hpp"
 #include "ops/onednn/scaled.hpp"
 
@@ -104,19 +105,12 @@ void plan_batch_norm(Plan& plan, const Library& library) {
 
 void plan_layer_norm(Plan& plan, const Library& library) {
   const Operand input = plan.input("input");
-  const Sizes normalized = plan.call().integers("normalized_shape");
-  const std::size_t rank = input.shape.size();
-  plugin::require(!normalized.empty() && normalized.size() <= rank &&
-                      std::equal(normalized.rbegin(), normalized.rend(), input.shape.rbegin()),
-                  "input's shape must end in normalized_shape");
-  for (const char* name : {"weight", "bias"}) {
-    plugin::require(!plan.call().has_input(name) || plan.input(name).shape == normalized,
-                    "weight and bias must have the shape normalized_shape");
-  }
+  const std::size_t first = arguments::first_normalized_axis(plan.call());
   decline_empty_sums(plan, input);
   Builder builder(plan, library);
   // oneDNN normalizes the last axis alone.
-  const Sizes rows{common::size_between(input.shape, 0, rank - normalized.size()), plugin::element_count(normalized)};
+  const Sizes rows{common::size_between(input.shape, 0, first),
+                   common::size_between(input.shape, first, input.shape.size())};
   const Desc per_row = in_f32({rows[0]});
   add_norm<dnnl::layer_normalization_forward, dnnl::layer_normalization_backward>(
       plan, builder, library,

@@ -8,7 +8,7 @@ namespace {
 
 void plan_softmax(Plan& plan, const Library& library) {
   const Operand input = plan.input("input");
-  const auto axis = static_cast<int>(common::axis_of(plan.call().integer("dim"), input.shape.size()));
+  const auto axis = static_cast<int>(arguments::wrap_axis(plan.call().integer("dim"), std::ssize(input.shape)));
   const Algorithm algorithm = plan.call().op() == "softmax" ? Algorithm::softmax_accurate : Algorithm::softmax_log;
   Builder builder(plan, library);
   if (builder.offer_layouts(input.shape)) return;

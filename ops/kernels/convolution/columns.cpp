@@ -23,31 +23,9 @@ void unfold(const Context& context, const Window& window, const Tensor& image, c
 
 }  // namespace
 
-Window::Window(const Context& context, const Sizes& kernel_size) : axes(static_cast<Index>(kernel_size.size())) {
-  require(1 <= axes && axes <= 3, "there must be 1 to 3 spatial axes");
-  kernel = three_axes(kernel_size);
-  stride = three_axes(context.per_axis("stride", axes));
-  padding = three_axes(context.per_axis("padding", axes), 0);
-  dilation = three_axes(context.per_axis("dilation", axes));
-  for (Index axis = 0; axis < 3; ++axis) {
-    require(kernel[axis] > 0, "the kernel's sizes must be positive");
-    require(stride[axis] > 0, "stride must be positive");
-    require(dilation[axis] > 0, "dilation must be positive");
-    require(padding[axis] >= 0, "padding must not be negative");
-    constexpr Index kLargest = Index{1} << 61;
-    require(kernel[axis] - 1 <= kLargest / dilation[axis] && padding[axis] <= kLargest, "the window is too large");
-  }
-}
-
-Sizes Window::positions(const Sizes& image) const {
-  Sizes counts;
-  Index axis = 3 - axes;
-  for (const Index size : image) {
-    const Index slack = size + 2 * padding[axis] - span(axis);
-    require(slack >= 0, "the window is larger than the padded input");
-    counts.push_back(slack / stride[axis++] + 1);
-  }
-  return counts;
+Window::Window(const arguments::Window& given) : arguments::Window(given) {
+  for (Sizes* values : {&kernel, &stride, &dilation}) *values = three_axes(*values);
+  padding = three_axes(padding, 0);
 }
 
 Sizes three_axes(const Sizes& values, Index filler) { return join(Sizes(3 - values.size(), filler), values); }

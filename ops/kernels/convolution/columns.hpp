@@ -1,22 +1,14 @@
 // Between an image and its columns: the copies of it that a sliding window sees.
 #pragma once
 
+#include "ops/arguments/convolution.hpp"
 #include "ops/kernels/core/context.hpp"
 
 namespace opdiff::kernels {
 
-/// A sliding window, always over three axes: fewer get leading axes of size 1.
-struct Window {
-  /// Reads and checks stride, padding and dilation.
-  Window(const Context& context, const Sizes& kernel_size);
-
-  /// Where the window fits in an image of these spatial sizes, one for each real axis. Throws Invalid if it doesn't.
-  Sizes positions(const Sizes& image) const;
-  /// From the first tap to one past the last.
-  Index span(Index axis) const { return (kernel[axis] - 1) * dilation[axis] + 1; }
-
-  Index axes;
-  Sizes kernel, stride, padding, dilation;
+/// The same window over three axes: fewer get leading axes of size 1.
+struct Window : arguments::Window {
+  explicit Window(const arguments::Window& given);
 };
 
 /// With `filler` in front, to three values.

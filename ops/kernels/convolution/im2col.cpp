@@ -7,9 +7,9 @@ namespace {
 /// An image [batch, channels, ...] and its columns [batch, channels * taps, positions].
 struct Unfolding {
   Unfolding(const Context& context, const Sizes& spatial)
-      : window(context, context.per_axis("kernel_size", spatial.size())),
-        positions(three_axes(window.positions(spatial))),
-        taps(element_count(window.kernel)) {}
+      : Unfolding(arguments::Window(context, context.per_axis("kernel_size", spatial.size())), spatial) {}
+  Unfolding(const arguments::Window& given, const Sizes& spatial)
+      : window(given), positions(three_axes(given.positions(spatial))), taps(element_count(given.kernel)) {}
 
   Tensor as_columns(const Tensor& flat) const {
     return flat.split(2, positions).split(1, join({1, 1, flat.shape[1] / taps}, window.kernel));

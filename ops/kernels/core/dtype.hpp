@@ -84,16 +84,6 @@ using Acc = std::conditional_t<std::is_same_v<T, double>, double, float>;
 inline DLDataType acc_dtype(DLDataType dtype) { return dtype.bits == 64 ? plugin::kF64 : plugin::kF32; }
 inline bool is_float(DLDataType dtype) { return dtype.code == kDLFloat || dtype.code == kDLBfloat; }
 
-inline DLDataType dtype_named(std::string_view name) {
-  const std::pair<const char*, DLDataType> types[] = {
-      {"f64", plugin::kF64}, {"f32", plugin::kF32}, {"f16", plugin::kF16},  {"bf16", plugin::kBF16},
-      {"i64", plugin::kI64}, {"i32", plugin::kI32}, {"bool", plugin::kBool}};
-  for (const auto& [known, type] : types) {
-    if (name == known) return type;
-  }
-  throw Invalid("a dtype must be f64, f32, f16, bf16, i64, i32 or bool");
-}
-
 /// Calls `[&]<class T>() {...}` with the type of a floating-point dtype.
 template <class Visitor>
 void visit_float(DLDataType dtype, Visitor visitor) {

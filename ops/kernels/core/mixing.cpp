@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "ops/arguments/shapes.hpp"
+
 namespace opdiff::kernels {
 namespace {
 
@@ -50,7 +52,7 @@ bool has_one_dtype(const plugin::Call& call) {
 }
 
 DLDataType product_dtype(const plugin::Call& call, DLDataType operands) {
-  const DLDataType result = call.has_attr("out_dtype") ? dtype_named(call.text("out_dtype")) : operands;
+  const DLDataType result = call.has_attr("out_dtype") ? arguments::dtype_named(call.text("out_dtype")) : operands;
   require(same(result, operands) || same(result, acc_dtype(operands)),
           "out_dtype must be the inputs' dtype, or f32 for 16-bit inputs");
   return result;

@@ -81,33 +81,10 @@ Sizes axis_range(Index first, Index end) {
   return axes;
 }
 
-Index wrap_axis(Index dim, Index rank) {
-  const Index axes = greater(rank, 1);
-  require(-axes <= dim && dim < axes, "dim is out of range");
-  return dim < 0 ? dim + axes : dim;
-}
-
 Sizes pick(const Sizes& values, const Sizes& axes) {
   Sizes picked = axes;
   for (Index& value : picked) value = values[value];
   return picked;
-}
-
-Sizes join(Sizes front, const Sizes& back) {
-  for (const Index value : back) front.push_back(value);
-  return front;
-}
-
-Sizes broadcast(const Sizes& a, const Sizes& b) {
-  const Sizes& shorter = a.size() < b.size() ? a : b;
-  Sizes shape = a.size() < b.size() ? b : a;
-  auto size = shape.end() - static_cast<Index>(shorter.size());
-  for (const Index other : shorter) {
-    require(*size == other || *size == 1 || other == 1, "the shapes do not broadcast");
-    if (*size == 1) *size = other;
-    ++size;
-  }
-  return shape;
 }
 
 Index dot(const Sizes& index, const Sizes& strides) {

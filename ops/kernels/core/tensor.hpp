@@ -1,10 +1,14 @@
 // Strided views, as a driver handles them on the host. No function here touches an element.
 #pragma once
 
+#include "ops/arguments/shapes.hpp"
 #include "ops/kernels/core/dtype.hpp"
 
 namespace opdiff::kernels {
 
+using arguments::broadcast;
+using arguments::join;
+using arguments::wrap_axis;
 using plugin::element_count;
 
 /// A block of indices.
@@ -50,13 +54,8 @@ Sizes contiguous_strides(const Sizes& shape);
 Sizes coordinate(Index rank, Index axis, Index step = 1);
 /// first, first + 1, ..., end - 1.
 Sizes axis_range(Index first, Index end);
-/// A `dim` argument as an axis in [0, rank). A scalar counts as having one axis. Throws Invalid if out of range.
-Index wrap_axis(Index dim, Index rank);
 /// The values at `axes`.
 Sizes pick(const Sizes& values, const Sizes& axes);
-Sizes join(Sizes front, const Sizes& back);
-/// Throws Invalid if the shapes don't broadcast.
-Sizes broadcast(const Sizes& a, const Sizes& b);
 Index dot(const Sizes& index, const Sizes& strides);
 
 Box whole(const Sizes& shape);

@@ -1,4 +1,5 @@
 // relu, hardtanh, elu, softplus, sigmoid, silu and gelu. Each comparison is written so that NaN passes through.
+#include "ops/arguments/elementwise.hpp"
 #include "ops/kernels/core/math.hpp"
 #include "ops/kernels/elementwise/unary.hpp"
 
@@ -17,9 +18,8 @@ template <class A>
 struct Hardtanh {
   A low, high;
 
-  explicit Hardtanh(const Context& context) : low(context.real("min_val")), high(context.real("max_val")) {
-    require(context.real("min_val") <= context.real("max_val"), "min_val must not be above max_val");
-  }
+  explicit Hardtanh(const Context& context) : Hardtanh(arguments::hardtanh_range(context)) {}
+  explicit Hardtanh(arguments::Range range) : low(range.low), high(range.high) {}
 
   OPDIFF_HD A value(A x) const { return x < low ? low : (x > high ? high : x); }
   OPDIFF_HD A gradient(A x, A upstream) const { return x <= low || x >= high ? 0 : upstream; }
@@ -44,9 +44,8 @@ template <class A>
 struct Softplus {
   A beta, threshold;
 
-  explicit Softplus(const Context& context) : beta(context.real("beta")), threshold(context.real("threshold")) {
-    require(context.real("beta") != 0, "beta must not be 0");
-  }
+  explicit Softplus(const Context& context)
+      : beta(arguments::softplus_beta(context)), threshold(context.real("threshold")) {}
 
   OPDIFF_HD A value(A x) const { return x * beta > threshold ? x : std::log1p(std::exp(x * beta)) / beta; }
   OPDIFF_HD A gradient(A x, A upstream) const {
@@ -77,9 +76,7 @@ struct Gelu {
 
   bool by_tanh;
 
-  explicit Gelu(const Context& context) : by_tanh(context.text("approximate") == "tanh") {
-    require(by_tanh || context.text("approximate") == "none", "approximate must be none or tanh");
-  }
+  explicit Gelu(const Context& context) : by_tanh(arguments::gelu_is_by_tanh(context)) {}
 
   /// Twice the approximate distribution function, less 1.
   OPDIFF_HD A odd_part(A x) const { return std::tanh(kRootTwoOverPi * x * (1 + kCubic * x * x)); }

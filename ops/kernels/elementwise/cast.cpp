@@ -3,7 +3,7 @@
 namespace opdiff::kernels::cast {
 namespace {
 
-DLDataType target(const Context& context) { return dtype_named(context.text("dtype")); }
+DLDataType target(const Context& context) { return arguments::dtype_named(context.text("dtype")); }
 
 void forward(const Context& context) {
   const Tensor input = context.any_input("input");

@@ -1,4 +1,5 @@
 // linear, as one matrix product with the bias added before the result is rounded.
+#include "ops/arguments/layers.hpp"
 #include "ops/kernels/core/basics.hpp"
 #include "ops/kernels/core/contract.hpp"
 
@@ -10,14 +11,8 @@ struct Linear {
   explicit Linear(const Context& context) : input(context.input("input")), weight(context.input("weight")) {
     require(is_float(input.dtype), "linear needs a floating-point dtype");
     dtype = product_dtype(context, input.dtype);
-    require(input.rank() > 0, "input must not be a scalar");
-    require(weight.rank() == 1 || weight.rank() == 2, "weight must be a vector or a matrix");
-    require(input.size(-1) == weight.size(-1), "the last sizes of input and weight differ");
-    const Sizes features(weight.shape.begin(), weight.shape.end() - 1);
-    shape = join({input.shape.begin(), input.shape.end() - 1}, features);
-    if (!context.has_input("bias")) return;
-    bias = context.input("bias");
-    require(bias.rank() == 0 || bias.shape == features, "bias must be a scalar, or have one value an output feature");
+    shape = arguments::linear_shape(context);
+    if (context.has_input("bias")) bias = context.input("bias");
   }
 
   static Tensor matrices(const Tensor& tensor) { return tensor.rank() == 1 ? tensor.unsqueeze(0) : tensor; }

@@ -1,29 +1,27 @@
+#include "ops/arguments/layers.hpp"
 #include "ops/kernels/core/contract.hpp"
 
 namespace opdiff::kernels::matmul {
 namespace {
 
-/// A vector is a matrix of one row on the left and of one column on the right, and the result drops that axis.
 struct Matmul {
-  explicit Matmul(const Context& context) : input(context.input("input")), other(context.input("other")) {
+  explicit Matmul(const Context& context)
+      : shape(arguments::matmul_shape(context)),
+        input(context.input("input")),
+        other(context.input("other")),
+        a(left(input)),
+        b(right(other)),
+        dtype(product_dtype(context, input.dtype)) {
     require(is_float(input.dtype), "matmul needs a floating-point dtype");
-    dtype = product_dtype(context, input.dtype);
-    require(input.rank() > 0 && other.rank() > 0, "matmul takes no scalars");
-    a = left(input);
-    b = right(other);
-    require(a.size(-1) == b.size(-2), "the inner sizes of input and other differ");
-    shape = broadcast({a.shape.begin(), a.shape.end() - 2}, {b.shape.begin(), b.shape.end() - 2});
-    if (input.rank() > 1) shape.push_back(a.size(-2));
-    if (other.rank() > 1) shape.push_back(b.size(-1));
   }
 
   Tensor left(const Tensor& tensor) const { return input.rank() == 1 ? tensor.unsqueeze(tensor.rank() - 1) : tensor; }
   Tensor right(const Tensor& tensor) const { return other.rank() == 1 ? tensor.unsqueeze(tensor.rank()) : tensor; }
   Tensor result(const Tensor& tensor) const { return left(right(tensor)); }
 
+  Sizes shape;
   Tensor input, other, a, b;
   DLDataType dtype;  ///< Of the result.
-  Sizes shape;
 };
 
 void forward(const Context& context) {

@@ -1,18 +1,12 @@
 // output = x * scale^-beta, where scale = k + alpha * (the mean of x^2 over `size` neighbouring channels).
 #include "ops/kernels/norms/local_response_norm.hpp"
+#include "ops/arguments/norms.hpp"
 #include "ops/kernels/core/backend.hpp"
 
 namespace opdiff::kernels::lrn {
 namespace {
 
 constexpr Index kPowCost = 8;
-
-Tensor checked_input(const Context& context) {
-  Tensor input = context.input("input");
-  require(input.rank() >= 3, "input needs a batch axis, a channel axis and at least one more");
-  require(context.integer("size") > 0, "size must be positive");
-  return input;
-}
 
 /// Reads the input from the start of `box`.
 template <class T>
@@ -31,7 +25,8 @@ Neighbourhood<T> neighbourhood(const Context& context, const Tensor& input, cons
 }
 
 void forward(const Context& context) {
-  const Tensor input = checked_input(context);
+  arguments::check_local_response_norm(context);
+  const Tensor input = context.input("input");
   const Tensor output = context.output("output", input.shape);
   visit_float(input.dtype, [&]<class T>() {
     for_each(context, walk(input.shape, {output.strides, input.strides, coordinate(input.rank(), 1)}),
@@ -68,7 +63,7 @@ void backward_tile(const Context& context, const Tensor& input, const Tensor& up
 }
 
 void backward(const Context& context) {
-  const Tensor input = checked_input(context);
+  const Tensor input = context.input("input");
   const Tensor upstream = context.grad_output(input.shape);
   const Tensor grad_input = context.gradient("input");
   // Channels are cut last, since a cut through them costs a halo.

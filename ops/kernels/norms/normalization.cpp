@@ -8,7 +8,6 @@ Tensor Norm::view(const Tensor& tensor) const {
 }
 
 Tensor Norm::parameter_view(const Tensor& tensor) const {
-  require(tensor.shape == parameter_shape, "a parameter or running statistic has the wrong shape");
   const Sizes own = pick(shape, axis_range(parameters_from, parameters_to));
   return (own == tensor.shape ? tensor : tensor.split(0, own))
       .unsqueeze(parameters_to - parameters_from, static_cast<Index>(shape.size()) - parameters_to)

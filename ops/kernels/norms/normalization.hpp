@@ -26,7 +26,7 @@ struct Norm {
   Index group_size() const { return element_count(pick(shape, group_axes)); }
   /// The input, or a tensor of its shape, in `shape`. They differ at most in that axis 1 is split.
   Tensor view(const Tensor& tensor) const;
-  /// A tensor of `parameter_shape`, with size 1 on the other axes. Throws Invalid for another shape.
+  /// A tensor of `parameter_shape`, with size 1 on the other axes.
   Tensor parameter_view(const Tensor& tensor) const;
   /// The input of that name, expanded to `shape`. If it is absent, the address is null.
   Tensor parameter(const Context& context, const char* name) const;

@@ -1,6 +1,7 @@
 // The norms' arguments, and batch_norm's running statistics.
 #include <limits>
 
+#include "ops/arguments/norms.hpp"
 #include "ops/kernels/core/launch.hpp"
 #include "ops/kernels/norms/normalization.hpp"
 
@@ -9,11 +10,9 @@ namespace {
 
 Norm over_last_axes(const Context& context, double eps) {
   const Tensor input = context.input("input");
-  const Sizes normalized = context.integers("normalized_shape");
-  const Index first = input.rank() - static_cast<Index>(normalized.size());
-  require(!normalized.empty() && first >= 0 && pick(input.shape, axis_range(first, input.rank())) == normalized,
-          "normalized_shape must be the last of the input's sizes");
-  return {input.shape, axis_range(first, input.rank()), first, input.rank(), normalized, eps};
+  const Index first = arguments::first_normalized_axis(context);
+  const Sizes axes = axis_range(first, input.rank());
+  return {input.shape, axes, first, input.rank(), pick(input.shape, axes), eps};
 }
 
 Norm layer_norm(const Context& context) { return over_last_axes(context, context.real("eps")); }
@@ -26,29 +25,19 @@ Norm rms_norm(const Context& context) {
   return norm;
 }
 
-Tensor input_with_channels(const Context& context) {
-  Tensor input = context.input("input");
-  require(input.rank() >= 2, "input needs a batch axis and a channel axis");
-  return input;
-}
-
 Norm group_norm(const Context& context) {
-  const Tensor input = input_with_channels(context);
+  arguments::check_group_norm(context);
+  const Tensor input = context.input("input");
   const Index groups = context.integer("num_groups");
-  require(groups > 0 && input.shape[1] % groups == 0, "num_groups must be positive, and divide the channels");
   const Tensor grouped = input.split(1, {groups, input.shape[1] / groups});
   return {grouped.shape, axis_range(2, grouped.rank()), 1, 3, {input.shape[1]}, context.real("eps")};
 }
 
 Norm batch_norm(const Context& context) {
-  const Tensor input = input_with_channels(context);
+  arguments::check_batch_norm(context);
+  const Tensor input = context.input("input");
   Norm norm{input.shape, join({0}, axis_range(2, input.rank())), 1, 2, {input.shape[1]}, context.real("eps")};
   norm.measures = context.flag("training");
-  require(norm.eps >= 0, "eps must not be negative");
-  require(context.has_input("running_mean") == context.has_input("running_var"),
-          "running_mean and running_var come together");
-  require(norm.measures || context.has_input("running_mean"), "inference needs running_mean and running_var");
-  require(!norm.measures || norm.group_size() != 1, "training needs more than one value in each channel");
   return norm;
 }
 

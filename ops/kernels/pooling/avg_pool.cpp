@@ -11,11 +11,7 @@ Averagings averagings_of(const Context& context, const Pool& pool) {
     const bool is_one = overridden || axis < kVolumeAxes - pool.spatial_axes;
     averagings[axis] = {pool.axes[axis], counts_padding, is_one ? 1 : 0};
   }
-  if (overridden) {
-    averagings.back().fixed = context.integer("divisor_override");
-    require(averagings.back().fixed != 0 && pool.spatial_axes > 1,
-            "divisor_override must not be 0, and needs 2 or 3 spatial axes");
-  }
+  if (overridden) averagings.back().fixed = context.integer("divisor_override");
   return averagings;
 }
 

@@ -62,14 +62,8 @@ struct FirstLargest {
   OPDIFF_HD void finish(State& best, const Offsets<3>& at) const { output[at[1]] = best.position; }
 };
 
-ReducedAxes rows_with_elements(const Context& context) {
-  ReducedAxes rows(context);
-  require(rows.length() > 0, "a reduced axis must not be empty");
-  return rows;
-}
-
 void argmax(const Context& context) {
-  const ReducedAxes rows = rows_with_elements(context);
+  const ReducedAxes rows(context);
   const Tensor& input = rows.input;
   const Tensor output = rows.spread(context.output("output", plugin::kI64, rows.output_shape));
   const Sizes position =
@@ -80,13 +74,10 @@ void argmax(const Context& context) {
   });
 }
 
-void amax_forward(const Context& context) { statistic_forward<Largest>(context, rows_with_elements(context)); }
-void amax_backward(const Context& context) { statistic_backward<Largest>(context, rows_with_elements(context)); }
+void amax_forward(const Context& context) { statistic_forward<Largest>(context, ReducedAxes(context)); }
+void amax_backward(const Context& context) { statistic_backward<Largest>(context, ReducedAxes(context)); }
 
-void logsumexp_forward(const Context& context) {
-  require(!context.integers("dim").empty(), "dim must name an axis");
-  statistic_forward<LogSumExp>(context, ReducedAxes(context));
-}
+void logsumexp_forward(const Context& context) { statistic_forward<LogSumExp>(context, ReducedAxes(context)); }
 void logsumexp_backward(const Context& context) { statistic_backward<LogSumExp>(context, ReducedAxes(context)); }
 
 const Registration kAmax("amax", amax_forward, amax_backward);

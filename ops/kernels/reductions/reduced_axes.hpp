@@ -1,15 +1,13 @@
-// What `dim` and `keepdim` mean for a reduction.
+// A reduction's input as rows, and its output beside them.
 #pragma once
 
+#include "ops/arguments/reductions.hpp"
 #include "ops/kernels/core/context.hpp"
 
 namespace opdiff::kernels {
 
-/// The input, cut into rows by `dim`. With no `dim`, or an empty one, it is all one row.
-struct ReducedAxes {
+struct ReducedAxes : arguments::Reduction {
   Tensor input;
-  Sizes axes;
-  Sizes output_shape;
   Sizes output_axes;  ///< For each of the input's axes: the output's, or kNewAxis if it is reduced.
 
   explicit ReducedAxes(const Context& context);

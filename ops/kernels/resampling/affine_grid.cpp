@@ -1,4 +1,5 @@
 // grid[n, z, y, x, row] = theta[n, row] . (x, y, z, 1), with no z for images.
+#include "ops/arguments/resampling.hpp"
 #include "ops/kernels/core/reduce.hpp"
 #include "ops/kernels/resampling/affine.hpp"
 
@@ -47,15 +48,11 @@ struct ThetaGradient : Sums<double, 4> {
 };
 
 struct AffineGrid {
-  explicit AffineGrid(const Context& context) : theta(context.input("theta")) {
+  explicit AffineGrid(const Context& context)
+      : theta(context.input("theta")), grid_shape(arguments::affine_grid_shape(context)) {
     const Sizes size = context.integers("size");
-    const Index axes = static_cast<Index>(size.size()) - 2;
-    require(axes == 2 || axes == 3, "size must be [N, C, H, W] or [N, C, D, H, W]");
-    for (const Index extent : size) require(extent > 0, "size must be positive");
-    require(theta.shape == Sizes{size[0], axes, axes + 1}, "theta must be [N, 2, 3], or [N, 3, 4] for volumes");
-    grid_shape = join(join({size[0]}, {size.begin() + 2, size.end()}), {axes});
     const auto centres = [&](Index from_end) { return Centres(size.end()[-from_end], context.flag("align_corners")); };
-    lattice = {centres(1), centres(2), centres(3), axes == 3};
+    lattice = {centres(1), centres(2), centres(3), size.size() == 5};
   }
 
   Tensor as_volume(const Tensor& grid) const { return grid.unsqueeze(1, 5 - grid.rank()); }

@@ -1,3 +1,4 @@
+#include "ops/arguments/resampling.hpp"
 #include "ops/kernels/resampling/sampler.hpp"
 
 namespace opdiff::kernels::grid_sample {
@@ -32,23 +33,16 @@ struct StoredGrid : Sums<Acc<T>, D> {
 Sampling sampling_of(const Context& context) {
   const std::string_view mode = context.text("mode");
   const std::string_view padding = context.text("padding_mode");
-  require(mode == "bilinear" || mode == "nearest", "mode must be bilinear or nearest");
-  require(padding == "zeros" || padding == "border" || padding == "reflection",
-          "padding_mode must be zeros, border or reflection");
   const Padding clamping = padding == "border" ? Padding::kBorder : Padding::kReflection;
   return {mode == "nearest", padding == "zeros" ? Padding::kZeros : clamping, context.flag("align_corners")};
 }
 
 struct GridSample {
   explicit GridSample(const Context& context)
-      : input(context.input("input")), grid(context.input("grid")), sampling(sampling_of(context)) {
-    const Index rank = input.rank();
-    require(rank == 4 || rank == 5, "input must have 2 or 3 spatial axes");
-    require(grid.rank() == rank && grid.size(-1) == rank - 2, "grid must hold one coordinate for each spatial axis");
-    require(grid.shape[0] == input.shape[0], "input and grid must have the same batch size");
-    require(element_count(pick(input.shape, axis_range(2, rank))) > 0, "a spatial axis of the input is empty");
-    output_shape = join({input.shape[0], input.shape[1]}, pick(grid.shape, axis_range(1, rank - 1)));
-  }
+      : input(context.input("input")),
+        grid(context.input("grid")),
+        sampling(sampling_of(context)),
+        output_shape(arguments::grid_sample_shape(context)) {}
 
   /// Calls `use` with the Sampler for this dtype and rank.
   template <class Use>

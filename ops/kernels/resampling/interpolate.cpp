@@ -1,4 +1,5 @@
 // Coordinates are doubles for every dtype: a float cannot tell the pixels of a long axis apart.
+#include "ops/arguments/resampling.hpp"
 #include "ops/kernels/resampling/resample.hpp"
 
 namespace opdiff::kernels::interpolate {
@@ -47,67 +48,33 @@ struct Blend {
   }
 };
 
-struct Interpolation {
+struct Interpolation : arguments::Interpolation {
   explicit Interpolation(const Context& context)
-      : input(context.input("input")), axes(input.rank() - 2), mode(context.text("mode")), output_shape(input.shape) {
-    require(1 <= axes && axes <= kVolumeAxes, "input must have 1 to 3 spatial axes");
-    require(element_count(pick(input.shape, axis_range(1, input.rank()))) > 0, "only the batch may be empty");
-    require(context.has_attr("size") != context.has_attr("scale_factor"), "give one of size and scale_factor");
-    const char* const linear_names[] = {"linear", "bilinear", "trilinear"};
-    require(is_nearest() || mode == linear_names[axes - 1] || (mode == "bicubic" && axes == 2),
-            "mode does not suit the input's rank");
-    require(!is_nearest() || !context.has_attr("align_corners"), "nearest takes no align_corners");
-    const bool aligned = context.has_attr("align_corners") && context.flag("align_corners");
-    const bool recompute = context.has_attr("recompute_scale_factor") && context.flag("recompute_scale_factor");
-    require(!recompute || !context.has_attr("size"), "recompute_scale_factor needs scale_factor");
-    for (Index axis = 0; axis < axes; ++axis) {
-      const double factor = resize(context, axis);
-      place(axis, recompute ? 0 : factor, aligned);
-    }
+      : arguments::Interpolation(context), input(context.input("input")), axes(input.rank() - 2) {
+    for (Index axis = 0; axis < axes; ++axis) place(axis, factors[axis]);
   }
 
-  bool is_nearest() const { return mode == "nearest" || mode == "nearest-exact"; }
-
-  /// Sets the output's size on an axis, and returns the factor that gave it, or 0.
-  double resize(const Context& context, Index axis) {
-    Index& size = output_shape[2 + axis];
-    if (context.has_attr("size")) {
-      size = context.per_axis("size", axes)[axis];
-      require(size > 0, "size must be positive");
-      return 0;
-    }
-    const std::vector<double> factors = context.reals("scale_factor");
-    require(factors.size() == 1 || std::ssize(factors) == axes, "scale_factor needs one value, or one for each axis");
-    const double factor = factors[factors.size() == 1 ? 0 : axis];
-    const double scaled = static_cast<double>(size) * factor;
-    require(scaled >= 1 && scaled < 0x1p62, "scale_factor leaves no pixel, or too many");
-    size = static_cast<Index>(scaled);
-    return factor;
-  }
-
-  void place(Index axis, double factor, bool aligned) {
+  void place(Index axis, double factor) {
     const Index size = input.shape[2 + axis];
     const auto from = static_cast<double>(size);
     const auto to = static_cast<double>(output_shape[2 + axis]);
     const Index slot = kVolumeAxes - axes + axis;
-    nearest[slot] = {size, mode == "nearest" ? 0 : 0.5, factor > 0 ? 1 : from, factor > 0 ? factor : to};
-    const double step = aligned ? (to > 1 ? (from - 1) / (to - 1) : 0) : nearest[slot].above / nearest[slot].below;
+    picks[slot] = {size, mode == "nearest" ? 0 : 0.5, factor > 0 ? 1 : from, factor > 0 ? factor : to};
+    const double step = aligned ? (to > 1 ? (from - 1) / (to - 1) : 0) : picks[slot].above / picks[slot].below;
     const Index taps = mode == "bicubic" ? 4 : from == to ? 1 : 2;
     blend[slot] = {size, taps, step, aligned ? 0 : (step - 1) / 2};
   }
 
   Tensor input;
   Index axes;
-  std::string_view mode;
-  Sizes output_shape;
-  std::array<Nearest, kVolumeAxes> nearest;
+  std::array<Nearest, kVolumeAxes> picks;
   std::array<Blend, kVolumeAxes> blend;
 };
 
 void forward(const Context& context) {
   const Interpolation op(context);
   const Tensor output = as_volumes(context.output("output", op.output_shape), op.axes);
-  if (op.is_nearest()) return resample(context, op.nearest, output, as_volumes(op.input, op.axes));
+  if (op.nearest) return resample(context, op.picks, output, as_volumes(op.input, op.axes));
   resample(context, op.blend, output, as_volumes(op.input, op.axes));
 }
 
@@ -115,7 +82,7 @@ void backward(const Context& context) {
   const Interpolation op(context);
   const Tensor upstream = as_volumes(context.grad_output(op.output_shape), op.axes);
   const Tensor gradient = as_volumes(context.gradient("input"), op.axes);
-  if (op.is_nearest()) return resample_back(context, op.nearest, gradient, upstream);
+  if (op.nearest) return resample_back(context, op.picks, gradient, upstream);
   resample_back(context, op.blend, gradient, upstream);
 }
 

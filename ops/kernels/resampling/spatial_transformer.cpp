@@ -1,4 +1,5 @@
 // affine_grid and grid_sample in one kernel, so that the grid is never stored or rounded.
+#include "ops/arguments/resampling.hpp"
 #include "ops/kernels/resampling/affine.hpp"
 #include "ops/kernels/resampling/sampler.hpp"
 
@@ -33,13 +34,11 @@ struct AffinePoints : Sums<double, 6> {
 };
 
 struct SpatialTransformer {
-  explicit SpatialTransformer(const Context& context) : input(context.input("input")), theta(context.input("theta")) {
-    require(input.rank() == 4, "input must be [N, C, H, W]");
-    require(input.count() > 0, "the input must not be empty");
-    if (theta.shape == Sizes{input.shape[0], 6}) theta = theta.split(1, {2, 3});
-    require(theta.shape == Sizes{input.shape[0], 2, 3}, "theta must be [N, 2, 3] or [N, 6]");
-    output_shape = join({input.shape[0], input.shape[1]}, context.per_axis("output_size", 2));
-    require(output_shape[2] > 0 && output_shape[3] > 0, "output_size must be positive");
+  explicit SpatialTransformer(const Context& context)
+      : input(context.input("input")),
+        theta(context.input("theta")),
+        output_shape(arguments::spatial_transformer_shape(context)) {
+    if (theta.rank() == 2) theta = theta.split(1, {2, 3});
   }
 
   template <class T>
