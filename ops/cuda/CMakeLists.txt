@@ -5,8 +5,11 @@ include(../kernels/sources.cmake)
 
 opdiff_kernel_units(units EXECUTOR ops/cuda/executor.hpp OWN ops/cuda/FAMILY/*.cu SUFFIX .cu)
 
+# This is for the drivers alone, which run once a launch. Device code is always optimized.
+set(CMAKE_CUDA_FLAGS_RELEASE "-DNDEBUG -Xcompiler=-Og")
+
 # Out of the compilation database, where clang-tidy could not read nvcc's commands. It checks these files as ops/cpu's.
-add_library(opdiff_cuda_kernels OBJECT probe.cu ${units})
+add_library(opdiff_cuda_kernels OBJECT ${units})
 target_include_directories(opdiff_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(opdiff_cuda_kernels PUBLIC opdiff_arguments CUDA::cudart)
 set_target_properties(opdiff_cuda_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -22,4 +25,4 @@ set_target_properties(opdiff_cuda opdiff_cuda_kernels PROPERTIES
 # that calls a host function compiles, into a kernel that does nothing. The third is for what only some of a
 # template's forms use.
 target_compile_options(opdiff_cuda_kernels PRIVATE
-  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=all-warnings;--diag-suppress=177;-Xcompiler=-O1>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=all-warnings;--diag-suppress=177>")

@@ -3,8 +3,7 @@
 
 #include <cublas_v2.h>
 
-#include "ops/cuda/probe.hpp"
-#include "ops/cuda/status.hpp"
+#include "ops/cuda/device.hpp"
 
 namespace opdiff::cuda {
 namespace {
@@ -67,7 +66,9 @@ class Backend : public kernels::Backend {
     require_gpu();
     cudaDeviceProp device{};
     check(cudaGetDeviceProperties(&device, 0), "cudaGetDeviceProperties");
-    if (const cudaError_t status = load_kernels(); status != cudaSuccess) {
+    for (const auto load : kernels::executor::unit_loaders()) {
+      const cudaError_t status = load();
+      if (status == cudaSuccess) continue;
       throw plugin::Unsupported("this build's kernels do not load on " + std::string(device.name) + " (sm_" +
                                 std::to_string(10 * device.major + device.minor) + "): " + cudaGetErrorString(status));
     }

@@ -12,6 +12,10 @@ inline constexpr int kBlockThreads = 256;
 /// About what the largest GPUs hold at once.
 inline constexpr Index kEnoughThreads = Index{1} << 18;
 
+/// Each loads one unit of kernels, which fails if the build has no code for this GPU. Where it has only PTX, the driver
+/// compiles the unit then, which can take longer than a case may.
+std::vector<cudaError_t (*)()>& unit_loaders();
+
 inline cudaStream_t stream_of(const Context& context) { return static_cast<cudaStream_t>(context.stream()); }
 inline bool as_if_huge(const Context& context) { return context.backend().limits().as_if_huge; }
 

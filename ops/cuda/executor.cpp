@@ -5,6 +5,11 @@
 
 namespace opdiff::kernels::executor {
 
+std::vector<cudaError_t (*)()>& unit_loaders() {
+  static std::vector<cudaError_t (*)()> loaders;
+  return loaders;
+}
+
 // Rows are cut only if they are too few to fill the GPU. A part holds whole packs.
 Index part_length_for(Index rows, Index length, bool across_rows, Index term_cost) {
   constexpr Index kEnoughBlocks = 4096;

@@ -10,7 +10,7 @@
 #define OPDIFF_HD __attribute__((always_inline)) inline
 #endif
 
-// For a long function that a GPU calls for each element of a batch. A CPU needs it inline to make vector code.
+// For a long or rare function, of which a GPU kernel needs only one copy. A CPU needs it inline to make vector code.
 #ifdef __NVCC__
 #define OPDIFF_SHARED __host__ __device__ __noinline__
 #else

@@ -26,6 +26,11 @@ struct Place {
   double slope;
 };
 
+template <class A>
+OPDIFF_SHARED A remainder_of(A dividend, A divisor) {
+  return std::fmod(dividend, divisor);
+}
+
 OPDIFF_HD Place locate(double normalized, Index size, const Sampling& sampling) {
   const auto last = static_cast<double>(size - 1);
   const double low = sampling.align_corners ? 0 : -0.5;
@@ -35,7 +40,7 @@ OPDIFF_HD Place locate(double normalized, Index size, const Sampling& sampling) 
 
   if (sampling.padding == Padding::kReflection) {
     if (extent == 0) return {0, 0};
-    const double folded = std::fmod(std::fabs(place.pixel - low), 2 * extent);
+    const double folded = remainder_of(std::fabs(place.pixel - low), 2 * extent);
     const bool returning = folded >= extent;
     if ((place.pixel < low) != returning) place.slope = -place.slope;
     place.pixel = low + (returning ? 2 * extent - folded : folded);
