@@ -57,7 +57,7 @@ def test_a_product_that_cublas_does_not_support_is_a_skip(opdiff):
 @pytest.mark.usefixtures("emulated")
 def test_the_backend_cannot_run_on_a_gpu_that_it_has_no_code_for(opdiff):
     case = {"name": "relu", "op": "relu", "inputs": {"input": [3]}}
-    run = opdiff.run(case, "--backend", "cuda", env={"EMULATED_CAPABILITY": "61"})
+    run = opdiff.run(case, "--backend", "cuda", env={"EMULATED_CAPABILITY": "80", "EMULATED_BUILT_FOR": "90"})
     assert run.status == 3
     assert "cuda cannot run here: this build's kernels do not load on" in run.stdout
-    assert "(sm_61)" in run.stdout
+    assert "(sm_80)" in run.stdout

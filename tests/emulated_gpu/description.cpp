@@ -1,5 +1,8 @@
 // What the device says of itself.
+#include <dlfcn.h>
+
 #include <cstring>
+#include <string_view>
 
 #include "tests/emulated_gpu/gpu.hpp"
 #include "tests/emulated_gpu/machine.hpp"
@@ -21,9 +24,12 @@ cudaError_t cudaGetDeviceCount(int* count) {
 cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 cudaError_t cudaSetDevice(int device) { return device == 0 ? emulated::make_context() : cudaErrorInvalidDevice; }
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* kernel) {
   if (const cudaError_t status = emulated::make_context()) return status;
-  return capability() >= 75 ? cudaSuccess : cudaErrorNoKernelImageForDevice;
+  Dl_info library{};
+  const bool is_backends = dladdr(kernel, &library) != 0 && std::string_view(library.dli_fname).ends_with("/cuda.so");
+  const long oldest = is_backends ? emulated::setting("EMULATED_BUILT_FOR", 75) : 75;
+  return capability() >= oldest ? cudaSuccess : cudaErrorNoKernelImageForDevice;
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {

@@ -3,6 +3,7 @@
 //   EMULATED_GPUS        how many it has (1)
 //   EMULATED_KIB         the memory of each (4 GiB)
 //   EMULATED_CAPABILITY  their compute capability (90). There is no code for one below 75.
+//   EMULATED_BUILT_FOR   the oldest that the cuda backend has code for (75)
 //   EMULATED_EXCLUSIVE   a folder for locks. With it, each GPU takes one process at a time.
 //   EMULATED_LOG         a file that gets a line for each context, synchronization and mapping
 #pragma once
