@@ -1,15 +1,15 @@
 # The CUDA sources, compiled as C++ against gpu.hpp. tests/cli/test_gpu.py installs the modules in place of the real ones.
 add_library(emulated_gpu SHARED blas.cpp description.cpp machine.cpp memory.cpp stream.cpp threads.cpp)
-target_include_directories(emulated_gpu PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/rewritten ${PROJECT_SOURCE_DIR})
+target_include_directories(emulated_gpu PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/translated ${PROJECT_SOURCE_DIR})
 target_include_directories(emulated_gpu SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(emulated_gpu PUBLIC opdiff::plugin PRIVATE opdiff::openblas)
 
-# Copies a source to rewritten/COPY, with a call in place of each `kernel<<<...>>>`.
+# Copies a source to translated/COPY, with a call in place of each `kernel<<<...>>>`.
 function(rewrite source copy)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${source})
   file(READ ${PROJECT_SOURCE_DIR}/${source} text)
   string(REGEX REPLACE "([a-z_]+)<<<([^\n]*)>>>" "emulated::bracketed(\\1, \\2)" text "${text}")
-  file(CONFIGURE OUTPUT rewritten/${copy} CONTENT "@text@" @ONLY)
+  file(CONFIGURE OUTPUT translated/${copy} CONTENT "@text@" @ONLY)
 endfunction()
 
 # Out of the compilation database, since clang-tidy checks these sources where they are built for real.
@@ -33,5 +33,5 @@ add_emulated(cuda ${host_sources} ${units} ${kernel_core_sources})
 set_source_files_properties(${units} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(emulated_cuda PRIVATE opdiff_arguments)
 opdiff_compile_by_folder(emulated_cuda)
-add_emulated(cuda_device ${CMAKE_CURRENT_BINARY_DIR}/rewritten/cuda_device.cpp)
-add_emulated(unruly_gpu ${CMAKE_CURRENT_BINARY_DIR}/rewritten/unruly_gpu.cpp)
+add_emulated(cuda_device ${CMAKE_CURRENT_BINARY_DIR}/translated/cuda_device.cpp)
+add_emulated(unruly_gpu ${CMAKE_CURRENT_BINARY_DIR}/translated/unruly_gpu.cpp)
