@@ -2,6 +2,7 @@
 #include <map>
 #include <tuple>
 
+#include "harness/numerics/dtype.hpp"
 #include "reports/conclusion.hpp"
 #include "reports/formats.hpp"
 #include "reports/json.hpp"
@@ -13,6 +14,7 @@ constexpr char kPageText[] =
 #include "page.inc"
     ;
 constexpr std::string_view kPage(kPageText, sizeof kPageText - 1);
+constexpr std::string_view kDTypesSlot = "{{dtypes}}";
 constexpr std::string_view kSlot = "{{report}}";
 
 /// One bad kernel can fail 50,000 cases. Past this many bytes of findings the page stays quick to open by keeping the
@@ -34,7 +36,9 @@ void write_script_data(std::string_view json, StagedFile& file) {
 
 void write_html(const Report& report, StagedFile& file) {
   const std::size_t slot = kPage.find(kSlot);
-  file.write(kPage.substr(0, slot));
+  std::string dtypes;
+  for (const DTypeInfo& info : kDTypes) dtypes += (dtypes.empty() ? "[\"" : ", \"") + std::string(info.name) + '"';
+  file.write(std::string(kPage.substr(0, slot)).replace(kPage.find(kDTypesSlot), kDTypesSlot.size(), dtypes + ']'));
   write_script_data(report_json_head(report), file);
 
   const std::vector<const Change*> changes = changes_by_result(report);

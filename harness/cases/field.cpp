@@ -117,7 +117,7 @@ double Field::real() const {
 
 DType Field::dtype() const {
   const std::optional<DType> dtype = dtype_named(text());
-  if (!dtype) fail(unknown_name("dtype", text(), as_strings(kDTypeNames)));
+  if (!dtype) fail(unknown_name("dtype", text(), dtype_names()));
   return *dtype;
 }
 

@@ -13,7 +13,7 @@ constexpr double kLargestInteger = 0x1p53;
 bool holds(DType dtype, double value) {
   if (is_float(dtype)) return true;
   if (dtype == DType::boolean) return value == 0 || value == 1;
-  if (dtype == DType::i32 && (value < -0x1p31 || value >= 0x1p31)) return false;
+  if (value < -integer_limit(dtype) || value >= integer_limit(dtype)) return false;
   return value == std::trunc(value) && std::abs(value) <= kLargestInteger;
 }
 

@@ -25,7 +25,7 @@ int generate_cases(const GenerateArguments& arguments) {
   if (!arguments.dtypes.empty()) options.dtypes.clear();
   for (const std::string& name : arguments.dtypes) {
     const auto dtype = dtype_named(name);
-    if (!dtype || !is_float(*dtype)) throw Invalid(unknown_name("dtype", name, {"f64", "f32", "f16", "bf16"}));
+    if (!dtype || !is_float(*dtype)) throw Invalid(unknown_name("dtype", name, dtype_names(true)));
     options.dtypes.push_back(*dtype);
   }
   std::vector<const Op*> ops = arguments.ops.empty() ? all_ops() : std::vector<const Op*>();

@@ -45,6 +45,28 @@ std::vector<Row> op_rows() {
   return rows;
 }
 
+std::vector<Row> dtype_rows() {
+  std::vector<Row> rows;
+  rows.reserve(kDTypes.size());
+  for (const DTypeInfo& info : kDTypes) {
+    rows.push_back({std::string(info.name),
+                    std::string(info.long_name),
+                    {{"long_name", info.long_name}, {"bits", 8 * info.width}, {"dlpack_code", info.dlpack_code}}});
+  }
+  return rows;
+}
+
+std::vector<Row> allowance_rows() {
+  std::vector<Row> rows;
+  rows.reserve(kAllowances.size());
+  for (const AllowanceInfo& info : kAllowances) {
+    rows.push_back({std::string(info.name),
+                    std::string(info.meaning),
+                    {{"meaning", info.meaning}, {"bit", allowance_bit(info.name)}}});
+  }
+  return rows;
+}
+
 std::vector<Row> backend_rows(std::vector<std::string> names) {
   if (names.empty()) {
     names = builtin_backends();
@@ -108,26 +130,27 @@ struct ListArguments {
 
 Action declare_list(Flags& flags) {
   const auto arguments = std::make_shared<ListArguments>();
-  flags.add({"what", "ops|backends|cases", "What to list.", true}, arguments->what);
+  flags.add({"what", "ops|backends|cases|dtypes|allowances", "What to list.", true}, arguments->what);
   add_selection_flags(flags, arguments->selection);
   flags.add(kOpsFlag, arguments->selection.op_files);
   flags.add({"--backend", "NAME", "For backends: only this one. May be repeated."}, arguments->backends);
   flags.add_switch("--json", "Prints a JSON list, with more detail.", arguments->json);
   return [arguments](const std::vector<std::string>&) {
     const auto& [what, selection, backends, json] = *arguments;
-    if (what != "ops" && what != "backends" && what != "cases") {
-      throw Invalid(unknown_name("list", what, {"ops", "backends", "cases"}));
-    }
+    const std::vector<std::string> lists{"ops", "backends", "cases", "dtypes", "allowances"};
+    if (std::ranges::count(lists, what) == 0) throw Invalid(unknown_name("list", what, lists));
     load_user_ops(selection.op_files);
-    print_rows(what == "ops"        ? op_rows()
-               : what == "backends" ? backend_rows(backends)
-                                    : case_rows(selection, json),
-               json);
+    if (what == "ops") print_rows(op_rows(), json);
+    if (what == "backends") print_rows(backend_rows(backends), json);
+    if (what == "cases") print_rows(case_rows(selection, json), json);
+    if (what == "dtypes") print_rows(dtype_rows(), json);
+    if (what == "allowances") print_rows(allowance_rows(), json);
     return kSuccess;
   };
 }
 
-const Command list_command("list", "Lists the ops, the backends, or the cases of some files.", declare_list);
+const Command list_command("list", "Lists the ops, backends, dtypes or allowances, or the cases of some files.",
+                           declare_list);
 
 }  // namespace
 }  // namespace opdiff

@@ -125,16 +125,13 @@ Clause by_value(const Pattern& pattern, const Explanations& explanations) {
 // A shortcut touches every element, so wrong ones that lie in one place do not point to it.
 Clause by_shortcut(const Explanations& explanations, bool in_one_place) {
   if (explanations.shortcut == 0) return std::nullopt;
-  constexpr std::array<std::string_view, kAllowanceNames.size()> kMeanings{
-      "TF32",     "16-bit intermediates", "16-bit arithmetic", "a 16-bit accumulator", "an FFT or Winograd transform",
-      "fast math"};
   const std::string name = allowance_names(explanations.shortcut).at(0);
   if (explanations.shortcut_is_weak) {
     return Diagnosis{fmt::format("within the bounds of `{}`, but those are too wide here to prove much", name), ""};
   }
   if (in_one_place) return std::nullopt;
   const std::string consistent =
-      fmt::format("consistent with {}", kMeanings.at(std::countr_zero(explanations.shortcut)));
+      fmt::format("consistent with {}", kAllowances.at(std::countr_zero(explanations.shortcut)).meaning);
   return Diagnosis{consistent, consistent};
 }
 

@@ -28,18 +28,7 @@ Walk walk_over(const Dims& shape, const Dims& strides, const std::vector<int>& a
 
 std::uint64_t poison_bits(DType dtype, int variety) {
   const std::uint64_t payload = variety == 0 ? 63 : 1 + (variety - 1) % 62;
-  switch (dtype) {
-    case DType::f64:
-      return 0xFFF5A5A5A5A5A580U | payload;
-    case DType::f32:
-      return 0xFFA5A580U | payload;
-    case DType::f16:
-      return 0xFD80U | payload;
-    case DType::bf16:
-      return 0xFF80U | payload;
-    default:
-      return 0xA5A5A5A5A5A5A580U | payload;
-  }
+  return info_of(dtype).poison | payload;
 }
 
 Buffer::Buffer(Pool& pool, DType dtype, const Dims& shape, const Dims& strides, std::int64_t offset,

@@ -7,7 +7,7 @@ namespace opdiff {
 
 struct RandomCaseOptions {
   std::uint64_t seed = 0;
-  std::vector<DType> dtypes{DType::f64, DType::f32, DType::f16, DType::bf16};
+  std::vector<DType> dtypes = float_dtypes();
   bool finite = false;  ///< No `special` fill.
 };
 

@@ -12,8 +12,6 @@ namespace opdiff {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-// By DType. bf16 has none.
-constexpr std::array<std::string_view, 7> kTypeCodes{"f8", "f4", "f2", "", "i8", "i4", "b1"};
 
 std::uint64_t read_word(const char* bytes, int width, bool big_endian) {
   std::uint64_t word = 0;
@@ -58,11 +56,12 @@ NpyArray::NpyArray(std::string_view bytes) {
 
   std::string_view descr = after_key(header, "descr");
   descr = descr.substr(0, descr.find_first_of("'\""));
-  const auto* code = descr.size() == 3 ? std::ranges::find(kTypeCodes, descr.substr(1)) : kTypeCodes.end();
-  require(code != kTypeCodes.end(),
+  const auto* code =
+      descr.size() == 3 ? std::ranges::find(kDTypes, descr.substr(1), &DTypeInfo::npy_code) : kDTypes.end();
+  require(code != kDTypes.end(),
           "its dtype {} is none of float64, float32, float16, int64, int32 and bool (save bf16 as float32)",
           in_quotes(descr));
-  dtype_ = static_cast<DType>(code - kTypeCodes.begin());
+  dtype_ = code->dtype;
   big_endian_ = descr[0] == '>';
   fortran_order_ = after_key(header, "fortran_order").starts_with("True");
   shape_ = parse_shape(after_key(header, "shape"));
@@ -104,12 +103,12 @@ std::shared_ptr<const NpyArray> open_npy(const std::string& path) {
 }
 
 NpyWriter::NpyWriter(const std::string& path, DType dtype, const Dims& shape)
-    : path_(path), file_(path, std::ios::binary), dtype_(dtype == DType::bf16 ? DType::f32 : dtype) {
+    : path_(path), file_(path, std::ios::binary), dtype_(npy_dtype(dtype)) {
   checked_call(file_ ? 0 : -1, "cannot write " + path_);
   std::string sizes;
   for (const std::int64_t size : shape) sizes += fmt::format("{},", size);
-  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({})}}",
-                                   kTypeCodes[static_cast<std::size_t>(dtype_)], sizes);
+  std::string header =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({})}}", info_of(dtype_).npy_code, sizes);
   header.resize((header.size() + 10) / 64 * 64 + 53, ' ');  // The data starts at a multiple of 64.
   header += '\n';
   file_ << kMagic << '\1' << '\0' << static_cast<char>(header.size() % 256) << static_cast<char>(header.size() / 256)

@@ -12,16 +12,39 @@ namespace opdiff {
 /// A set of the bits below, which are those of opdiff_allowance in the plug-in header.
 using Allowances = std::uint32_t;
 
-inline constexpr Allowances kTf32 = 1;
-inline constexpr Allowances kHalfIntermediates = 2;
-inline constexpr Allowances kHalfArithmetic = 4;
-inline constexpr Allowances kHalfAccumulate = 8;
-inline constexpr Allowances kTransform = 16;
-inline constexpr Allowances kFastMath = 32;
+// The one table of allowances, in the order of their bits. Its columns: the constant; the name in case files; the end
+// of its name in opdiff.h; the widths in bytes of the floats that it bears on; and what a diagnosis calls it.
+// clang-format off
+#define OPDIFF_ALLOWANCES(ROW) \
+  ROW(kTf32,              "tf32",               TF32,               4,         "TF32") \
+  ROW(kHalfIntermediates, "half_intermediates", HALF_INTERMEDIATES, 2,         "16-bit intermediates") \
+  ROW(kHalfArithmetic,    "half_arithmetic",    HALF_ARITHMETIC,    2,         "16-bit arithmetic") \
+  ROW(kHalfAccumulate,    "half_accumulate",    HALF_ACCUMULATE,    2,         "a 16-bit accumulator") \
+  ROW(kTransform,         "transform",          TRANSFORM,          2 | 4 | 8, "an FFT or Winograd transform") \
+  ROW(kFastMath,          "fast_math",          FAST_MATH,          2 | 4,     "fast math")
+// clang-format on
 
-/// In the order of their bits.
-inline constexpr std::array<std::string_view, 6> kAllowanceNames{
-    "tf32", "half_intermediates", "half_arithmetic", "half_accumulate", "transform", "fast_math"};
+struct AllowanceInfo {
+  std::string_view name;
+  int widths;
+  std::string_view meaning;
+};
+
+#define OPDIFF_ROW(constant, name, in_c, widths, meaning) AllowanceInfo{name, widths, meaning},
+inline constexpr std::array kAllowances{OPDIFF_ALLOWANCES(OPDIFF_ROW)};
+#undef OPDIFF_ROW
+
+/// Its bit, or 0 if the name is not exactly an allowance's.
+constexpr Allowances allowance_bit(std::string_view name) {
+  for (std::size_t bit = 0; bit < kAllowances.size(); ++bit) {
+    if (kAllowances[bit].name == name) return 1U << bit;
+  }
+  return 0;
+}
+
+#define OPDIFF_ROW(constant, name, ...) inline constexpr Allowances constant = allowance_bit(name);
+OPDIFF_ALLOWANCES(OPDIFF_ROW)
+#undef OPDIFF_ROW
 
 /// Throws Invalid for an unknown name.
 Allowances allowance_named(std::string_view name);

@@ -3,8 +3,12 @@
 namespace opdiff {
 
 Allowances allowances_for(DType storage) {
-  if (is_half(storage)) return kHalfIntermediates | kHalfArithmetic | kHalfAccumulate | kTransform | kFastMath;
-  return storage == DType::f32 ? kTf32 | kTransform | kFastMath : kTransform;
+  const int width = byte_width(is_float(storage) ? storage : DType::f64);
+  Allowances allowances = 0;
+  for (std::size_t bit = 0; bit < kAllowances.size(); ++bit) {
+    if ((kAllowances[bit].widths & width) != 0) allowances |= 1U << bit;
+  }
+  return allowances;
 }
 
 Arithmetic Arithmetic::of(DType storage, Allowances granted, bool worst_case) {

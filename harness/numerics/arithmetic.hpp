@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/numerics/allowance.hpp"
-#include "harness/numerics/dtype.hpp"
+#include "harness/numerics/encoding.hpp"
 
 namespace opdiff {
 

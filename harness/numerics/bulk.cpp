@@ -98,11 +98,28 @@ OPDIFF_VECTORIZED void widen(DType dtype, const void* elements, std::int64_t cou
   }
 }
 
+// Whether `pack` knows it, and `widen` too but for f64.
+bool has_vector_form(DType dtype) {
+  switch (dtype) {
+    case DType::f64:
+    case DType::f32:
+    case DType::f16:
+    case DType::bf16:
+      return true;
+    case DType::i64:
+    case DType::i32:
+    case DType::boolean:
+      break;
+  }
+  return false;
+}
+
 bool suits_vectors(const FillRange& range) {
   constexpr std::int64_t kShortest = 4;
   const Fill& fill = range.fill;
   const bool continuous = fill.kind == Fill::Kind::normal || fill.kind == Fill::Kind::uniform;
-  return range.count >= kShortest && continuous && is_float(range.dtype) && std::isfinite(fill.first + fill.second);
+  return range.count >= kShortest && continuous && has_vector_form(range.dtype) &&
+         std::isfinite(fill.first + fill.second);
 }
 
 double value_at(const FillRange& range, std::int64_t i) {
@@ -147,7 +164,7 @@ void fill_bits(const FillRange& range, void* elements) {
 }
 
 void decode_all(DType dtype, const void* elements, std::int64_t count, double* values) {
-  if (dtype == DType::f32 || is_half(dtype)) return widen(dtype, elements, count, values);
+  if (dtype != DType::f64 && has_vector_form(dtype)) return widen(dtype, elements, count, values);
   for (std::int64_t i = 0; i < count; ++i) values[i] = decode(dtype, load_bits(elements, byte_width(dtype), i));
 }
 

@@ -1,21 +1,36 @@
 #include "harness/numerics/dtype.hpp"
 
-#include <map>
-#include <string>
-
 #include "harness/system/text.hpp"
 
 namespace opdiff {
 
 std::optional<DType> dtype_named(std::string_view name) {
-  using enum DType;
-  static const std::map<std::string, DType> spellings{
-      {"f64", f64},   {"fp64", f64},      {"float64", f64}, {"double", f64},  {"f32", f32},      {"fp32", f32},
-      {"float", f32}, {"float32", f32},   {"single", f32},  {"f16", f16},     {"fp16", f16},     {"float16", f16},
-      {"half", f16},  {"bfloat16", bf16}, {"bf16", bf16},   {"bfloat", bf16}, {"i64", i64},      {"int64", i64},
-      {"long", i64},  {"i32", i32},       {"int32", i32},   {"int", i32},     {"bool", boolean}, {"boolean", boolean}};
-  const auto found = spellings.find(lower_case(name));
-  return found == spellings.end() ? std::nullopt : std::optional(found->second);
+  const std::string wanted = lower_case(name);
+  for (const DTypeInfo& info : kDTypes) {
+    if (wanted == info.name || wanted == info.long_name) return info.dtype;
+    for (std::string_view left = info.spellings; !left.empty();) {
+      const std::string_view spelling = left.substr(0, left.find(' '));
+      if (wanted == spelling) return info.dtype;
+      left.remove_prefix(std::min(spelling.size() + 1, left.size()));
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<DType> float_dtypes() {
+  std::vector<DType> dtypes;
+  for (const DTypeInfo& info : kDTypes) {
+    if (is_float(info.dtype)) dtypes.push_back(info.dtype);
+  }
+  return dtypes;
+}
+
+std::vector<std::string> dtype_names(bool floats_only) {
+  std::vector<std::string> names;
+  for (const DTypeInfo& info : kDTypes) {
+    if (!floats_only || is_float(info.dtype)) names.emplace_back(info.name);
+  }
+  return names;
 }
 
 }  // namespace opdiff

@@ -1,32 +1,22 @@
-// Element types: their names, their formats, and conversion between their bits and double.
+// Element types: their names and their formats.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
+#include "harness/numerics/dtype_table.hpp"
 #include "harness/system/portable.hpp"
 
 namespace opdiff {
 
-enum class DType : std::uint8_t { f64, f32, f16, bf16, i64, i32, boolean };
+#define OPDIFF_ROW(id, ...) id,
+enum class DType : std::uint8_t { OPDIFF_DTYPES(OPDIFF_ROW) };
+#undef OPDIFF_ROW
 
-inline constexpr std::array<std::string_view, 7> kDTypeNames{"f64", "f32", "f16", "bf16", "i64", "i32", "bool"};
-
-constexpr std::string_view name_of(DType dtype) { return kDTypeNames[static_cast<std::size_t>(dtype)]; }
-
-/// Also reads "float32", "fp16", "half" and the like, in any letter case.
-std::optional<DType> dtype_named(std::string_view name);
-
-OPDIFF_PORTABLE bool is_float(DType dtype) { return dtype <= DType::bf16; }
-OPDIFF_PORTABLE bool is_half(DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; }
-
-OPDIFF_PORTABLE int byte_width(DType dtype) {
-  if (dtype == DType::f64 || dtype == DType::i64) return 8;
-  if (dtype == DType::f32 || dtype == DType::i32) return 4;
-  return dtype == DType::boolean ? 1 : 2;
-}
+enum class DTypeKind : std::uint8_t { real, integer, flag };
 
 struct FloatFormat {
   double roundoff;   ///< Half the spacing at 1.
@@ -35,12 +25,66 @@ struct FloatFormat {
   double largest;
 };
 
-OPDIFF_PORTABLE FloatFormat format_of(DType dtype) {
-  if (dtype == DType::f32) return {0x1p-24, 0x1p-149, 0x1p-126, 0x1.fffffep127};
-  if (dtype == DType::f16) return {0x1p-11, 0x1p-24, 0x1p-14, 65504};
-  if (dtype == DType::bf16) return {0x1p-8, 0x1p-133, 0x1p-126, 0x1.fep127};
-  return {0x1p-53, 0x1p-1074, 0x1p-1022, 0x1.fffffffffffffp1023};
+/// A row of dtype_table.hpp.
+struct DTypeInfo {
+  DType dtype;
+  std::string_view name;
+  std::string_view long_name;
+  std::string_view spellings;
+  DTypeKind kind;
+  int width;
+  std::uint8_t dlpack_code;
+  std::string_view npy_code;
+  std::uint64_t poison;
+  FloatFormat format;
+};
+
+#define OPDIFF_ROW(id, name, long_name, spellings, kind, width, dlpack, npy, poison, ...) \
+  DTypeInfo{DType::id, name, long_name, spellings, DTypeKind::kind, width, dlpack, npy, poison, {__VA_ARGS__}},
+inline constexpr std::array kDTypes{OPDIFF_DTYPES(OPDIFF_ROW)};
+#undef OPDIFF_ROW
+
+constexpr const DTypeInfo& info_of(DType dtype) { return kDTypes[static_cast<std::size_t>(dtype)]; }
+constexpr std::string_view name_of(DType dtype) { return info_of(dtype).name; }
+
+/// Also reads "float32", "fp16", "half" and the like, in any letter case.
+std::optional<DType> dtype_named(std::string_view name);
+std::vector<DType> float_dtypes();
+/// Of all, or of the floats alone.
+std::vector<std::string> dtype_names(bool floats_only = false);
+
+/// The columns that GPU code needs too, where kDTypes cannot be read.
+struct DTypeNumbers {
+  DTypeKind kind;
+  int width;
+  FloatFormat format;
+};
+
+OPDIFF_PORTABLE DTypeNumbers numbers_of(DType dtype) {
+#ifdef __CUDA_ARCH__
+#define OPDIFF_ROW(id, name, long_name, spellings, kind, width, dlpack, npy, poison, ...) \
+  if (dtype == DType::id) return {DTypeKind::kind, width, {__VA_ARGS__}};
+  OPDIFF_DTYPES(OPDIFF_ROW)
+#undef OPDIFF_ROW
+  return {};
+#else
+  const DTypeInfo& info = info_of(dtype);
+  return {info.kind, info.width, info.format};
+#endif
 }
+
+OPDIFF_PORTABLE int byte_width(DType dtype) { return numbers_of(dtype).width; }
+OPDIFF_PORTABLE FloatFormat format_of(DType dtype) { return numbers_of(dtype).format; }
+OPDIFF_PORTABLE bool is_float(DType dtype) { return numbers_of(dtype).kind == DTypeKind::real; }
+OPDIFF_PORTABLE bool is_half(DType dtype) { return is_float(dtype) && byte_width(dtype) == 2; }
+
+/// An integer type holds the whole numbers from minus this up to, but without, this.
+inline double integer_limit(DType dtype) {
+  return static_cast<double>(std::uint64_t{1} << (8 * byte_width(dtype) - 1));
+}
+
+/// The dtype that a .npy file holds this one as.
+constexpr DType npy_dtype(DType dtype) { return info_of(dtype).npy_code.empty() ? DType::f32 : dtype; }
 
 /// The largest power of two that is not above a normal magnitude.
 inline double binade_of(double magnitude) {
@@ -51,94 +95,6 @@ inline double binade_of(double magnitude) {
 inline double ulp(DType dtype, double magnitude) {
   const FloatFormat format = format_of(dtype);
   return magnitude < format.smallest ? format.subnormal : binade_of(magnitude) * (2 * format.roundoff);
-}
-
-namespace detail {
-
-// Rounds once, to nearest even. Going through float would round twice.
-template <int FractionBits>
-OPDIFF_PORTABLE std::uint64_t narrow_to_16_bits(double value) {
-  constexpr int kTopExponent = (1 << (15 - FractionBits)) - 1;
-  constexpr std::uint64_t kInfinity = std::uint64_t{kTopExponent} << FractionBits;
-  constexpr std::uint64_t kOne = 1;
-  const auto bits = same_bits<std::uint64_t>(value);
-  const std::uint64_t sign = bits >> 63 << 15;
-  if (value != value) return sign | kInfinity | kOne << (FractionBits - 1);
-  const int exponent = static_cast<int>(bits >> 52 & 0x7FF) - 1023 + kTopExponent / 2;
-  if (exponent >= kTopExponent) return sign | kInfinity;
-  const int dropped = 52 - FractionBits + (exponent < 1 ? 1 - exponent : 0);
-  if (dropped > 54) return sign;
-  const std::uint64_t significand = (bits & ((kOne << 52) - 1)) | kOne << 52;
-  const std::uint64_t kept = (significand + (kOne << (dropped - 1)) - 1 + (significand >> dropped & 1)) >> dropped;
-  return sign | ((exponent < 1 ? 0 : static_cast<std::uint64_t>(exponent - 1) << FractionBits) + kept);
-}
-
-OPDIFF_PORTABLE double widen_f16(std::uint64_t bits) {
-  const std::uint64_t exponent = bits >> 10 & 31;
-  const std::uint64_t fraction = bits & 1023;
-  if (exponent == 0) return static_cast<double>(fraction) * ((bits & 0x8000) != 0 ? -0x1p-24 : 0x1p-24);
-  return same_bits<double>(bits >> 15 << 63 | (exponent == 31 ? 0x7FF : exponent + 1008) << 52 | fraction << 42);
-}
-
-}  // namespace detail
-
-/// The bits of `value` rounded to the type. For an integer type, `value` must be in its range.
-OPDIFF_PORTABLE std::uint64_t encode(DType dtype, double value) {
-  switch (dtype) {
-    case DType::f64:
-      return same_bits<std::uint64_t>(value);
-    case DType::f32:  // Processors differ in the NaN that a conversion gives.
-      if (value != value) return same_bits<std::uint64_t>(value) >> 63 << 31 | 0x7FC00000U;
-      return same_bits<std::uint32_t>(static_cast<float>(value));
-    case DType::f16:
-      return detail::narrow_to_16_bits<10>(value);
-    case DType::bf16:
-      return detail::narrow_to_16_bits<7>(value);
-    case DType::i64:
-      return static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
-    case DType::i32:
-      return static_cast<std::uint32_t>(static_cast<std::int64_t>(value));
-    default:
-      return value != 0 ? 1 : 0;
-  }
-}
-
-OPDIFF_PORTABLE double decode(DType dtype, std::uint64_t bits) {
-  switch (dtype) {
-    case DType::f64:
-      return same_bits<double>(bits);
-    case DType::f32:
-      return same_bits<float>(static_cast<std::uint32_t>(bits));
-    case DType::f16:
-      return detail::widen_f16(bits);
-    case DType::bf16:
-      return same_bits<float>(static_cast<std::uint32_t>(bits << 16));
-    case DType::i32:
-      return static_cast<std::int32_t>(bits);
-    default:
-      return static_cast<double>(static_cast<std::int64_t>(bits));
-  }
-}
-
-OPDIFF_PORTABLE double round_to(DType dtype, double value) { return decode(dtype, encode(dtype, value)); }
-
-OPDIFF_PORTABLE std::uint64_t load_bits(const void* data, int width, std::int64_t slot) {
-  if (width == 4) return static_cast<const std::uint32_t*>(data)[slot];
-  if (width == 2) return static_cast<const std::uint16_t*>(data)[slot];
-  if (width == 8) return static_cast<const std::uint64_t*>(data)[slot];
-  return static_cast<const std::uint8_t*>(data)[slot];
-}
-
-OPDIFF_PORTABLE void store_bits(void* data, int width, std::int64_t slot, std::uint64_t bits) {
-  if (width == 4) {
-    static_cast<std::uint32_t*>(data)[slot] = static_cast<std::uint32_t>(bits);
-  } else if (width == 2) {
-    static_cast<std::uint16_t*>(data)[slot] = static_cast<std::uint16_t>(bits);
-  } else if (width == 8) {
-    static_cast<std::uint64_t*>(data)[slot] = bits;
-  } else {
-    static_cast<std::uint8_t*>(data)[slot] = static_cast<std::uint8_t>(bits);
-  }
 }
 
 }  // namespace opdiff

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "harness/numerics/dtype.hpp"
+#include "harness/numerics/encoding.hpp"
 
 namespace opdiff {
 

@@ -66,7 +66,7 @@ void describe_death(int wait_status, const CrashNote& note, const std::string& d
   result.message = fmt::format("the worker died of {}{}", result.signal, during);
   result.cause = result.signal;
   const std::string buffer = text_in(note.buffer);
-  if (buffer.empty() || note.dtype >= kDTypeNames.size()) return;
+  if (buffer.empty() || note.dtype >= kDTypes.size()) return;
   const std::string place = stray_place(buffer, static_cast<DType>(note.dtype), note.span, note.place);
   if (note.wrote != 0) {
     result.verdict = Verdict::memory;

@@ -15,6 +15,10 @@
 namespace opdiff {
 namespace {
 
+#define OPDIFF_ROW(constant, name, in_c, ...) static_assert((constant) == OPDIFF_ALLOW_##in_c);
+OPDIFF_ALLOWANCES(OPDIFF_ROW)
+#undef OPDIFF_ROW
+
 opdiff_backend checked_table(const opdiff_backend* table) {
   if (table == nullptr) throw Invalid("opdiff_entry returned NULL");
   const opdiff_backend backend = compatible_copy(*table);

@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from .arrays import Arrays
-from .loan import DTYPE_OF_CODE, TYPE_CODES, UINT16, Loan, dense_strides, dtype_name
+from .loan import DTYPE_OF_CODE, UINT16, Loan, dense_strides, dtype_name
+from .tables import ALLOWANCES, TYPE_CODES
 
 if TYPE_CHECKING:
     from . import _harness
-
-# In the order of their bits in opdiff.h.
-ALLOWANCES = ("tf32", "half_intermediates", "half_arithmetic", "half_accumulate", "transform", "fast_math")
 
 
 def allowance_bits(names: Iterable[str]) -> int:
@@ -21,7 +19,7 @@ def allowance_bits(names: Iterable[str]) -> int:
     for name in names:
         if name not in ALLOWANCES:
             raise ValueError(f"there is no allowance {name!r}; there are {', '.join(ALLOWANCES)}")
-        bits |= 1 << ALLOWANCES.index(name)
+        bits |= ALLOWANCES[name]
     return bits
 
 

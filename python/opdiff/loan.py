@@ -5,25 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-# DLPack's type code and bits.
-TYPE_CODES = {
-    "f64": (2, 64),
-    "f32": (2, 32),
-    "f16": (2, 16),
-    "bf16": (4, 16),
-    "i64": (0, 64),
-    "i32": (0, 32),
-    "bool": (6, 8),
-}
-LONG_NAMES = {
-    "f64": "float64",
-    "f32": "float32",
-    "f16": "float16",
-    "bf16": "bfloat16",
-    "i64": "int64",
-    "i32": "int32",
-    "bool": "bool",
-}
+from .tables import LONG_NAMES, TYPE_CODES
+
 DTYPE_OF_CODE = {code: name for name, code in TYPE_CODES.items()}
 UINT16 = (1, 16)
 CPU, CUDA = 1, 2  # DLDeviceType

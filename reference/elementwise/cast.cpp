@@ -8,7 +8,7 @@ namespace {
 // Processors differ on NaN, and on values that the type cannot hold.
 Num to_integer(const Num& x, DType type) {
   const double whole = std::trunc(x.value);
-  const double limit = type == DType::i32 ? 0x1p31 : 0x1p63;
+  const double limit = integer_limit(type);
   return -limit <= whole && whole < limit ? Num::exact(whole) : Num::undecidable();
 }
 
@@ -26,7 +26,7 @@ Slicing converted(const Tensor& source, DType type) {
 void define_cast(Problem& problem) {
   const Tensor input = problem.input("input");
   const std::optional<DType> type = dtype_named(problem.text("dtype"));
-  if (!type) throw Invalid(unknown_name("dtype", problem.text("dtype"), as_strings(kDTypeNames)));
+  if (!type) throw Invalid(unknown_name("dtype", problem.text("dtype"), dtype_names()));
   problem.attrs["dtype"] = std::string(name_of(*type));  // Backends need know only one name for each.
   if (input.dtype() == DType::boolean) problem.default_fill(input, Fill::integers(0, 1));
   problem.default_fill(input, is_float(input.dtype()) ? Fill::normal(0, 100) : Fill::integers(-5000, 5000));
@@ -36,7 +36,7 @@ void define_cast(Problem& problem) {
 
 void draw_cast(Draw& draw) {
   draw_unary(draw);
-  draw.attr("dtype", draw.pick({"f64", "f32", "f16", "bf16", "i64", "i32", "bool"}));
+  draw.attr("dtype", std::string(kDTypes[draw.between(0, std::ssize(kDTypes) - 1)].name));
 }
 
 const Registered cast({.name = "cast",

@@ -1,6 +1,6 @@
 // The grid of op by backend by dtype.
 
-const DTYPE_ORDER = ["f64", "f32", "f16", "bf16", "i64", "i32", "bool"];
+const DTYPE_ORDER = JSON.parse(document.getElementById("dtypes").textContent);
 
 /** The gravest state among a cell's results, and how many are in it. @param {Result[]} cell */
 function cellState(cell) {

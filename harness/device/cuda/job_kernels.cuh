@@ -173,22 +173,18 @@ JobKernel kernel_of_type(const Job& job) {
   return {run_steps<Word, Type>, kBlockSize};
 }
 
+template <int Width>
+using WordOfWidth = std::conditional_t<
+    Width == 8, std::uint64_t,
+    std::conditional_t<Width == 4, std::uint32_t, std::conditional_t<Width == 2, std::uint16_t, std::uint8_t>>>;
+
 inline JobKernel kernel_for(const Job& job) {
   switch (job.dtype) {
-    case DType::f64:
-      return kernel_of_type<std::uint64_t, DType::f64>(job);
-    case DType::f32:
-      return kernel_of_type<std::uint32_t, DType::f32>(job);
-    case DType::f16:
-      return kernel_of_type<std::uint16_t, DType::f16>(job);
-    case DType::bf16:
-      return kernel_of_type<std::uint16_t, DType::bf16>(job);
-    case DType::i64:
-      return kernel_of_type<std::uint64_t, DType::i64>(job);
-    case DType::i32:
-      return kernel_of_type<std::uint32_t, DType::i32>(job);
-    case DType::boolean:
-      return kernel_of_type<std::uint8_t, DType::boolean>(job);
+#define OPDIFF_ROW(id, name, long_name, spellings, kind, width, ...) \
+  case DType::id:                                                    \
+    return kernel_of_type<WordOfWidth<width>, DType::id>(job);
+    OPDIFF_DTYPES(OPDIFF_ROW)
+#undef OPDIFF_ROW
   }
   throw std::logic_error("no kernel for this dtype");
 }

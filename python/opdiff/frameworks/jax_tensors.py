@@ -6,7 +6,7 @@ from jax import Array, lax, nn
 from jax import numpy as jnp
 
 from ..kernel import Function, listed
-from ..loan import LONG_NAMES
+from ..tables import LONG_NAMES
 from .translation import Table, expressible, narrower, one_axis, pad_widths, reduced_axes
 
 

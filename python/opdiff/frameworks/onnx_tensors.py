@@ -6,7 +6,7 @@ import numpy
 from onnx import helper
 
 from ..kernel import Function, listed
-from ..loan import LONG_NAMES
+from ..tables import LONG_NAMES
 from .onnx_node import Array, constant, integers, node, run_node
 from .translation import Table, expressible, narrower, one_axis, pad_widths, reduced_axes, require_counted_from_zero
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from ..errors import Invalid, supported_if
 from ..kernel import Function, listed, per_axis
-from ..loan import LONG_NAMES
+from ..tables import LONG_NAMES
 
 FROM_TORCH = """add argmax cat cumsum div erf exp gather index_add log logsumexp matmul maximum mul permute pow rsqrt
     sigmoid sort sqrt sub tanh topk where"""
