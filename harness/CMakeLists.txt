@@ -36,7 +36,7 @@ if(OPDIFF_HAVE_CUDA)
 endif()
 
 opdiff_add_part(compare opdiff_inputs)
-opdiff_add_part(worker opdiff_device opdiff_inputs opdiff::plugin nlohmann_json::nlohmann_json)
+opdiff_add_part(worker opdiff_device opdiff_inputs opdiff::plugin)
 opdiff_add_part(runner opdiff_cases opdiff_compare opdiff_worker opdiff_reports)
 target_compile_definitions(opdiff_runner PRIVATE OPDIFF_VERSION="${PROJECT_VERSION}")
 opdiff_add_part(user_ops opdiff_runner)

@@ -22,7 +22,7 @@ set(OPDIFF_PYTHON_DIR ${OPDIFF_PRIVATE_DIR}/python/opdiff CACHE STRING "Where th
 set(package ${PROJECT_BINARY_DIR}/${OPDIFF_PRIVATE_DIR}/python/opdiff)
 
 # On the stable ABI, so that this one file serves every Python from 3.10 on.
-Python_add_library(opdiff_python MODULE native/call.cpp native/capsule.cpp native/module.cpp)
+Python_add_library(opdiff_python MODULE native/call.cpp native/capsule.cpp native/module.cpp native/ops.cpp)
 target_compile_definitions(opdiff_python PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
 target_link_libraries(opdiff_python PRIVATE opdiff_worker)
 set_target_properties(opdiff_python PROPERTIES

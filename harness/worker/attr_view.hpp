@@ -23,6 +23,8 @@ class AttrView {
     }
   }
 
+  const std::vector<const opdiff_attr*>& list() const { return list_; }
+
   void show_in(opdiff_call& call) const {
     call.attr_count = std::ssize(list_);
     call.attrs = list_.data();

@@ -1,5 +1,4 @@
-// What the runner and the worker of an ops file say to each other. python/opdiff/ops_worker.py speaks it too.
-// A message is JSON, a zero byte, and then its arrays' elements as doubles.
+// What the runner and the worker of an ops file say to each other.
 #pragma once
 
 #include "harness/definition/attr.hpp"

@@ -1,5 +1,7 @@
 #include "harness/worker/serve_ops.hpp"
 
+#include <fcntl.h>
+
 #include "harness/worker/abi.hpp"
 #include "harness/worker/link.hpp"
 #include "harness/worker/op_call.hpp"
@@ -21,24 +23,31 @@ std::vector<opdiff_op> listed_ops(decltype(&opdiff_ops) entry) {
 
 }  // namespace
 
+void answer_questions(const std::function<OpAnswer()>& load, const std::function<OpAnswer(const OpQuestion&)>& answer) {
+  fcntl(kSocketDescriptor, F_SETFD, FD_CLOEXEC);  // A program that an op starts must not keep the socket open.
+  for (OpAnswer next = load(); send_message(kSocketDescriptor, serialize(next));) {
+    const std::optional<std::string> message = receive_message(kSocketDescriptor);
+    if (!message) return;
+    next = answer(parse_question(*message));
+  }
+}
+
 void serve_ops(const std::function<decltype (&opdiff_ops)()>& load) {
   setvbuf(stdout, nullptr, _IONBF, 0);  // What is still in a buffer at a crash is lost.
   std::vector<opdiff_op> ops;
-  OpAnswer answer;
-  try {
-    ops = listed_ops(load());
-  } catch (const std::exception& error) {
-    answer.failure = error.what();
-  }
-  for (const opdiff_op& op : ops) {
-    answer.ops.push_back({op.schema, op.summary == nullptr ? "" : op.summary, op.backward != nullptr});
-  }
-  while (send_message(kSocketDescriptor, serialize(answer))) {
-    const std::optional<std::string> message = receive_message(kSocketDescriptor);
-    if (!message) return;
-    const OpQuestion question = parse_question(*message);
-    answer = call_op(ops.at(question.op), question);
-  }
+  const auto list = [&] {
+    OpAnswer answer;
+    try {
+      ops = listed_ops(load());
+    } catch (const std::exception& error) {
+      answer.failure = error.what();
+    }
+    for (const opdiff_op& op : ops) {
+      answer.ops.push_back({op.schema, op.summary == nullptr ? "" : op.summary, op.backward != nullptr});
+    }
+    return answer;
+  };
+  answer_questions(list, [&](const OpQuestion& question) { return call_op(ops.at(question.op), question); });
 }
 
 }  // namespace opdiff

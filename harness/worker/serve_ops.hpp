@@ -5,7 +5,12 @@
 
 #include <functional>
 
+#include "harness/worker/ops_protocol.hpp"
+
 namespace opdiff {
+
+/// The life of such a worker, in any language: it sends what `load` gives, and then answers until the runner is done.
+void answer_questions(const std::function<OpAnswer()>& load, const std::function<OpAnswer(const OpQuestion&)>& answer);
 
 /// If `load` throws, the runner is told why.
 void serve_ops(const std::function<decltype (&opdiff_ops)()>& load);

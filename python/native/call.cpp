@@ -27,14 +27,6 @@ Object described(const DLTensor* tensor) {
                list_of(std::span(tensor->strides, tensor->ndim), integer).get());
 }
 
-Object value_of(const opdiff_attr& attr) {
-  if (attr.kind == OPDIFF_ATTR_TEXT) return build("s", attr.text);
-  const Object values = attr.kind == OPDIFF_ATTR_REAL
-                            ? list_of(std::span(attr.reals, attr.count), real)
-                            : list_of(std::span(attr.ints, attr.count), attr.kind == OPDIFF_ATTR_BOOL ? flag : integer);
-  return own(attr.is_list != 0 ? PyList_AsTuple(values.get()) : PySequence_GetItem(values.get(), 0));
-}
-
 Object case_of(PyObject* self, PyObject* /*none*/) {
   const opdiff_call& call = raw(self);
   return build("(s(ii)O)", call.op, call.dtype.code, call.dtype.bits, flag(call.backward).get());
@@ -112,6 +104,14 @@ PyTypeObject* call_type() {
 }
 
 }  // namespace
+
+Object value_of(const opdiff_attr& attr) {
+  if (attr.kind == OPDIFF_ATTR_TEXT) return build("s", attr.text);
+  const Object values = attr.kind == OPDIFF_ATTR_REAL
+                            ? list_of(std::span(attr.reals, attr.count), real)
+                            : list_of(std::span(attr.ints, attr.count), attr.kind == OPDIFF_ATTR_BOOL ? flag : integer);
+  return own(attr.is_list != 0 ? PyList_AsTuple(values.get()) : PySequence_GetItem(values.get(), 0));
+}
 
 Object wrap_call(opdiff_call* call) {
   Object wrapped = own(PyType_GenericAlloc(call_type(), 0));

@@ -11,4 +11,7 @@ namespace opdiff::python {
 Object wrap_call(opdiff_call* call);
 void end_call(PyObject* wrapped);
 
+/// A number, a flag or text, or a tuple if the case wrote a list.
+Object value_of(const opdiff_attr& attr);
+
 }  // namespace opdiff::python

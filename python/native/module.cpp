@@ -2,6 +2,7 @@
 #include "harness/worker/serve.hpp"
 #include "python/native/call.hpp"
 #include "python/native/capsule.hpp"
+#include "python/native/ops.hpp"
 
 namespace opdiff::python {
 namespace {
@@ -79,8 +80,7 @@ Object serve_host(PyObject* /*module*/, PyObject* arguments) {
   const char* library_folder = nullptr;
   check(PyArg_ParseTuple(arguments, "Oy", &host, &library_folder) != 0);
   {
-    // A framework's own threads go on between cases.
-    const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> unlocked(PyEval_SaveThread(), PyEval_RestoreThread);
+    const Unlock unlock;
     serve([] { return &table; }, {.library_folder = library_folder});
   }
   return none();
@@ -91,8 +91,10 @@ Object serve_host(PyObject* /*module*/, PyObject* arguments) {
 
 PyMODINIT_FUNC PyInit__harness() {
   using namespace opdiff::python;
-  static PyMethodDef functions[]{
-      {"serve", exported<serve_host>, METH_VARARGS}, {"capsule", exported<capsule>, METH_VARARGS}, {}};
+  static PyMethodDef functions[]{{"serve", exported<serve_host>, METH_VARARGS},
+                                 {"serve_ops", exported<serve_python_ops>, METH_VARARGS},
+                                 {"capsule", exported<capsule>, METH_VARARGS},
+                                 {}};
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "_harness", nullptr, -1, functions};
   return PyModule_Create(&definition);
 }

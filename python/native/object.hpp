@@ -81,4 +81,15 @@ class Lock {
   PyGILState_STATE state_ = PyGILState_Ensure();
 };
 
+/// Lets Python's other threads go on, such as a framework's own between cases.
+class Unlock {
+ public:
+  Unlock() = default;
+  Unlock(const Unlock&) = delete;
+  ~Unlock() { PyEval_RestoreThread(state_); }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 }  // namespace opdiff::python

@@ -1,6 +1,8 @@
+from collections.abc import Callable
 from typing import Any, TypeAlias, type_check_only
 
 from .host import Host
+from .ops_worker import Answer, Array
 
 # DLPack's type code and bits.
 _Type: TypeAlias = tuple[int, int]
@@ -24,3 +26,6 @@ def capsule(
     owner: object, address: int, dtype: _Type, shape: list[int], strides: list[int], device: int, versioned: bool, /
 ) -> object: ...
 def serve(host: Host, library_folder: bytes, /) -> None: ...
+def serve_ops(
+    load: Callable[[], Answer], answer: Callable[[str, int, str, list[Array], dict[str, Any], list[str]], Answer], /
+) -> None: ...
