@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "harness/system/stopwatch.hpp"
 #include "harness/system/text.hpp"
 #include "harness/worker/crash_handler.hpp"
@@ -10,12 +12,13 @@
 namespace opdiff {
 
 Execution::Execution(RunRequest request, const opdiff_backend& backend, opdiff_session& session, Pool& pool,
-                     Lending lending)
+                     Lending lending, SuspectsByName suspects)
     : request_(std::move(request)),
       backend_(backend),
       pool_(pool),
       device_(pool.device()),
-      call_(request_, session, pool, lending) {}
+      earlier_suspects_(std::move(suspects)),
+      call_(request_, session, pool, lending, earlier_suspects_.empty() ? Poison::first : Poison::second) {}
 
 std::optional<RunReply> Execution::start_step(const char* name, Step function, std::vector<double>* seconds) {
   if (function == nullptr) return std::nullopt;
@@ -111,7 +114,7 @@ std::optional<RunReply> Execution::repeat_passes() {
   }
   // Once more on poisoned outputs, or a backend that does its work only the first time would pass, and seem quick.
   for (const OutputSpec& spec : request_.outputs) {
-    if (Loan* output = call_.result(spec.name)) output->buffer.paint(poison_bits(spec.dtype, 0));
+    if (Loan* output = call_.result(spec.name)) output->buffer.paint(call_.loans().poison_of(spec.dtype));
   }
   return again(false);
 }
@@ -130,7 +133,9 @@ void Execution::start_scans() {
     if (Loan* input = read_only(operand)) input->buffer.take_checksum();
   }
   for (const OutputSpec& spec : request_.outputs) {
-    if (Loan* output = finished(spec)) output->buffer.find_pattern(poison_bits(spec.dtype, 0), output->unwritten);
+    Loan* output = finished(spec);
+    if (output == nullptr || output->role != Loan::Role::output) continue;  // One that is in place had no poison.
+    output->buffer.find_pattern(call_.loans().poison_of(spec.dtype), output->unwritten);
   }
 }
 
@@ -166,10 +171,20 @@ std::optional<RunReply> Execution::check_memory() {
   return std::nullopt;
 }
 
+void Execution::sift_unwritten(Loan& output) {
+  if (output.unwritten.count == 0 || !poison_may_be_right(output.buffer.dtype())) return;
+  const Findings poisoned = std::exchange(output.unwritten, {});
+  if (earlier_suspects_.empty()) {
+    suspects_[output.name] = Suspects(device_, output.buffer, poisoned);
+  } else if (const auto earlier = earlier_suspects_.find(output.name); earlier != earlier_suspects_.end()) {
+    output.unwritten = earlier->second.confirmed_by(device_, output.buffer);
+  }
+}
+
 std::optional<RunReply> Execution::check_outputs() {
   for (const OutputSpec& spec : request_.outputs) {
     if (!is_due(spec)) continue;
-    const Loan* output = call_.result(spec.name);
+    Loan* output = call_.result(spec.name);
     if (output == nullptr) {
       return RunReply{.verdict = Verdict::shape,
                       .message = fmt::format("the backend gave no {}, which should be {}", in_quotes(spec.name),
@@ -178,6 +193,7 @@ std::optional<RunReply> Execution::check_outputs() {
                       .misshapen_output = spec.name,
                       .actual_shape = "absent"};
     }
+    sift_unwritten(*output);
     if (auto finding = check_written(*output)) return finding;
   }
   return std::nullopt;

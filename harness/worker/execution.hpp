@@ -7,10 +7,15 @@ namespace opdiff {
 
 class Execution {
  public:
-  Execution(RunRequest request, const opdiff_backend& backend, opdiff_session& session, Pool& pool, Lending lending);
+  /// `suspects` are those of the case's first run, if this is its second.
+  Execution(RunRequest request, const opdiff_backend& backend, opdiff_session& session, Pool& pool, Lending lending,
+            SuspectsByName suspects = {});
 
   /// The outputs are left in `window` if they all fit, at the places that places_in_window gives.
   RunReply run(std::uint64_t* window);
+  /// If `run` leaves any, only a finding is final: the case needs a second run, which is given them.
+  SuspectsByName take_suspects() { return std::move(suspects_); }
+  const RunRequest& request() const { return request_; }
   /// An output that `run` named as readable.
   const Buffer& output(const std::string& name) { return call_.result(name)->buffer; }
 
@@ -32,6 +37,8 @@ class Execution {
   void start_reads(std::uint64_t* window);
   std::optional<RunReply> check_memory();
   std::optional<RunReply> check_outputs();
+  /// Leaves in `unwritten` only what is certain.
+  void sift_unwritten(Loan& output);
   RunReply decide(const std::optional<RunReply>& stopped);
   RunReply with_facts(RunReply reply);
   /// Null unless the input was lent, and must not change.
@@ -44,6 +51,8 @@ class Execution {
   const opdiff_backend& backend_;
   Pool& pool_;
   Device& device_;
+  const SuspectsByName earlier_suspects_;
+  SuspectsByName suspects_;
   HostCall call_;
   const char* unawaited_ = "";  // The step whose work may still be on the device.
   Findings strays_in_pool_;

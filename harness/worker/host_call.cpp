@@ -63,10 +63,10 @@ Dims checked_strides(const std::string& name, const Dims& shape, const std::int6
 
 }  // namespace
 
-HostCall::HostCall(const RunRequest& request, opdiff_session& session, Pool& pool, Lending lending)
+HostCall::HostCall(const RunRequest& request, opdiff_session& session, Pool& pool, Lending lending, Poison poison)
     : request_(request),
       device_(pool.device()),
-      loans_(pool, session.device_type),
+      loans_(pool, session.device_type, poison),
       lending_(lending),
       layouts_(request.operands),
       attrs_(request.attrs) {

@@ -18,7 +18,7 @@ enum class Lending {
 
 class HostCall {
  public:
-  HostCall(const RunRequest& request, opdiff_session& session, Pool& pool, Lending lending);
+  HostCall(const RunRequest& request, opdiff_session& session, Pool& pool, Lending lending, Poison poison);
 
   opdiff_call* raw() { return &call_; }
   Loans& loans() { return loans_; }

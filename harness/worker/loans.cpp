@@ -28,7 +28,10 @@ Loan::Loan(Role loan_role, const Operand& layout, Pool& pool, DLDeviceType devic
       strides(layout.strides),
       tensor{buffer.data(), {device_type, 0}, shape.rank(), to_dlpack(layout.dtype), &shape[0], &strides[0], 0} {}
 
-Loans::Loans(Pool& pool, DLDeviceType device_type) : pool_(pool), device_type_(device_type) { watch_loans(this); }
+Loans::Loans(Pool& pool, DLDeviceType device_type, Poison poison)
+    : pool_(pool), device_type_(device_type), poison_(poison) {
+  watch_loans(this);
+}
 
 Loans::~Loans() { watch_loans(nullptr); }
 
@@ -77,7 +80,7 @@ Loan& Loans::lend_output(const std::string& name, DType dtype, const Dims& shape
     return *ready;
   }
   Loan& loan = lend(Loan::Role::output, {name, dtype, shape, strides});
-  loan.buffer.paint(poison_bits(dtype, 0));
+  loan.buffer.paint(poison_of(dtype));
   return loan;
 }
 

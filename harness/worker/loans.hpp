@@ -5,7 +5,7 @@
 
 #include <list>
 
-#include "harness/device/buffer.hpp"
+#include "harness/worker/unwritten.hpp"
 
 namespace opdiff {
 
@@ -30,7 +30,7 @@ class Loans {
   /// Up to here, asking the system what is left costs more than the case does.
   static constexpr double kSmallBytes = 32 << 20;
 
-  Loans(Pool& pool, DLDeviceType device_type);
+  Loans(Pool& pool, DLDeviceType device_type, Poison poison);
   Loans(const Loans&) = delete;
   Loans& operator=(const Loans&) = delete;
   ~Loans();
@@ -46,6 +46,9 @@ class Loans {
   Loan& lend_output(const std::string& name, DType dtype, const Dims& shape, const Dims& strides);
   Loan& lend_workspace(const std::string& name, std::uint64_t bytes);
 
+  /// What an output holds until it is written.
+  std::uint64_t poison_of(DType dtype) const { return unwritten_bits(dtype, poison_); }
+
   /// The latest of that role and name, or null.
   Loan* find(Loan::Role role, std::string_view name);
   std::list<Loan>& all() { return loans_; }
@@ -56,6 +59,7 @@ class Loans {
 
   Pool& pool_;
   DLDeviceType device_type_;
+  Poison poison_;
   std::list<Loan> loans_;
   double lent_bytes_ = 0;
 };

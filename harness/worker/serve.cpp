@@ -72,8 +72,13 @@ class Server {
 
   std::string operator()(RunRequest& request) {
     execution_.reset();
-    return serialize(
-        execution_.emplace(std::move(request), backend_, session_, *pool_, lending_).run(window_.elements));
+    RunReply reply = execution_.emplace(std::move(request), backend_, session_, *pool_, lending_).run(window_.elements);
+    if (SuspectsByName suspects = execution_->take_suspects(); !suspects.empty() && !is_finding(reply.verdict)) {
+      RunRequest again = execution_->request();
+      execution_.emplace(std::move(again), backend_, session_, *pool_, lending_, std::move(suspects));
+      reply = execution_->run(window_.elements);
+    }
+    return serialize(reply);
   }
 
   std::string operator()(const FetchRequest& fetch) {
