@@ -12,7 +12,7 @@ Workload workload_of(const Case& test, bool backward) {
     terms += element_count(output.grid()) * output.slicing.cost;
   }
   for (const Operand& operand : test.problem.operands) {
-    if (!backward && operand.name == kUpstreamName) continue;
+    if (!backward && operand.is_upstream()) continue;
     const std::int64_t held = std::min(element_count(operand.shape), span_of(operand.shape, operand.strides));
     // A lookup reads little of its table.
     workload.bytes += std::min<double>(held, terms) * byte_width(operand.dtype);

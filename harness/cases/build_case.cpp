@@ -1,4 +1,6 @@
 // From a case's JSON to a Case.
+#include "harness/cases/features.hpp"
+#include "harness/cases/read_aliases.hpp"
 #include "harness/cases/read_arguments.hpp"
 #include "harness/cases/read_input.hpp"
 #include "harness/inputs/npy.hpp"
@@ -30,11 +32,23 @@ void read_settings(const Field& root, Case& test) {
 void define_or_reject(const Field& root, Case& test) {
   const auto expect = root.find("expect");
   if (!expect || expect->choice({"pass", "reject"}, "expectation") == 0) return define_problem(test);
+  const Operand* const mixed = input_of_another_dtype(test);
+  const std::deque<Operand> given = test.problem.operands;
   try {
     define_problem(test);
   } catch (const Invalid& error) {
     test.rejection = error.what();
     test.problem.outputs.clear();
+  }
+  if (mixed != nullptr && !test.broken) {
+    // Version 1.0 of the plug-in interface has one dtype for a case, so to a backend of that version this is invalid.
+    if (!test.must_be_rejected()) {
+      test.rejection = fmt::format("the input \"{}\" has the dtype {}, but must have {}", mixed->name,
+                                   name_of(mixed->dtype), name_of(test.problem.dtype));
+      test.valid_with = kMixedDTypes;
+    }
+    test.problem.outputs.clear();
+    test.problem.operands = given;  // Without the op's default fills, which would change the case's hash.
   }
   if (!test.must_be_rejected() && !test.broken) expect->fail(R"(it is "reject", but the arguments are valid)");
 }
@@ -63,22 +77,25 @@ void choose_gradients(const std::optional<Field>& backward, Case& test) {
   test.backward = !wanted.empty();
 }
 
-void read_upstream(const Field& inputs, Case& test) {
-  const std::string name(kUpstreamName);
-  if (!test.backward) {
-    if (test.problem.input(name)) test.problem.operands.pop_back();
-    return;
-  }
-  Operand& upstream = *test.problem.find_operand(test.problem.upstream().name());
-  const auto field = inputs.find(name);
-  if (!field) return;
-  Operand given = read_input(*field, name, upstream.dtype, test.file, upstream.shape);
+void read_upstream(const Field& field, Operand& upstream, const std::string& case_file) {
+  Operand given = read_input(field, upstream.name, upstream.dtype, case_file, upstream.shape);
   if (given.shape != upstream.shape || given.dtype != upstream.dtype) {
-    field->fail(fmt::format("it is {} {}, but the output is {} {}", name_of(given.dtype), to_string(given.shape),
-                            name_of(upstream.dtype), to_string(upstream.shape)));
+    field.fail(fmt::format("it is {} {}, but the output is {} {}", name_of(given.dtype), to_string(given.shape),
+                           name_of(upstream.dtype), to_string(upstream.shape)));
   }
   if (!given.fill) given.fill = upstream.fill;
+  given.gradient_of = upstream.gradient_of;
   upstream = std::move(given);  // In place, since the formulas point at it.
+}
+
+void read_upstreams(const Field& inputs, Case& test) {
+  std::deque<Operand>& operands = test.problem.operands;
+  if (test.backward) test.problem.upstream();
+  while (!test.backward && !operands.empty() && operands.back().is_upstream()) operands.pop_back();
+  for (Operand& operand : operands) {
+    const auto field = inputs.find(operand.name);
+    if (field && operand.is_upstream()) read_upstream(*field, operand, test.file);
+  }
 }
 
 void read_recorded(const Field& recorded, Case& test) {
@@ -116,8 +133,8 @@ void settle_values(Case& test) {
 std::unique_ptr<Case> build_case(const Json& json, const std::string& file, std::optional<std::uint64_t> seed) {
   Sizes sizes;
   const Field root(json, sizes);
-  root.allow_only({"name", "op", "inputs", "dtype", "attrs", "backward", "sizes", "sweep", "expect", "allow", "bound",
-                   "recorded", "seed", "tags", "timeout_s", "source", "note"});
+  root.allow_only({"name", "op", "inputs", "dtype", "attrs", "backward", "alias", "sizes", "sweep", "expect", "allow",
+                   "bound", "recorded", "seed", "tags", "timeout_s", "source", "note"});
   if (const auto named = root.find("sizes")) {
     Sizes values;  // Apart from `sizes`, so that one size cannot depend on another by the order of their names.
     for (const std::string& name : named->keys()) {
@@ -135,7 +152,9 @@ std::unique_ptr<Case> build_case(const Json& json, const std::string& file, std:
   for (Operand& operand : test->problem.operands) operand.key = stream_key(test->seed, operand.name);
   define_or_reject(root, *test);
   if (!test->must_be_rejected() && !test->broken) choose_gradients(root.find("backward"), *test);
-  read_upstream(root.at("inputs"), *test);
+  read_upstreams(root.at("inputs"), *test);
+  if (const auto alias = root.find("alias"); alias && !test->must_be_rejected() && !test->broken)
+    read_aliases(*alias, test->problem);
   if (const auto recorded = root.find("recorded")) read_recorded(*recorded, *test);
   settle_values(*test);
   return test;

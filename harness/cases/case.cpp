@@ -21,6 +21,7 @@ void hash_operand(Hasher& hasher, const Operand& operand) {
   hasher.add(fmt::format("{} {} {} {}", operand.name, name_of(operand.dtype), operand.offset, operand.wants_grad));
   hasher.add(operand.shape);
   hasher.add(operand.strides);
+  if (!operand.aliased_by.empty()) hasher.add(operand.aliased_by);
   if (operand.fill) {
     hasher.add_bits(static_cast<std::uint64_t>(operand.fill->kind));
     for (const double number : {operand.fill->first, operand.fill->second, operand.fill->rate}) hasher.add(number);

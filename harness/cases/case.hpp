@@ -24,7 +24,9 @@ struct Case {
   /// Has only the gradients that the case asks for. A case that must be rejected has no outputs.
   Problem problem;
   bool backward = false;
-  std::string rejection;                  ///< For `"expect": "reject"`, why the arguments are invalid; otherwise empty.
+  std::string rejection;  ///< For `"expect": "reject"`, why the arguments are invalid; otherwise empty.
+  /// A feature under which those arguments are valid after all, so that a backend which has it need not reject them.
+  std::string valid_with;
   std::optional<BrokenReference> broken;  ///< Its op could not tell its outputs, so it has none.
   std::string bound_note;                 ///< For the result, once a bound has been measured rather than derived.
 

@@ -16,6 +16,7 @@ DType default_dtype(Role role, DType of_case) {
 
 void read_inputs(const Field& inputs, Case& test) {
   std::vector<std::string> known{std::string(kUpstreamName)};
+  for (const std::string& output : test.op->upstreams) known.push_back(upstream_name(output));
   std::vector<std::pair<std::string, const InputSpec*>> named;
   for (const InputSpec& spec : test.op->inputs) {
     for (int number = 0;; ++number) {
@@ -48,7 +49,12 @@ void read_attrs(const Field& root, Case& test) {
   }
 }
 
-void check_dtype(const Operand& operand, Role role, DType of_case) {
+void check_dtype(const Operand& operand, const InputSpec& spec, DType of_case) {
+  if (spec.any_float) {
+    return require(is_float(operand.dtype), "the input \"{}\" has the dtype {}, but must have a float dtype",
+                   operand.name, name_of(operand.dtype));
+  }
+  const Role role = spec.role;
   const DType usual = default_dtype(role, of_case);
   const bool fits = role == Role::any || operand.dtype == usual || (role == Role::index && operand.dtype == DType::i32);
   require(fits, "the input \"{}\" has the dtype {}, but must have {}", operand.name, name_of(operand.dtype),
@@ -85,13 +91,7 @@ void define_problem(Case& test) {
   Problem& problem = test.problem;
   require(is_float(problem.dtype) || test.op->takes_integers, "{} needs a float dtype, not \"{}\"", test.op->name,
           name_of(problem.dtype));
-  for (const InputSpec& spec : test.op->inputs) {
-    for (const Operand& operand : problem.operands) {
-      if (spec.numbered ? operand.name.starts_with(spec.name + "_") : operand.name == spec.name) {
-        check_dtype(operand, spec.role, problem.dtype);
-      }
-    }
-  }
+  for (const Operand& operand : problem.operands) check_dtype(operand, test.op->spec_of(operand.name), problem.dtype);
   for (const AttrSpec& spec : test.op->attrs) {
     if (spec.choices.empty() || !problem.has(spec.name)) continue;
     if (std::ranges::find(spec.choices, problem.text(spec.name)) == spec.choices.end()) {

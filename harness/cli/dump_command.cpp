@@ -44,7 +44,7 @@ void dump_output(const Problem& problem, const Output& output, const fs::path& f
   const bool in_place = output.kind == Output::Kind::updated_input;
   NpyWriter file(folder / ((in_place ? "updated_" : "") + output.name + ".npy"), DType::f64, output.shape);
   std::mutex mutex;
-  evaluate({problem, output, all, Arithmetic::of(problem.dtype)}, [&](std::span<const Element> elements) {
+  evaluate({problem, output, all, problem.arithmetic(output)}, [&](std::span<const Element> elements) {
     const std::scoped_lock lock(mutex);
     for (const Element& element : elements) {
       file.write(element.position, element.is_checked() ? element.expected.value : std::nan(""));

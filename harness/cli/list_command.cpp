@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/cases/features.hpp"
 #include "harness/cli/shared_flags.hpp"
 #include "harness/fuzz/write_case.hpp"
 #include "harness/runner/run.hpp"
@@ -26,7 +27,10 @@ Json describe(const Op& op) {
     json["inputs"].push_back({{"name", input.name},
                               {"role", std::array{"real", "index", "mask", "any"}[static_cast<int>(input.role)]},
                               {"required", input.required},
-                              {"numbered", input.numbered}});
+                              {"numbered", input.numbered},
+                              {"any_float", input.any_float},
+                              {"updated", input.updated},
+                              {"feature", input.is_feature}});
   }
   for (const AttrSpec& attr : op.attrs) {
     json["attrs"].push_back({{"name", attr.name},
@@ -34,6 +38,7 @@ Json describe(const Op& op) {
                              {"list", attr.takes_list},
                              {"choices", attr.choices},
                              {"required", attr.required},
+                             {"feature", attr.is_feature},
                              {"default", attr.fallback ? attr_json(*attr.fallback) : Json()}});
   }
   return json;
@@ -86,7 +91,8 @@ std::vector<Row> backend_rows(std::vector<std::string> names) {
                      {"reason", hello.unavailable},
                      {"device", hello.device},
                      {"libraries", hello.libraries},
-                     {"ops", hello.ops}}});
+                     {"ops", hello.ops},
+                     {"features", hello.features}}});
   }
   return rows;
 }
@@ -97,9 +103,13 @@ std::vector<Row> case_rows(const Selection& selection, bool detailed) {
     rows.push_back({entry.name});
     if (!detailed) continue;
     const auto test = entry.build();
-    rows.back().json = {{"op", test->op->name},   {"dtype", name_of(test->problem.dtype)},
-                        {"file", test->file},     {"tags", test->tags},
-                        {"bytes", test->bytes()}, {"case_hash", test->hash()}};
+    rows.back().json = {{"op", test->op->name},
+                        {"dtype", name_of(test->problem.dtype)},
+                        {"file", test->file},
+                        {"tags", test->tags},
+                        {"bytes", test->bytes()},
+                        {"case_hash", test->hash()},
+                        {"features", features_of(*test)}};
   }
   return rows;
 }

@@ -70,8 +70,7 @@ class Judge {
   };
 
   Evaluation evaluation(const Part& part, Allowances more, OutputReader& reader) const {
-    Arithmetic arithmetic = Arithmetic::of(problem_.dtype, options_.allowed | more, options_.worst_case);
-    arithmetic.repeats = problem_.most_repeats();
+    const Arithmetic arithmetic = problem_.arithmetic(part.output, options_.allowed | more, options_.worst_case);
     return {problem_, part.output, part.sample, arithmetic, &reader};
   }
 
@@ -154,7 +153,7 @@ class Judge {
   // The allowances under which all is right, tightest first. One that makes the case weak is kept only if it is alone.
   std::vector<Shortcut> find_shortcuts() const {
     std::vector<Shortcut> shortcuts;
-    for (Allowances left = allowances_for(problem_.dtype) & ~options_.allowed; left != 0; left &= left - 1) {
+    for (Allowances left = problem_.allowances() & ~options_.allowed; left != 0; left &= left - 1) {
       if (const auto shortcut = try_allowance(left & -left)) shortcuts.push_back(*shortcut);
     }
     std::ranges::stable_sort(shortcuts, {}, &Shortcut::looseness);

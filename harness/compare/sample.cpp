@@ -102,7 +102,7 @@ Sample choose_sample(const Problem& problem, const Output& output, const Dims& s
   if (sample.slice_elements > kLargestSlice || (!full && sample.slice_cost > kCostliestSlice)) return {};
   if (full || sample.cost() <= kCheckedWhole) return sample;
 
-  const ArithmeticScope scope(Arithmetic::of(problem.dtype));
+  const ArithmeticScope scope(problem.arithmetic(output));
   Chooser chooser(output, sample.slice_cost);
   chooser.add_ends();
   chooser.add_random(stream_key(seed, output.name));

@@ -15,6 +15,12 @@ AttrSpec AttrSpec::or_else(Attr value) const {
   return spec;
 }
 
+AttrSpec AttrSpec::as_feature() const {
+  AttrSpec spec = optional();
+  spec.is_feature = true;
+  return spec;
+}
+
 namespace attr {
 
 AttrSpec integer(std::string name) { return {std::move(name), Attr::Kind::integer}; }

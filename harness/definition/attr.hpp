@@ -42,10 +42,13 @@ struct AttrSpec {
   std::vector<std::string> choices;  ///< For text. With none, any text will do.
   bool required = true;
   std::optional<Attr> fallback;
+  bool is_feature = false;
 
   /// May be left out, and has no default, like PyTorch's None.
   AttrSpec optional() const;
   AttrSpec or_else(Attr value) const;
+  /// For an argument that an existing op gains. It is optional, and only backends that opt in get a case that has it.
+  AttrSpec as_feature() const;
 };
 
 namespace attr {

@@ -12,6 +12,12 @@ std::map<std::string, Op, std::less<>>& registry() {
 
 }  // namespace
 
+const InputSpec& Op::spec_of(const std::string& input) const {
+  return *std::ranges::find_if(inputs, [&](const InputSpec& spec) {
+    return spec.numbered ? input.starts_with(spec.name + "_") : input == spec.name;
+  });
+}
+
 void register_op(Op op) {
   const std::string name = op.name;
   require(registry().emplace(name, std::move(op)).second, "the op {} is defined twice", in_quotes(name));

@@ -18,10 +18,22 @@ struct InputSpec {
   std::string name;
   Role role = Role::real;
   bool required = true;
-  bool numbered = false;  ///< Stands for name_0, name_1 and so on.
+  bool numbered = false;   ///< Stands for name_0, name_1 and so on.
+  bool any_float = false;  ///< A case may give it another float dtype than its own. The op checks which.
+  bool updated = false;    ///< A user's op updates it in place.
+  bool is_feature = false;
 
-  InputSpec optional() const { return {name, role, false, numbered}; }
-  InputSpec several() const { return {name, role, required, true}; }
+  InputSpec optional() const { return with(&InputSpec::required, false); }
+  InputSpec several() const { return with(&InputSpec::numbered, true); }
+  InputSpec of_any_float() const { return with(&InputSpec::any_float, true); }
+  /// As AttrSpec::as_feature.
+  InputSpec as_feature() const { return optional().with(&InputSpec::is_feature, true); }
+
+  InputSpec with(bool InputSpec::*flag, bool value) const {
+    InputSpec spec = *this;
+    spec.*flag = value;
+    return spec;
+  }
 };
 
 namespace input {
@@ -42,7 +54,11 @@ struct Op {
   /// only the formulas do, later, under each set of allowances. It takes no longer for a large case than a small one.
   std::function<void(Problem&)> define;
   std::function<void(Draw&)> draw;
-  bool takes_integers = false;  ///< The case's dtype need not be a float.
+  bool takes_integers = false;         ///< The case's dtype need not be a float.
+  std::vector<std::string> upstreams;  ///< The outputs besides the first that have an upstream gradient.
+
+  /// Of one of a case's inputs, which is no upstream gradient.
+  const InputSpec& spec_of(const std::string& input) const;
 };
 
 /// Throws Invalid if the name is taken.

@@ -13,6 +13,13 @@ void Operand::set_layout(const Dims& new_shape, const Dims& new_strides) {
   }
 }
 
+bool Operand::is_broadcast() const {
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] > 1 && strides[axis] == 0) return true;
+  }
+  return false;
+}
+
 double Operand::generate(std::int64_t position) const {
   if (current_read_observer != nullptr) current_read_observer->read(*this, position);
   if (read_file) return round_to(dtype, read_file(position));

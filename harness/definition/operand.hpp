@@ -30,6 +30,12 @@ struct Operand {
 
   bool wants_grad = false;
   bool updated = false;
+  std::string gradient_of;  ///< For an upstream gradient, its output.
+  std::string aliased_by;   ///< The output that the case puts in its memory, if any.
+
+  /// Whether a stride of 0 gives several elements one place.
+  bool is_broadcast() const;
+  bool is_upstream() const { return !gradient_of.empty(); }
 
   /// Row-major strides, but 0 on a broadcast axis: they map an index to the position that `value_at` takes.
   Dims value_strides;

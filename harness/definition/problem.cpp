@@ -23,15 +23,31 @@ double Problem::most_repeats() const {
   return most;
 }
 
-Tensor Problem::upstream() {
-  if (!input(kUpstreamName)) {
-    const Output& first = outputs.at(0);
+Arithmetic Problem::arithmetic(const Output& output, Allowances granted, bool worst_case) const {
+  Arithmetic arithmetic = Arithmetic::of(output.computed_in, granted, worst_case);
+  if (output.saved_in && !arithmetic.allows(kHalfIntermediates)) arithmetic.saved = *output.saved_in;
+  arithmetic.repeats = most_repeats();
+  return arithmetic;
+}
+
+Allowances Problem::allowances() const {
+  Allowances allowances = outputs.empty() ? allowances_for(dtype) : 0;
+  for (const Output& output : outputs) allowances |= allowances_for(output.computed_in);
+  return allowances;
+}
+
+Tensor Problem::upstream(const std::string& output) {
+  const auto found = std::ranges::find(outputs, output, &Output::name);
+  require(found != outputs.end(), "\"{}\" should have an upstream gradient, but is no output", output);
+  const std::string name = found == outputs.begin() ? std::string(kUpstreamName) : upstream_name(output);
+  if (!input(name)) {
     Operand& operand = operands.emplace_back();
-    operand.name = kUpstreamName;
-    operand.dtype = first.dtype;
-    operand.set_layout(first.shape, contiguous_strides(first.shape));
+    operand.name = name;
+    operand.dtype = found->dtype;
+    operand.gradient_of = output;
+    operand.set_layout(found->shape, contiguous_strides(found->shape));
   }
-  return input(kUpstreamName);
+  return input(name);
 }
 
 const Attr& Problem::attr(std::string_view name) const {
@@ -87,27 +103,28 @@ void Problem::require_indices(const Tensor& input, std::int64_t low, std::int64_
   }
 }
 
+void Problem::add_output(std::string name, Output::Kind kind, DType type, const Dims& shape, Slicing slicing) {
+  outputs.push_back({std::move(name), kind, type, shape, std::move(slicing), computed_in(), saved_in_});
+}
+
 void Problem::output(std::string name, DType type, const Dims& shape, Slicing slicing) {
   require(std::ranges::none_of(shape, [](std::int64_t size) { return size < 0; }), "\"{}\" would have the shape {}",
           name, shape);
   checked_product(span_of(shape, contiguous_strides(shape)), byte_width(type));
-  outputs.push_back({std::move(name), Output::Kind::forward, type, shape, std::move(slicing)});
+  add_output(std::move(name), Output::Kind::forward, type, shape, std::move(slicing));
 }
 
 void Problem::update(const Tensor& input, Slicing slicing) {
   if (!input) return;
   Operand& operand = *find_operand(input.name());
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    require(input.size(axis) < 2 || operand.strides[axis] != 0, "\"{}\" is updated in place, so it cannot be broadcast",
-            input.name());
-  }
+  require(!operand.is_broadcast(), "\"{}\" is updated in place, so it cannot be broadcast", input.name());
   operand.updated = true;
-  outputs.push_back({input.name(), Output::Kind::updated_input, input.dtype(), input.shape(), std::move(slicing)});
+  add_output(input.name(), Output::Kind::updated_input, input.dtype(), input.shape(), std::move(slicing));
 }
 
 void Problem::gradient(const Tensor& input, Slicing slicing) {
   if (!input) return;
-  outputs.push_back({"grad_" + input.name(), Output::Kind::gradient, input.dtype(), input.shape(), std::move(slicing)});
+  add_output("grad_" + input.name(), Output::Kind::gradient, input.dtype(), input.shape(), std::move(slicing));
 }
 
 }  // namespace opdiff

@@ -10,7 +10,10 @@
 
 namespace opdiff {
 
+/// That of the first output's upstream gradient.
 inline constexpr std::string_view kUpstreamName = "grad_output";
+/// That of any other output's.
+inline std::string upstream_name(const std::string& output) { return "grad_output_" + output; }
 
 /// Formulas point into it, so it stays where it was made.
 class Problem {
@@ -21,13 +24,15 @@ class Problem {
 
   DType dtype = DType::f32;
   Attrs attrs;                   ///< With the defaults filled in.
-  std::deque<Operand> operands;  ///< In the op's order, and then the upstream gradient.
+  std::deque<Operand> operands;  ///< In the op's order, and then the upstream gradients.
   std::vector<Output> outputs;   ///< The forward pass's come first.
 
   /// An input that is absent gives a Tensor that is false.
   Tensor input(std::string_view name) const;
   /// The gradient of the first output. Ask for it after stating that output.
-  Tensor upstream();
+  Tensor upstream() { return upstream(outputs.at(0).name); }
+  /// The same for any output. The op lists those besides the first in Op::upstreams.
+  Tensor upstream(const std::string& output);
 
   bool has(std::string_view attr) const { return attrs.contains(attr); }
   std::int64_t integer(std::string_view name) const { return attr(name).integers.at(0); }
@@ -47,7 +52,13 @@ class Problem {
   void require_indices(const Tensor& input, std::int64_t low, std::int64_t high,
                        std::optional<std::int64_t> also = std::nullopt);
 
-  void output(const Dims& shape, Slicing slicing) { output("output", dtype, shape, std::move(slicing)); }
+  /// From here on, formulas have the arithmetic of this dtype rather than the case's, and `output` has it by default.
+  void compute_in(DType type) { computed_in_ = type; }
+  DType computed_in() const { return computed_in_.value_or(dtype); }
+  /// From here on, what a backward pass reads of the forward's results was stored in this dtype.
+  void save_in(DType type) { saved_in_ = type; }
+
+  void output(const Dims& shape, Slicing slicing) { output("output", computed_in(), shape, std::move(slicing)); }
   void output(std::string name, DType type, const Dims& shape, Slicing slicing);
   /// The new value of an input that the op updates in place.
   void update(const Tensor& input, Slicing slicing);
@@ -55,11 +66,19 @@ class Problem {
   void gradient(const Tensor& input, Slicing slicing);
 
   Operand* find_operand(std::string_view name);
+  /// What a right kernel's arithmetic is assumed to be for one output.
+  Arithmetic arithmetic(const Output& output, Allowances granted = 0, bool worst_case = false) const;
+  /// Those that can change a bound.
+  Allowances allowances() const;
   /// As Arithmetic::repeats.
   double most_repeats() const;
 
  private:
+  void add_output(std::string name, Output::Kind kind, DType type, const Dims& shape, Slicing slicing);
   const Attr& attr(std::string_view name) const;
+
+  std::optional<DType> computed_in_;
+  std::optional<DType> saved_in_;
 };
 
 }  // namespace opdiff

@@ -107,6 +107,8 @@ struct Output {
   DType dtype = DType::f32;
   Dims shape;
   Slicing slicing;
+  DType computed_in = DType::f32;  ///< The dtype whose Arithmetic its formula has.
+  std::optional<DType> saved_in;   ///< Where it is not that, the dtype of what `stored` reads.
 
   /// The shape in slices: 1 on the spanned axes.
   Dims grid() const {

@@ -16,7 +16,9 @@ void drop_from_inputs(Sketch& sketch, int leader, int axis, Alignment alignment)
     const int own = alignment == Alignment::from_end ? axis + input.rank() - rank : axis;
     if (own >= 0 && own < input.rank()) input.drop_axis(own);
   }
-  if (sketch.upstream.rank() == rank) sketch.upstream.drop_axis(axis);
+  for (SketchInput& upstream : sketch.upstreams) {
+    if (upstream.rank() == rank) upstream.drop_axis(axis);
+  }
 }
 
 void drop_from_attr(Attr& attr, int rank, int axis, AttrMeaning meaning) {

@@ -90,12 +90,6 @@ void SketchInput::drop_axis(int axis) {
 
 bool Sketch::backward() const { return std::ranges::any_of(inputs, &SketchInput::wants_grad); }
 
-const InputSpec& Sketch::spec_of(const SketchInput& input) const {
-  return *std::ranges::find_if(op->inputs, [&](const InputSpec& spec) {
-    return spec.numbered ? input.name.starts_with(spec.name + "_") : input.name == spec.name;
-  });
-}
-
 bool Sketch::is_default(const std::string& attr) const {
   const auto& fallback = std::ranges::find(op->attrs, attr, &AttrSpec::name)->fallback;
   const Attr& given = attrs.at(attr);

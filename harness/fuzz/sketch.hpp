@@ -23,6 +23,7 @@ struct SketchInput {
   std::optional<Fill> fill;                           ///< With neither this nor `values`, the op's default.
   std::shared_ptr<const std::vector<double>> values;  ///< In row-major order.
   bool wants_grad = false;
+  std::string aliased_by;
 
   int rank() const { return static_cast<int>(axes.size()); }
   Dims shape() const;
@@ -44,8 +45,8 @@ struct Sketch {
   const Op* op = nullptr;
   DType dtype = DType::f32;
   std::vector<SketchInput> inputs;
-  SketchInput upstream;  ///< Its shape follows the output's, in `settle`.
-  Attrs attrs;           ///< With the defaults.
+  std::vector<SketchInput> upstreams;  ///< Their shapes follow the outputs', in `settle`.
+  Attrs attrs;                         ///< With the defaults.
   std::uint64_t seed = 0;
   /// For a case that must be rejected, the reference's reason, as `without_numbers` leaves it.
   std::string rejection;
@@ -55,11 +56,15 @@ struct Sketch {
   double work = 0;  ///< As Case::work, after `settle`.
 
   bool backward() const;
-  /// The inputs, and then the upstream gradient if there is a backward pass.
-  int operand_count() const { return static_cast<int>(inputs.size()) + (backward() ? 1 : 0); }
-  SketchInput& operand(int index) { return index < std::ssize(inputs) ? inputs[index] : upstream; }
-  const SketchInput& operand(int index) const { return index < std::ssize(inputs) ? inputs[index] : upstream; }
-  const InputSpec& spec_of(const SketchInput& input) const;
+  /// The inputs, and then the upstream gradients if there is a backward pass.
+  int operand_count() const { return static_cast<int>(inputs.size() + (backward() ? upstreams.size() : 0)); }
+  SketchInput& operand(int index) {
+    return index < std::ssize(inputs) ? inputs[index] : upstreams[index - inputs.size()];
+  }
+  const SketchInput& operand(int index) const {
+    return index < std::ssize(inputs) ? inputs[index] : upstreams[index - inputs.size()];
+  }
+  const InputSpec& spec_of(const SketchInput& input) const { return op->spec_of(input.name); }
   bool is_default(const std::string& attr) const;
   /// The elements of its inputs, where an empty axis counts as 1.
   double volume() const;
@@ -72,7 +77,7 @@ Sketch sketch_of(const SuiteEntry& entry);
 /// The case that `random_case` draws.
 Sketch random_sketch(const Op& op, std::int64_t number, const RandomCaseOptions& options);
 
-/// Brings `upstream` and `work` up to date. Returns why it is no case, or nothing if it is one.
+/// Brings `upstreams` and `work` up to date. Returns why it is no case, or nothing if it is one.
 std::optional<Invalid> try_to_settle(Sketch& sketch);
 inline bool settle(Sketch& sketch) { return !try_to_settle(sketch); }
 /// Needs a settled sketch.

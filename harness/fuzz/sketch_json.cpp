@@ -15,6 +15,7 @@ constexpr std::int64_t kMostValues = 1 << 20;
 SketchInput sketch_input(const Operand& operand, const Json& inputs) {
   SketchInput input{.name = operand.name, .dtype = operand.dtype, .offset = operand.offset};
   input.wants_grad = operand.wants_grad;
+  input.aliased_by = operand.aliased_by;
   input.set_layout(operand.shape, operand.strides);
   if (operand.fill) {
     const auto written = inputs.find(operand.name);
@@ -33,7 +34,6 @@ SketchInput sketch_input(const Operand& operand, const Json& inputs) {
 Sketch sketch_from(const Case& test, const Json& json) {
   Sketch sketch{.op = test.op,
                 .dtype = test.problem.dtype,
-                .upstream = {std::string(kUpstreamName)},
                 .attrs = test.problem.attrs,
                 .seed = test.seed,
                 .rejection = without_numbers(test.rejection),
@@ -42,8 +42,7 @@ Sketch sketch_from(const Case& test, const Json& json) {
                 .timeout = test.timeout,
                 .work = test.work()};
   for (const Operand& operand : test.problem.operands) {
-    (operand.name == kUpstreamName ? sketch.upstream : sketch.inputs.emplace_back()) =
-        sketch_input(operand, json.at("inputs"));
+    (operand.is_upstream() ? sketch.upstreams : sketch.inputs).push_back(sketch_input(operand, json.at("inputs")));
   }
   return sketch;
 }
@@ -69,7 +68,7 @@ Json input_json(const SketchInput& input, DType usual) {
   return json;
 }
 
-Json json_of(const Sketch& sketch, const std::string& name, bool with_upstream) {
+Json json_of(const Sketch& sketch, const std::string& name, bool with_upstreams) {
   Json json{{"name", name}, {"op", sketch.op->name}, {"dtype", name_of(sketch.dtype)}, {"inputs", Json::object()}};
   for (const SketchInput& input : sketch.inputs) {
     const InputSpec::Role role = sketch.spec_of(input).role;
@@ -77,9 +76,12 @@ Json json_of(const Sketch& sketch, const std::string& name, bool with_upstream) 
     json["inputs"][input.name] = input_json(input, role == InputSpec::Role::index ? DType::i64 : usual);
     if (input.wants_grad) json["backward"].push_back(input.name);
   }
-  if (with_upstream && sketch.backward()) {
-    const Json upstream = input_json(sketch.upstream, sketch.upstream.dtype);
-    if (upstream.is_object()) json["inputs"][sketch.upstream.name] = upstream;
+  for (int index = 0; index < sketch.operand_count(); ++index) {
+    const SketchInput& operand = sketch.operand(index);
+    if (!operand.aliased_by.empty()) json["alias"][operand.aliased_by] = operand.name;
+    if (!with_upstreams || index < std::ssize(sketch.inputs)) continue;
+    if (const Json upstream = input_json(operand, operand.dtype); upstream.is_object())
+      json["inputs"][operand.name] = upstream;
   }
   for (const auto& [key, attr] : sketch.attrs) {
     if (!sketch.is_default(key)) json["attrs"][key] = attr_json(attr);
@@ -101,6 +103,17 @@ void follow_output(const Operand& upstream, SketchInput& sketched) {
   sketched.dtype = upstream.dtype;
 }
 
+void follow_outputs(const Problem& problem, Sketch& sketch) {
+  std::vector<SketchInput> followed;
+  for (const Operand& operand : problem.operands) {
+    if (!operand.is_upstream()) continue;
+    const auto earlier = std::ranges::find(sketch.upstreams, operand.name, &SketchInput::name);
+    followed.push_back(earlier == sketch.upstreams.end() ? SketchInput{operand.name} : *earlier);
+    follow_output(operand, followed.back());
+  }
+  sketch.upstreams = std::move(followed);
+}
+
 }  // namespace
 
 Sketch sketch_of(const SuiteEntry& entry) { return sketch_from(*entry.build(), entry.json()); }
@@ -114,7 +127,7 @@ std::optional<Invalid> try_to_settle(Sketch& sketch) {
   try {
     const auto test = build_case(json_of(sketch, "", false), "");
     if (without_numbers(test->rejection) != sketch.rejection) return Invalid("it is rejected for another reason");
-    if (test->backward) follow_output(*test->problem.find_operand(kUpstreamName), sketch.upstream);
+    if (test->backward) follow_outputs(test->problem, sketch);
     sketch.work = test->work();
     return std::nullopt;
   } catch (const Invalid& error) {

@@ -15,6 +15,25 @@ void make_f32(Sketch& sketch) {
   sketch.dtype = DType::f32;
 }
 
+bool has_another_dtype(const Sketch& sketch, const SketchInput& input) {
+  return sketch.spec_of(input).any_float && input.dtype != sketch.dtype;
+}
+
+// All at once, since a norm's parameters must share theirs.
+void add_mixed_dtypes(const Sketch& sketch, Traits& traits) {
+  std::string text;
+  for (const SketchInput& input : sketch.inputs) {
+    if (!has_another_dtype(sketch, input)) continue;
+    text += fmt::format("{}{} in {}", text.empty() ? "" : " and ", input.name, name_of(input.dtype));
+  }
+  if (text.empty()) return;
+  traits.push_back({"mixed dtypes", text, [](Sketch& edited) {
+                      for (SketchInput& input : edited.inputs) {
+                        if (has_another_dtype(edited, input)) input.dtype = edited.dtype;
+                      }
+                    }});
+}
+
 void drop_input(Sketch& sketch, int index) {
   const InputSpec& spec = sketch.spec_of(sketch.inputs[index]);
   std::string name = sketch.inputs[index].name;
@@ -63,6 +82,9 @@ void add_layout_and_values(const SketchInput& input, int index, Traits& traits) 
       for (auto& axis : edited.axes) axis.broadcast = false;
     });
   }
+  if (!input.aliased_by.empty()) {
+    add("alias", "aliased by " + input.aliased_by, [](SketchInput& edited) { edited.aliased_by.clear(); });
+  }
   if (input.offset != 0) {
     add("offset", fmt::format("at offset {}", input.offset), [](SketchInput& edited) { edited.offset = 0; });
   }
@@ -92,6 +114,7 @@ void add_attrs(const Sketch& sketch, Traits& traits) {
 std::vector<Trait> traits_of(const Sketch& sketch) {
   Traits traits;
   if (sketch.dtype != DType::f32) traits.push_back({"dtype", std::string(name_of(sketch.dtype)), make_f32});
+  add_mixed_dtypes(sketch, traits);
   for (int index = 0; index < std::ssize(sketch.inputs); ++index) add_presence(sketch, index, traits);
   for (int index = 0; index < sketch.operand_count(); ++index) {
     add_layout_and_values(sketch.operand(index), index, traits);

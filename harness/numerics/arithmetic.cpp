@@ -14,6 +14,7 @@ Allowances allowances_for(DType storage) {
 Arithmetic Arithmetic::of(DType storage, Allowances granted, bool worst_case) {
   Arithmetic arithmetic;
   arithmetic.storage = is_float(storage) ? storage : DType::f64;
+  arithmetic.saved = arithmetic.storage;
   arithmetic.working = arithmetic.storage == DType::f64 ? DType::f64 : DType::f32;
   arithmetic.allowed = granted & allowances_for(storage);
   if (arithmetic.allows(kHalfArithmetic)) arithmetic.allowed |= kHalfIntermediates;

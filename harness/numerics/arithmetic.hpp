@@ -8,6 +8,7 @@ namespace opdiff {
 
 struct Arithmetic {
   DType storage = DType::f64;
+  DType saved = DType::f64;    ///< What `stored` goes through: `storage`, unless the op keeps such values wider.
   DType working = DType::f64;  ///< 16-bit kernels are expected to compute in f32.
   double u = 0x1p-53;          ///< The working type's unit roundoff.
   double tiny = 0x1p-1022;     ///< Its smallest normal number: what an underflow may lose.

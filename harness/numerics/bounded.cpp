@@ -76,9 +76,9 @@ Num operator/(const Num& a, const Num& b) {
 
 Num stored(const Num& x) {
   if (!x.is_finite()) return x;
-  const DType storage = current_arithmetic.storage;
+  const DType saved = current_arithmetic.saved;
   const double reach = std::abs(x.value) + x.bound;
-  return reach > format_of(storage).largest ? Num::undecidable() : x.widened(ulp(storage, reach));
+  return reach > format_of(saved).largest ? Num::undecidable() : x.widened(ulp(saved, reach));
 }
 
 Num staged(const Num& x) { return current_arithmetic.allows(kHalfIntermediates) ? stored(x) : x; }

@@ -83,7 +83,7 @@ Num sqrt(const Num& x);
 Num rsqrt(const Num& x);
 Num pow(const Num& base, const Num& exponent);
 
-/// What a backward pass reads of the forward's output or statistics: it has been through the storage type.
+/// What a backward pass reads of the forward's output or statistics: it has been through Arithmetic::saved.
 Num stored(const Num& x);
 /// The result of a stage, which `half_intermediates` lets a kernel store.
 Num staged(const Num& x);

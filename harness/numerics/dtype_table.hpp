@@ -8,7 +8,7 @@
 //   DLPack's type code, and that of a .npy file. A float without one is saved as f32;
 //   the poison that marks an element as unwritten, less its last 6 bits. A float's is a signalling NaN;
 //   the FloatFormat. Integers have that of the double that carries them.
-// Add rows at the end: a random case's dtype is drawn by its place.
+// Add rows at the end: a random case's dtype is drawn by its place, and a backend must opt in to any row past bool.
 // clang-format off
 #define OPDIFF_DTYPES(ROW) \
   ROW(f64,     "f64",  "float64",  "fp64 double",       real,    8, 2, "f8", 0xFFF5A5A5A5A5A580U, OPDIFF_DOUBLE_FORMAT) \

@@ -1,5 +1,8 @@
 #include "harness/runner/attempt.hpp"
 
+#include <fmt/ranges.h>
+
+#include "harness/cases/features.hpp"
 #include "harness/runner/gpus.hpp"
 #include "harness/runner/postmortem.hpp"
 #include "harness/system/stopwatch.hpp"
@@ -29,6 +32,7 @@ RunRequest request_for(const Case& test, const BackendSpec& backend, const std::
     if (operand.fill || !operand.file.empty()) request.operands.back().table.reset();
   }
   request.attrs = problem.attrs;
+  request.features = fmt::format("{}", fmt::join(features_of(test), " "));
   for (const Output& output : problem.outputs) {
     request.outputs.push_back({output.name, output.dtype, output.shape, output.kind == Output::Kind::gradient});
     if (backend.is_recorded() && test.recorded.contains(output.name)) {
@@ -37,6 +41,15 @@ RunRequest request_for(const Case& test, const BackendSpec& backend, const std::
     }
   }
   return request;
+}
+
+// Why the case is not one for this backend; empty if it is.
+std::string feature_mismatch(const Case& test, const Backend& backend) {
+  for (const std::string& feature : features_of(test)) {
+    if (!backend.opts_in(feature)) return "the backend has not opted in to the feature " + feature;
+  }
+  if (test.valid_with.empty() || !backend.opts_in(test.valid_with)) return "";
+  return "the arguments are valid for a backend with the feature " + test.valid_with;
 }
 
 void take_reply(const Case& test, const RunReply& reply, Result& result) {
@@ -83,7 +96,7 @@ void run_and_judge(Case& test, Backend& backend, const CheckOptions& options, Ou
   outcome.forward_seconds = reply.forward_seconds;
   outcome.backward_seconds = reply.backward_seconds;
   outcome.variants = reply.variants;
-  const Allowances allowed = (granted | reply.declared) & allowances_for(test.problem.dtype);
+  const Allowances allowed = (granted | reply.declared) & test.problem.allowances();
   result.allowed = allowance_names(allowed);
   take_reply(test, reply, result);
   if (!reply.readable.empty() && reply.misshapen_output.empty()) {
@@ -118,6 +131,8 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
     result.cause = "the backend does not offer the op";
     return outcome;
   }
+  result.message = result.cause = feature_mismatch(test, backend);
+  if (!result.message.empty()) return outcome;
 
   std::unique_lock turn(large_case_turn(backend.spec()), std::defer_lock);
   if (test.bytes() > kLargeBytes) turn.lock();

@@ -74,6 +74,10 @@ bool Backend::offers(const std::string& op) const {
   return hello_.ops.empty() || std::ranges::find(hello_.ops, op) != hello_.ops.end();
 }
 
+bool Backend::opts_in(const std::string& feature) const {
+  return spec_.is_recorded() || std::ranges::count(hello_.features, feature) > 0;  // A recording reads no input.
+}
+
 RunReply Backend::run(RunRequest request, double seconds) {
   places_ = places_in_window(request.outputs);
   const std::string bytes = worker_->ask(serialize(Request(std::move(request))), seconds);

@@ -26,6 +26,7 @@ class Backend : public OutputReader {
   /// Whether it has had to end another's worker to start its own, or the other way round.
   bool takes_turns() const { return takes_turns_; }
   bool offers(const std::string& op) const;
+  bool opts_in(const std::string& feature) const;
   /// So that the next case gets a fresh worker.
   void discard_worker() { worker_.reset(); }
 

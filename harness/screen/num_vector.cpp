@@ -81,7 +81,7 @@ NumVector without_bound(const NumVector& a) {
 }
 
 NumVector stored(const NumVector& x) {
-  const auto store = [format = format_of(current_arithmetic.storage)](Lane y) {
+  const auto store = [format = format_of(current_arithmetic.saved)](Lane y) {
     const double reach = std::abs(y.value) + y.bound;
     const double spacing = binade_of(std::max(reach, format.smallest)) * (2 * format.roundoff);
     return Lane{2 * reach < format.largest ? y.value : kUnknown, y.bound + spacing};

@@ -3,11 +3,10 @@
 #include <charconv>
 
 #include <filesystem>
-#include <numeric>
 #include <set>
 
 #include "harness/cases/user_op.hpp"
-#include "harness/user_ops/reference.hpp"
+#include "harness/user_ops/outputs.hpp"
 #include "harness/user_ops/schema.hpp"
 
 namespace opdiff {
@@ -25,17 +24,6 @@ std::vector<std::int64_t> numbers_in(std::string_view text) {
 }
 
 constexpr double kDefaultSeconds = 60;
-// Of a case's inputs and outputs together. Such a reference is whole arrays, of which the runner holds several.
-constexpr double kMostElements = 0x1p24;
-
-// A cost that no sample can pay, so that the output is reported as unchecked.
-Slicing too_large(const Dims& shape) {
-  std::vector<int> axes(shape.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  return by_slice(axes, 0x1p29, [](const Dims&, Slice&) {
-    throw BrokenReference("the case is past the limit of 2^24 elements for an op from --ops", "");
-  });
-}
 
 class UserOp {
  public:
@@ -48,13 +36,13 @@ class UserOp {
     OpQuestion question{"shapes", number_, problem.dtype, {}, problem.attrs, parameter_names(*test.op)};
     for (const Operand& operand : problem.operands)
       question.arrays.push_back({operand.name, operand.dtype, operand.shape});
+    require_updatable(test);
     const OpsFile::Reply& reply = shapes(question, seconds);
     if (reply.answer.invalid) throw Invalid(reply.answer.failure, numbers_in(reply.answer.failure));
     try {
       require(reply.answer.failure.empty(), "{}", reply.answer.failure);
-      require(!reply.answer.arrays.empty(), "it gave no output");
-      state_outputs(reply.answer.arrays, std::make_shared<UserReference>(*file_, question, seconds, test),
-                    test.problem);
+      state_outputs(reply.answer.arrays, file_->ops()[number_].has_backward,
+                    std::make_shared<UserReference>(*file_, question, seconds, test), test);
     } catch (const Invalid& error) {
       test.problem.outputs.clear();
       test.broken.emplace(std::string("in `shapes`, ") + error.what(), reply.log);
@@ -70,26 +58,6 @@ class UserOp {
     return known_.at(key);
   }
 
-  void state_outputs(const std::vector<Array>& outputs, const std::shared_ptr<UserReference>& reference,
-                     Problem& problem) const {
-    double elements = 0;
-    for (const Operand& operand : problem.operands) elements += static_cast<double>(element_count(operand.shape));
-    for (const Array& output : outputs) elements += static_cast<double>(element_count(output.shape));
-    const auto formula = [&](const std::string& name, const Dims& shape, bool is_gradient) {
-      if (elements > kMostElements) return too_large(shape);
-      return by_element(1, [=](const Dims& index) { return reference->at(name, is_gradient, ravel(index, shape)); });
-    };
-    for (const Array& output : outputs) {
-      require(!problem.input(output.name), "the output \"{}\" has the name of an input", output.name);
-      problem.output(output.name, output.dtype, output.shape, formula(output.name, output.shape, false));
-    }
-    if (!file_->ops()[number_].has_backward) return;
-    for (const Operand& operand : problem.operands) {
-      if (is_float(operand.dtype))
-        problem.gradient(Tensor(&operand), formula("grad_" + operand.name, operand.shape, true));
-    }
-  }
-
   std::shared_ptr<OpsFile> file_;
   std::int64_t number_;
   std::optional<double> timeout_;
@@ -101,6 +69,7 @@ void load_file(const std::string& path, std::optional<double> timeout) try {
   const auto file = std::make_shared<OpsFile>(path);
   for (std::int64_t number = 0; number < std::ssize(file->ops()); ++number) {
     Op op = parse_schema(file->ops()[number].schema);
+    op.upstreams = file->ops()[number].upstreams;
     op.summary = file->ops()[number].summary;
     const auto user_op = std::make_shared<UserOp>(file, number, timeout);
     register_user_op(std::move(op), [user_op](Case& test) { user_op->define(test); });

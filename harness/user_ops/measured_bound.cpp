@@ -20,10 +20,10 @@ bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)
 
 }  // namespace
 
-MeasuredBound::MeasuredBound(Measurement found, DType output, DType of_case, bool leans)
+MeasuredBound::MeasuredBound(Measurement found, DType output, DType computed_in, bool leans)
     : found_(std::move(found)),
       output_(output),
-      in_double_(of_case == DType::f64),
+      in_double_(computed_in == DType::f64),
       leans_(leans),
       usual_terms_(quantile(found_.terms, 0.5)),
       usual_sensitivity_(quantile(found_.sensitivity, 0.5)) {

@@ -9,7 +9,7 @@ namespace opdiff {
 class MeasuredBound {
  public:
   /// `leans`: the inputs are so alike that a sum's rounding errors may all go one way.
-  MeasuredBound(Measurement found, DType output, DType of_case, bool leans);
+  MeasuredBound(Measurement found, DType output, DType computed_in, bool leans);
 
   /// Under the arithmetic that is in force.
   Num at(std::size_t position) const;

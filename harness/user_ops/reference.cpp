@@ -43,11 +43,16 @@ bool is_constant(const Operand& operand) {
 std::vector<Array> UserReference::inputs_of(bool backward) {
   std::vector<Array> inputs;
   for (const Operand& operand : test_.problem.operands) {
-    if (operand.name != kUpstreamName) inputs.push_back(read_operand(operand));
+    if (!operand.is_upstream()) inputs.push_back(read_operand(operand));
   }
   if (!backward) return inputs;
-  for (Array& output : run(false, inputs, DType::f64, false)) inputs.push_back(std::move(output));
-  inputs.push_back(read_operand(*test_.problem.find_operand(kUpstreamName)));
+  for (Array& output : run(false, inputs, DType::f64, false)) {
+    if (test_.problem.input(output.name)) output.name = "updated_" + output.name;
+    inputs.push_back(std::move(output));
+  }
+  for (const Operand& operand : test_.problem.operands) {
+    if (operand.is_upstream()) inputs.push_back(read_operand(operand));
+  }
   return inputs;
 }
 
@@ -77,16 +82,19 @@ std::vector<Array> UserReference::run(bool backward, std::vector<Array> inputs, 
 
 void UserReference::measure_pass(bool backward, Pass& pass) {
   const Problem& problem = test_.problem;
-  std::vector<Measurement> found = measure(inputs_of(backward), Arithmetic::of(problem.dtype).u,
-                                           [&](std::vector<Array> inputs, DType dtype, bool may_fail) {
-                                             return run(backward, std::move(inputs), dtype, may_fail);
-                                           });
+  double coarsest = 0;
+  for (const Output* output : outputs_of(problem, backward))
+    coarsest = std::max(coarsest, problem.arithmetic(*output).u);
+  std::vector<Measurement> found =
+      measure(inputs_of(backward), coarsest, [&](std::vector<Array> inputs, DType dtype, bool may_fail) {
+        return run(backward, std::move(inputs), dtype, may_fail);
+      });
   const bool leans = std::ranges::any_of(problem.operands, is_constant);
   const std::string note = "the bound is measured, from the reference's own runs in f32 and f64";
   if (test_.bound_note.empty()) test_.bound_note = note;
   auto next = found.begin();
   for (const Output* output : outputs_of(problem, backward)) {
-    MeasuredBound bound(std::move(*next++), output->dtype, problem.dtype, leans);
+    MeasuredBound bound(std::move(*next++), output->dtype, output->computed_in, leans);
     if (!bound.computes_in_single()) test_.bound_note = note + ", and may be too tight: given f32, it computed in f64";
     pass.outputs.emplace(output->name, std::move(bound));
   }

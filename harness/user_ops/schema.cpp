@@ -57,7 +57,10 @@ Attr read_default(const std::string& text, const AttrSpec& spec) {
 
 void add_parameter(const std::string& text, Op& op) {
   static const std::map<std::string, InputSpec> inputs{
-      {"Tensor", input::real("")}, {"Index", input::index("")}, {"Mask", input::mask("")}};
+      {"Tensor", input::real("").of_any_float()},
+      {"Tensor!", input::real("").of_any_float().with(&InputSpec::updated, true)},
+      {"Index", input::index("")},
+      {"Mask", input::mask("")}};
   static const std::map<std::string, AttrSpec> attrs{{"int", attr::integer("")}, {"int[]", attr::integers("")},
                                                      {"float", attr::real("")},  {"float[]", attr::reals("")},
                                                      {"bool", attr::flag("")},   {"str", attr::text("")}};
@@ -75,13 +78,14 @@ void add_parameter(const std::string& text, Op& op) {
   const bool has_default = !fallback.empty() && fallback != "None";
   if (inputs.contains(type)) {
     require(!has_default, "the input {} cannot have a default", in_quotes(name));
-    op.inputs.push_back({name, inputs.at(type).role, required});
+    op.inputs.push_back(inputs.at(type).with(&InputSpec::required, required));
+    op.inputs.back().name = name;
   } else if (attrs.contains(type)) {
     const AttrSpec spec{name, attrs.at(type).kind, attrs.at(type).takes_list, {}, required};
     op.attrs.push_back(has_default ? spec.or_else(read_default(fallback, spec)) : spec);
   } else {
-    throw Invalid(
-        unknown_name("type", type, {"Tensor", "Index", "Mask", "int", "int[]", "float", "float[]", "bool", "str"}));
+    throw Invalid(unknown_name(
+        "type", type, {"Tensor", "Tensor!", "Index", "Mask", "int", "int[]", "float", "float[]", "bool", "str"}));
   }
 }
 

@@ -1,9 +1,10 @@
-// The check of the version that a library's table begins with.
+// How the host reads a library's table: its version, and its lists of names.
 #pragma once
 
 #include <opdiff/opdiff.h>
 
 #include <cstring>
+#include <sstream>
 
 #include "harness/definition/problem.hpp"
 
@@ -18,6 +19,14 @@ Table compatible_copy(const Table& table) {
   Table copy{};
   std::memcpy(&copy, &table, std::min(table.struct_size, sizeof copy));
   return copy;
+}
+
+/// Of a list that is separated by spaces, and may be null.
+inline std::vector<std::string> words_of(const char* text) {
+  std::istringstream stream(text == nullptr ? "" : text);
+  std::vector<std::string> words;
+  for (std::string word; stream >> word;) words.push_back(word);
+  return words;
 }
 
 }  // namespace opdiff

@@ -101,7 +101,7 @@ std::optional<RunReply> Execution::repeat_passes() {
   constexpr std::size_t kFewestRuns = 5;
   constexpr std::size_t kMostRuns = 1000;
   const auto again = [&](bool timed) {
-    call_.restore_updated_inputs();
+    call_.restore_inputs();
     await();
     return run_passes(timed);
   };
@@ -151,7 +151,7 @@ void Execution::start_reads(std::uint64_t* window) {
 
 Loan* Execution::read_only(const Operand& operand) {
   // An op that refused its arguments has not said which inputs it updates.
-  if (request_.must_be_rejected || operand.updated) return nullptr;
+  if (request_.must_be_rejected || call_.may_change(operand)) return nullptr;
   return call_.loans().find(Loan::Role::input, operand.name);
 }
 

@@ -16,6 +16,7 @@ struct Refusal {
 };
 
 HostCall& host_of(opdiff_call* call) { return *static_cast<HostCall*>(call->host); }
+const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
 std::string text_of(const char* text) { return text == nullptr ? "" : text; }
 
 void add_once(std::vector<std::string>& names, const char* name) {
@@ -61,6 +62,15 @@ Dims checked_strides(const std::string& name, const Dims& shape, const std::int6
   throw Invalid(fmt::format("the strides {} of {} overlap or are negative", to_string(strides), in_quotes(name)));
 }
 
+void check_same_layout(const std::string& output, const Dims& strides, const Operand& aliased) {
+  for (int axis = 0; axis < strides.rank() && element_count(aliased.shape) > 0; ++axis) {
+    if (aliased.shape[axis] < 2 || strides[axis] == aliased.strides[axis]) continue;
+    throw Refusal{
+        {Verdict::skip, fmt::format("the backend asks for {} with other strides than those of {}, which it aliases",
+                                    in_quotes(output), in_quotes(aliased.name))}};
+  }
+}
+
 }  // namespace
 
 HostCall::HostCall(const RunRequest& request, opdiff_session& session, Pool& pool, Lending lending, Poison poison)
@@ -78,6 +88,7 @@ HostCall::HostCall(const RunRequest& request, opdiff_session& session, Pool& poo
   call_.variant = request.variant.c_str();
   call_.allowed = request.allowed;
   call_.backward = request.backward ? 1 : 0;
+  call_.features = request.features.c_str();
   call_.stream = device_.stream();
   note_algorithm("");
   show_inputs();
@@ -96,7 +107,8 @@ void HostCall::show_inputs() {
                           0};
     const std::int64_t shift = (operand.offset % kAlignment * byte_width(operand.dtype)) | kAlignment;
     inputs_.push_back({sizeof(opdiff_input), operand.name.c_str(), tensor, static_cast<std::int32_t>(shift & -shift),
-                       operand.wants_grad ? 1 : 0, operand.updated ? 1 : 0});
+                       operand.wants_grad ? 1 : 0, operand.updated ? 1 : 0, or_null(operand.gradient_of),
+                       or_null(operand.aliased_by)});
     input_list_.push_back(&inputs_.back());
   }
   call_.input_count = std::ssize(input_list_);
@@ -146,6 +158,10 @@ void HostCall::connect_callbacks() {
     add_once(host_of(call).algorithms_, name);
     note_algorithm(host_of(call).algorithm().c_str());
   };
+  call_.overwrites = [](opdiff_call* call, const char* name) {
+    const std::scoped_lock lock(host_of(call).mutex_);
+    host_of(call).overwritten_.insert(text_of(name));
+  };
   call_.offer_variant = [](opdiff_call* call, const char* name) { add_once(host_of(call).variants, name); };
 }
 
@@ -155,7 +171,8 @@ void HostCall::lend_inputs() {
     bytes += loans_.bytes_for(operand.dtype, operand.shape, operand.strides);
   }
   for (const OutputSpec& spec : request_.outputs) {
-    bytes += loans_.bytes_for(spec.dtype, spec.shape, contiguous_strides(spec.shape));
+    if (home_of(spec.name) == nullptr)
+      bytes += loans_.bytes_for(spec.dtype, spec.shape, contiguous_strides(spec.shape));
   }
   loans_.require_room(bytes);
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
@@ -163,24 +180,35 @@ void HostCall::lend_inputs() {
   }
   if (lending_ == Lending::awaited && bytes <= Loans::kSmallBytes) {  // These then share the inputs' wait.
     for (const OutputSpec& spec : request_.outputs) {
-      if (result(spec.name) == nullptr) loans_.anticipate_output(spec.name, spec.dtype, spec.shape);
+      if (home_of(spec.name) == nullptr) loans_.anticipate_output(spec.name, spec.dtype, spec.shape);
     }
   }
   inputs_lent_ = true;
 }
 
-void HostCall::restore_updated_inputs() {
+bool HostCall::may_change(const Operand& input) const {
+  return input.updated || !input.aliased_by.empty() || overwritten_.contains(input.name);
+}
+
+void HostCall::restore_inputs() {
   for (const Operand& operand : request_.operands) {
-    if (operand.updated) result(operand.name)->buffer.write_values(operand);
+    if (may_change(operand)) loans_.find(Loan::Role::input, operand.name)->buffer.write_values(operand);
   }
 }
 
 std::string HostCall::algorithm() const { return fmt::format("{}", fmt::join(algorithms_, ", ")); }
 
+const Operand* HostCall::home_of(const std::string& output) const {
+  for (const Operand& operand : request_.operands) {
+    if (operand.updated ? operand.name == output : !output.empty() && operand.aliased_by == output) return &operand;
+  }
+  return nullptr;
+}
+
 Loan* HostCall::result(const std::string& name) {
-  const auto operand = std::ranges::find(request_.operands, name, &Operand::name);
-  const bool in_place = operand != request_.operands.end() && operand->updated;
-  return loans_.find(in_place ? Loan::Role::input : Loan::Role::output, name);
+  const Operand* home = home_of(name);
+  if (home == nullptr) return loans_.find(Loan::Role::output, name);
+  return home->updated || asked_for_.contains(name) ? loans_.find(Loan::Role::input, home->name) : nullptr;
 }
 
 const DLTensor* HostCall::output(const std::string& name, DLDataType dtype, int rank, const std::int64_t* shape,
@@ -188,7 +216,13 @@ const DLTensor* HostCall::output(const std::string& name, DLDataType dtype, int 
   check_shape(request_, name, from_dlpack(dtype), rank, shape);
   if (const Loan* lent = result(name)) return &lent->tensor;
   const Dims sizes(std::vector(shape, shape + rank));
-  return &loans_.lend_output(name, from_dlpack(dtype).value(), sizes, checked_strides(name, sizes, strides)).tensor;
+  const Dims steps = checked_strides(name, sizes, strides);
+  if (const Operand* home = home_of(name)) {
+    check_same_layout(name, steps, *home);
+    asked_for_.insert(name);
+    return &result(name)->tensor;
+  }
+  return &loans_.lend_output(name, from_dlpack(dtype).value(), sizes, steps).tensor;
 }
 
 void* HostCall::workspace(const std::string& name, std::uint64_t bytes) {

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <mutex>
+#include <set>
 
 #include "harness/worker/attr_view.hpp"
 #include "harness/worker/loans.hpp"
@@ -25,9 +26,11 @@ class HostCall {
 
   /// Allocates and fills the inputs, once the backend has accepted the case. Throws OutOfMemory.
   void lend_inputs();
-  /// Gives the inputs that the op updates in place their first values again.
-  void restore_updated_inputs();
-  /// Where an output is, which for one updated in place is an input. Null if the backend never asked for it.
+  /// Whether the backend may write to an input: the op updates it, an output aliases it, or the backend has said so.
+  bool may_change(const Operand& input) const;
+  /// Gives those inputs their first values again.
+  void restore_inputs();
+  /// Where an output is, which for one that is updated or aliased is an input. Null if the backend never asked for it.
   Loan* result(const std::string& name);
   /// All that the backend has named.
   std::string algorithm() const;
@@ -40,6 +43,8 @@ class HostCall {
  private:
   void show_inputs();
   void connect_callbacks();
+  /// The input in whose memory an output lies, or null.
+  const Operand* home_of(const std::string& output) const;
   const DLTensor* output(const std::string& name, DLDataType dtype, int rank, const std::int64_t* shape,
                          const std::int64_t* strides);
   void* workspace(const std::string& name, std::uint64_t bytes);
@@ -51,6 +56,8 @@ class HostCall {
   Device& device_;
   Loans loans_;
   std::vector<std::string> algorithms_;
+  std::set<std::string> overwritten_;
+  std::set<std::string> asked_for_;  // Of the outputs that alias an input.
   Lending lending_;
   bool inputs_lent_ = false;
   std::mutex mutex_;  // Frameworks call back from their own threads.

@@ -26,6 +26,7 @@ struct OpDefinition {
   std::string schema;
   std::string summary;
   bool has_backward = false;
+  std::vector<std::string> upstreams;  ///< As Op::upstreams.
 };
 
 struct OpAnswer {

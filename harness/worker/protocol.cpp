@@ -9,7 +9,7 @@ namespace opdiff {
 auto members(Fill& m) { return std::tie(m.kind, m.first, m.second, m.rate); }
 auto members(PlantedBug& m) { return std::tie(m.name, m.defect, m.ops, m.needs_large_tensors, m.hangs); }
 auto members(Hello& m) {
-  return std::tie(m.unavailable, m.misnamed, m.on_gpu, m.device, m.libraries, m.ops, m.planted_bugs);
+  return std::tie(m.unavailable, m.misnamed, m.on_gpu, m.device, m.libraries, m.ops, m.features, m.planted_bugs);
 }
 auto members(OutputSpec& m) { return std::tie(m.name, m.dtype, m.shape, m.gradient); }
 auto members(Tile& m) { return std::tie(m.first, m.length, m.rows, m.pitch); }
@@ -19,11 +19,11 @@ auto members(Rate& m) { return std::tie(m.per_second, m.failure); }
 auto members(ReleaseRequest&) { return std::tie(); }
 auto members(Operand& m) {
   return std::tie(m.name, m.dtype, m.shape, m.strides, m.value_strides, m.offset, m.fill, m.key, m.file, m.table,
-                  m.wants_grad, m.updated);
+                  m.wants_grad, m.updated, m.gradient_of, m.aliased_by);
 }
 auto members(RunRequest& m) {
   return std::tie(m.op, m.dtype, m.variant, m.allowed, m.backward, m.must_be_rejected, m.operands, m.attrs, m.outputs,
-                  m.timed_for);
+                  m.features, m.timed_for);
 }
 auto members(RunReply& m) {
   return std::tie(m.verdict, m.message, m.cause, m.variants, m.algorithm, m.declared, m.readable, m.misshapen_output,

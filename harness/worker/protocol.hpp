@@ -28,7 +28,8 @@ struct Hello {
   bool on_gpu = false;
   std::string device;
   std::map<std::string, std::string> libraries;
-  std::vector<std::string> ops;  ///< Empty if the backend does not list them.
+  std::vector<std::string> ops;       ///< Empty if the backend does not list them.
+  std::vector<std::string> features;  ///< Those that it opts in to.
   std::vector<PlantedBug> planted_bugs;
 };
 
@@ -49,6 +50,7 @@ struct RunRequest {
   std::vector<Operand> operands;
   Attrs attrs;
   std::vector<OutputSpec> outputs;
+  std::string features;  ///< As in opdiff_call.
   double timed_for = 0;  ///< If not 0, the passes are repeated for about this many seconds, and timed.
 };
 

@@ -4,8 +4,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <sstream>
-
 #include "harness/system/system.hpp"
 #include "harness/worker/abi.hpp"
 #include "harness/worker/copy_timing.hpp"
@@ -28,13 +26,6 @@ opdiff_backend checked_table(const opdiff_backend* table) {
 
 // 64 MiB with pages of 2 MiB. On the host, mapping is cheap.
 constexpr std::int64_t kPooledGpuPages = 32;
-
-std::vector<std::string> words_of(const char* text) {
-  std::istringstream stream(text == nullptr ? "" : text);
-  std::vector<std::string> words;
-  for (std::string word; stream >> word;) words.push_back(word);
-  return words;
-}
 
 std::vector<PlantedBug> listed_bugs(decltype(&opdiff_planted_bugs) list) {
   std::vector<PlantedBug> bugs;
@@ -110,6 +101,7 @@ class Server {
   void open_session(const ServeOptions& options) {
     session_ = {sizeof session_,      this,        options.option.c_str(), options.strict ? 1 : 0,
                 backend_.device_type, backend_.ops};
+    session_.features = backend_.features;
     session_.message = [](opdiff_session* session, const char* text) { of(session).message_ = text; };
     session_.describe = [](opdiff_session* session, const char* key, const char* value) {
       Hello& hello = of(session).hello_;
@@ -120,6 +112,7 @@ class Server {
     note_step("");
     hello_.misnamed = status == OPDIFF_INVALID;
     hello_.ops = words_of(session_.ops);
+    hello_.features = words_of(session_.features);
     if (status != OPDIFF_OK) throw std::runtime_error(message_);
   }
 

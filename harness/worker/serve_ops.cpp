@@ -43,7 +43,8 @@ void serve_ops(const std::function<decltype (&opdiff_ops)()>& load) {
       answer.failure = error.what();
     }
     for (const opdiff_op& op : ops) {
-      answer.ops.push_back({op.schema, op.summary == nullptr ? "" : op.summary, op.backward != nullptr});
+      answer.ops.push_back(
+          {op.schema, op.summary == nullptr ? "" : op.summary, op.backward != nullptr, words_of(op.upstreams)});
     }
     return answer;
   };

@@ -11,7 +11,14 @@
  * out stays valid until `release`; the host copies every string and array that it is given.
  *
  * Compatibility: a struct begins with its size and only ever grows at its end, which raises the minor version. A
- * backend loads in every opdiff with the same major version and the same or a later minor one. */
+ * backend loads in every opdiff with the same major version and the same or a later minor one.
+ *
+ * A "feature" is something in a case that version 1.0 did not have, and that a backend could overlook. The host skips
+ * such a case unless the backend lists the feature in `features`. These are:
+ *
+ *     mixed_dtypes  A float input has another dtype than the case. Read each tensor's own.
+ *     aliasing      An output lies in an input's memory: see `aliased_by`.
+ *     out_dtype     The case has this attr. Each argument or dtype that came after 1.0 is a feature by its own name. */
 #ifndef OPDIFF_OPDIFF_H
 #define OPDIFF_OPDIFF_H
 
@@ -24,7 +31,7 @@ extern "C" {
 #endif
 
 #define OPDIFF_ABI_MAJOR 1
-#define OPDIFF_ABI_MINOR 0
+#define OPDIFF_ABI_MINOR 1
 
 /* The DLDataType code of `bool`, which has 8 bits. DLPack names it kDLBool from 0.8 on. */
 #define OPDIFF_DL_BOOL 6
@@ -75,7 +82,14 @@ typedef struct opdiff_input {
   DLTensor tensor;
   int32_t alignment;  /* Of `data`, in bytes: 256 unless the case gives an offset. Valid during `query` too. */
   int32_t wants_grad; /* `backward` must produce "grad_<name>". */
-  int32_t updated;    /* The op updates this input in place. Every other input is read-only. */
+  int32_t updated;    /* The op updates this input in place. Every other input is read-only, unless it is aliased or
+                         `overwrites` names it. */
+
+  /* Since 1.1. */
+  const char* gradient_of; /* For an upstream gradient, the name of its output. Else NULL. */
+  /* The output that the case puts in this input's memory, or NULL. Ask for it as for any output, but with this
+   * tensor's strides, or the case is skipped. It has this tensor's alignment. */
+  const char* aliased_by;
 } opdiff_input;
 
 /* One backend in one worker, from `open` to `close`. */
@@ -95,6 +109,9 @@ struct opdiff_session {
   void (*message)(opdiff_session* session, const char* text);
   /* For the report: the key "device" names the hardware, and any other key a library, with its run-time version. */
   void (*describe)(opdiff_session* session, const char* key, const char* value);
+
+  /* Since 1.1. */
+  const char* features; /* As in opdiff_backend at first, and `open` may change it. */
 };
 
 /* One run of one case, from `query` to `release`. */
@@ -105,10 +122,11 @@ struct opdiff_call {
   opdiff_session* session;
 
   const char* op;
-  DLDataType dtype;    /* The case's. Indices and masks have their own. */
+  DLDataType dtype;    /* The case's. Indices and masks have their own, as may other tensors under a feature. */
   const char* variant; /* One that `query` offered, or "". */
   uint32_t allowed;    /* The shortcuts that the case or the command line grants: opdiff_allowance bits. */
-  int32_t backward;    /* `backward` will follow `run`. The upstream gradient is the input "grad_output". */
+  int32_t backward;    /* `backward` will follow `run`. The first output's upstream gradient is the input "grad_output",
+                          and another's is "grad_output_<name>". */
   void* stream;        /* On CUDA, the cudaStream_t to work on. The host synchronizes the device after each step. */
 
   int64_t input_count;
@@ -139,6 +157,12 @@ struct opdiff_call {
   void (*algorithm)(opdiff_call* call, const char* name);
   /* From a `query` whose `variant` is "": each name offered is then queried and run as a result of its own. */
   void (*offer_variant)(opdiff_call* call, const char* name);
+
+  /* Since 1.1. */
+  const char* features; /* Those that this case uses, separated by spaces. `query` may decline one for some ops. */
+  /* Declares that the backend may leave anything in this input or upstream gradient, if the case has one of that name.
+   * Its guards are still checked, and the host gives it its values again before each repeat. */
+  void (*overwrites)(opdiff_call* call, const char* input);
 };
 
 /* Start it with OPDIFF_BACKEND_HEAD. Every member after `run` may be NULL. */
@@ -159,6 +183,9 @@ typedef struct opdiff_backend {
   void (*release)(opdiff_call* call);             /* Follows every `query`, whatever came of it. */
   opdiff_status (*open)(opdiff_session* session); /* Any status but OPDIFF_OK: the backend cannot run here. */
   void (*close)(opdiff_session* session);
+
+  /* Since 1.1. */
+  const char* features; /* Those that it handles, separated by spaces. */
 } opdiff_backend;
 
 #define OPDIFF_BACKEND_HEAD sizeof(opdiff_backend), OPDIFF_ABI_MAJOR, OPDIFF_ABI_MINOR

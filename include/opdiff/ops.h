@@ -25,10 +25,14 @@ typedef struct opdiff_op {
   /* Asks for each output and computes it. Whatever the case's dtype, this is called in f64 and in f32, and should
    * compute in `call->dtype`: the difference is part of the measured error bound. */
   opdiff_status (*reference)(opdiff_call* call);
-  /* The same for "grad_<input>". The outputs and "grad_output" are inputs too. May be NULL. */
+  /* The same for "grad_<input>". The outputs and the upstream gradients are inputs too. An input that the op updates
+   * has its first value, and "updated_<input>" the new one. May be NULL. */
   opdiff_status (*backward)(opdiff_call* call);
   /* For `opdiff list ops`. May be NULL. */
   const char* summary;
+
+  /* Since 1.1. The outputs besides the first that have an upstream gradient, separated by spaces. May be NULL. */
+  const char* upstreams;
 } opdiff_op;
 
 #define OPDIFF_OP_HEAD sizeof(opdiff_op), OPDIFF_ABI_MAJOR, OPDIFF_ABI_MINOR

@@ -69,6 +69,16 @@ class Call {
   int alignment(const std::string& name) const { return needed(name).alignment; }
   bool wants_grad(const std::string& name) const { return has_input(name) && needed(name).wants_grad != 0; }
 
+  /// The output that the case puts in this input's memory, or "".
+  std::string_view aliased_by(const std::string& name) const {
+    return has_input(name) && needed(name).aliased_by != nullptr ? needed(name).aliased_by : "";
+  }
+  void overwrites(const std::string& name) const { call_->overwrites(call_, name.c_str()); }
+  /// Whether the case uses a feature. A backend lists those that it handles in its session's `features`.
+  bool uses(const std::string& feature) const {
+    return (" " + std::string(call_->features) + " ").find(" " + feature + " ") != std::string::npos;
+  }
+
   bool has_attr(const char* name) const { return call_->attr(call_, name) != nullptr; }
   std::int64_t integer(const char* name) const { return attr(name).ints[0]; }
   double real(const char* name) const { return attr(name).reals[0]; }

@@ -56,7 +56,7 @@ void multiply(const Gemm& gemm, const Piece& piece) {
 
 }  // namespace
 
-Backend::Backend(opdiff_session& session, Index staging) : kernels::Backend({staging, false}) {
+Backend::Backend(opdiff_session& session, Index staging) : kernels::Backend(session, {staging, false}) {
   // OpenMP's threads share out each product. A second pool inside OpenBLAS would fight them for the cores, and the
   // OpenMP build of OpenBLAS changes OpenMP's thread count along with its own.
   const int threads = omp_get_max_threads();

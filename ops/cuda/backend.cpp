@@ -62,7 +62,7 @@ class Backend : public kernels::Backend {
   /// 256 MiB of f32, so that a tile's kernels outlast their launches by far.
   static constexpr kernels::Index kStaging = kernels::Index{1} << 26;
 
-  explicit Backend(opdiff_session& session) : kernels::Backend(limits_for(session.option)) {
+  explicit Backend(opdiff_session& session) : kernels::Backend(session, limits_for(session.option)) {
     require_gpu();
     cudaDeviceProp device{};
     check(cudaGetDeviceProperties(&device, 0), "cudaGetDeviceProperties");

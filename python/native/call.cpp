@@ -29,7 +29,7 @@ Object described(const DLTensor* tensor) {
 
 Object case_of(PyObject* self, PyObject* /*none*/) {
   const opdiff_call& call = raw(self);
-  return build("(s(ii)O)", call.op, call.dtype.code, call.dtype.bits, flag(call.backward).get());
+  return build("(s(ii)Os)", call.op, call.dtype.code, call.dtype.bits, flag(call.backward).get(), call.features);
 }
 
 Object allowed(PyObject* self, PyObject* /*none*/) { return integer(raw(self).allowed); }
@@ -37,7 +37,8 @@ Object allowed(PyObject* self, PyObject* /*none*/) { return integer(raw(self).al
 Object inputs(PyObject* self, PyObject* /*none*/) {
   Object all = own(PyDict_New());
   for (const opdiff_input* input : std::span(raw(self).inputs, raw(self).input_count)) {
-    const Object entry = build("(OO)", described(&input->tensor).get(), flag(input->wants_grad).get());
+    const Object entry = build("(OOOzz)", described(&input->tensor).get(), flag(input->wants_grad).get(),
+                               flag(input->updated).get(), input->gradient_of, input->aliased_by);
     check(PyDict_SetItemString(all.get(), input->name, entry.get()) == 0);
   }
   return all;
@@ -87,16 +88,20 @@ Object algorithm(PyObject* self, PyObject* arguments) {
   return none();
 }
 
+Object overwrites(PyObject* self, PyObject* arguments) {
+  const char* name = nullptr;
+  check(PyArg_ParseTuple(arguments, "s", &name) != 0);
+  raw(self).overwrites(&raw(self), name);
+  return none();
+}
+
 PyTypeObject* call_type() {
-  static PyMethodDef methods[]{{"case", exported<case_of>, METH_NOARGS},
-                               {"allowed", exported<allowed>, METH_NOARGS},
-                               {"inputs", exported<inputs>, METH_NOARGS},
-                               {"attrs", exported<attrs>, METH_NOARGS},
-                               {"output", exported<output>, METH_VARARGS},
-                               {"workspace", exported<workspace>, METH_VARARGS},
-                               {"declare", exported<declare>, METH_VARARGS},
-                               {"algorithm", exported<algorithm>, METH_VARARGS},
-                               {}};
+  static PyMethodDef methods[]{
+      {"case", exported<case_of>, METH_NOARGS},           {"allowed", exported<allowed>, METH_NOARGS},
+      {"inputs", exported<inputs>, METH_NOARGS},          {"attrs", exported<attrs>, METH_NOARGS},
+      {"output", exported<output>, METH_VARARGS},         {"workspace", exported<workspace>, METH_VARARGS},
+      {"declare", exported<declare>, METH_VARARGS},       {"algorithm", exported<algorithm>, METH_VARARGS},
+      {"overwrites", exported<overwrites>, METH_VARARGS}, {}};
   static PyType_Slot slots[]{{Py_tp_methods, methods}, {}};
   static PyType_Spec spec{"opdiff._harness.Call", sizeof(Call), 0, Py_TPFLAGS_DEFAULT, slots};
   static PyObject* const type = own(PyType_FromSpec(&spec)).release();

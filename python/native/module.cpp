@@ -37,6 +37,8 @@ void describe(opdiff_session* session) {
   const auto member = [](const char* name) { return own(PyObject_GetAttrString(host, name)); };
   static const std::string ops = text_of(member("ops").get());
   session->ops = ops.c_str();
+  static const std::string features = text_of(member("features").get());
+  session->features = features.c_str();
   session->device_type = PyObject_IsTrue(member("on_gpu").get()) == 1 ? kDLCUDA : kDLCPU;
   const Object facts = member("facts");
   PyObject* key = nullptr;

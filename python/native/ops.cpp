@@ -1,5 +1,6 @@
 #include "python/native/ops.hpp"
 
+#include "harness/worker/abi.hpp"
 #include "harness/worker/attr_view.hpp"
 #include "harness/worker/serve_ops.hpp"
 #include "python/native/call.hpp"
@@ -44,8 +45,9 @@ OpDefinition definition_of(PyObject* tuple) {
   PyObject* schema = nullptr;
   PyObject* summary = nullptr;
   int has_backward = 0;
-  check(PyArg_ParseTuple(tuple, "UUp", &schema, &summary, &has_backward) != 0);
-  return {utf8_of(schema), utf8_of(summary), has_backward != 0};
+  const char* upstreams = nullptr;
+  check(PyArg_ParseTuple(tuple, "UUps", &schema, &summary, &has_backward, &upstreams) != 0);
+  return {utf8_of(schema), utf8_of(summary), has_backward != 0, words_of(upstreams)};
 }
 
 template <class Item>

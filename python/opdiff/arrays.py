@@ -2,15 +2,16 @@
 
 import ctypes
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from .errors import Unsupported, supported_if
 from .loan import UINT16, Loan
 
 MOST_CACHED = 256 << 20
-Pullback = Callable[[Any], list[Any]]
-"""From the upstream gradient to those of the inputs."""
+Results = Callable[..., dict[str, Any]]
+Pullback = Callable[[Mapping[str, Any]], list[Any]]
+"""From the upstream gradients, by output, to those of the inputs."""
 
 
 def imported(module: str) -> Any:
@@ -42,8 +43,12 @@ class Arrays:
     def store(self, loan: Loan, value: Any) -> None:
         self.library.copyto(self.wrap(loan), value)
 
-    def differentiate(self, function: Callable[..., dict[str, Any]], inputs: list[Any]) -> tuple[Any, Pullback]:
-        """Runs a function whose first result is the one to differentiate."""
+    def changeable(self, input: Any) -> Any:
+        """An input whose memory may be written during the case, as the library's differentiation needs it."""
+        return input
+
+    def differentiate(self, function: Results, inputs: list[Any], outputs: Collection[str]) -> tuple[Any, Pullback]:
+        """Runs a function, of whose results `outputs` will get an upstream gradient."""
         raise NotImplementedError
 
 
@@ -74,6 +79,8 @@ class TorchArrays(Arrays):
     module = "torch"
 
     def configure(self, on_gpu: bool) -> None:
+        passes = {"forward": staticmethod(lambda _, leaf: leaf.data), "backward": staticmethod(lambda _, grad: grad)}
+        self.same_memory: Any = type("SameMemory", (self.library.autograd.Function,), passes)
         if on_gpu:
             supported_if(self.library.cuda.is_available(), "PyTorch finds no GPU")
             self.facts["device"] = self.library.cuda.get_device_name()
@@ -86,14 +93,20 @@ class TorchArrays(Arrays):
     def store(self, loan: Loan, value: Any) -> None:
         self.wrap(loan).copy_(self.library.as_tensor(value).detach())
 
-    def differentiate(self, function: Callable[..., dict[str, Any]], inputs: list[Any]) -> tuple[Any, Pullback]:
+    def changeable(self, input: Any) -> Any:
+        # PyTorch refuses to change a leaf, or a view of one, in place.
+        return self.same_memory.apply(input) if input.requires_grad else input.detach()
+
+    def differentiate(self, function: Results, inputs: list[Any], outputs: Collection[str]) -> tuple[Any, Pullback]:
         leaves = [each.detach().requires_grad_() for each in inputs]
         results = function(*leaves)
-        first = next(iter(results.values()))
 
-        def pullback(upstream: Any) -> list[Any]:
+        def pullback(upstreams: Mapping[str, Any]) -> list[Any]:
+            # With none that depends on the leaves, PyTorch says what is wrong.
+            names = [name for name in outputs if results[name].requires_grad] or outputs
+            ends, grads = [results[name] for name in names], [upstreams[name] for name in names]
             # The pass may be repeated, and an input that the result does not depend on has a gradient of zero.
-            return list(self.library.autograd.grad(first, leaves, upstream, retain_graph=True, materialize_grads=True))
+            return list(self.library.autograd.grad(ends, leaves, grads, retain_graph=True, materialize_grads=True))
 
         return results, pullback
 
@@ -129,13 +142,16 @@ class JaxArrays(Arrays):
         if status := copy(loan.address, dense.ctypes.data, dense.nbytes):
             raise RuntimeError(f"copying {loan.name} failed with CUDA's error {status}")
 
-    def differentiate(self, function: Callable[..., dict[str, Any]], inputs: list[Any]) -> tuple[Any, Pullback]:
-        def first_and_all(*leaves: Any) -> tuple[Any, Any]:
-            results = function(*leaves)
-            return next(iter(results.values())), results
+    def changeable(self, input: Any) -> Any:
+        return input.copy()  # JAX counts on an array never changing.
 
-        _, pullback, results = self.library.vjp(first_and_all, *inputs, has_aux=True)
-        return results, lambda upstream: list(pullback(upstream))
+    def differentiate(self, function: Results, inputs: list[Any], outputs: Collection[str]) -> tuple[Any, Pullback]:
+        def chosen_and_all(*leaves: Any) -> tuple[Any, Any]:
+            results = function(*leaves)
+            return {name: results[name] for name in outputs if name in results}, results
+
+        _, pullback, results = self.library.vjp(chosen_and_all, *inputs, has_aux=True)
+        return results, lambda upstreams: list(pullback(upstreams))
 
 
 LIBRARIES: dict[str, type[Arrays]] = {each.module: each for each in (NumpyArrays, TorchArrays, CupyArrays, JaxArrays)}

@@ -36,14 +36,23 @@ class Call:
         self.strict = strict
         """--strict: take no shortcuts. Those that are declared all the same are not granted."""
         self._native, self._arrays, self._on_gpu = native, arrays, on_gpu
-        self.op, type_code, self.backward = native.case()
+        self.op, type_code, self.backward, features = native.case()
+        self.features = features.split()
+        """What the case uses that a kernel must opt in to, such as "mixed_dtypes"."""
         self.dtype = DTYPE_OF_CODE[type_code]
         self.attrs = native.attrs()
         self.loans: WeakSet[Loan] = WeakSet()
         self.outputs: dict[str, Any] = {}
         """The outputs that the kernel asked for, to write into."""
-        self.gradients = [name for name, (_, wanted) in native.inputs().items() if wanted]
+        inputs = native.inputs().items()
+        self.gradients = [name for name, (_, wanted, *_) in inputs if wanted]
         """The inputs whose gradients the case checks."""
+        self.updated = [name for name, (_, _, updated, *_) in inputs if updated]
+        """The inputs that the op updates in place."""
+        self.upstreams = {output: name for name, (*_, output, _) in inputs if output}
+        """The name of each output's upstream gradient, if it has one."""
+        self.aliases = {output: name for name, (*_, output) in inputs if output}
+        """By output, the input in whose memory the case puts it."""
 
     def allows(self, allowance: str) -> bool:
         """Whether the case or the command line grants this shortcut."""
@@ -53,6 +62,11 @@ class Call:
         """States the shortcuts that the kernel takes in this case."""
         bits = allowance_bits(allowances)
         self._native.declare(0 if self.strict else bits)
+
+    def overwrites(self, *inputs: str) -> None:
+        """States the inputs and upstream gradients in which the kernel may leave anything in this case."""
+        for name in inputs:
+            self._native.overwrites(name)
 
     def algorithm(self, name: str) -> None:
         """Names the code path that was taken, for the report."""
@@ -80,7 +94,7 @@ class Call:
 
     def inputs(self) -> dict[str, Loan]:
         """Where the inputs lie, and how."""
-        return {name: self._loan(name, tensor) for name, (tensor, _) in self._native.inputs().items()}
+        return {name: self._loan(name, tensor) for name, (tensor, *_) in self._native.inputs().items()}
 
     def store(self, name: str, value: Any) -> None:
         """Copies a result to where the judge reads it."""
@@ -88,7 +102,9 @@ class Call:
             return
         if not hasattr(value, "shape"):
             raise TypeError(f"{name} must be an array, not {type(value).__name__}")
-        self._arrays.store(self._lend_output(name, value.dtype, value.shape, ()), value)
+        home = self.inputs()[self.aliases[name]] if name in self.aliases else None
+        strides = home.strides if home and list(value.shape) == home.shape else ()
+        self._arrays.store(self._lend_output(name, value.dtype, value.shape, strides), value)
 
     def _lend_output(self, name: str, dtype: Any, shape: Sequence[int], strides: Sequence[int]) -> Loan:
         # Any type that opdiff lacks will do for one that it has no name for: the worker reports the mismatch.

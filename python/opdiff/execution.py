@@ -27,7 +27,7 @@ def by_name(returned: Any, names: Sequence[str]) -> dict[str, Any]:
 class Execution:
     def __init__(self, kernel: Kernel, arrays: Arrays, call: Call) -> None:
         self.kernel, self.arrays, self.call = kernel, arrays, call
-        self.names = [name for name in call.inputs() if name != UPSTREAM]
+        self.names = [name for name in call.inputs() if name not in call.upstreams.values()]
         # Of a user's own op, only what this case shows is known.
         self.signature = signatures().get(call.op) or Signature(tuple(self.names), dict.fromkeys(call.attrs))
         self.forward = Binding(kernel.function, self.signature)
@@ -37,11 +37,18 @@ class Execution:
 
     def query(self) -> None:
         kernel, call = self.kernel, self.call
+        for feature in call.features:
+            supported_if(feature in kernel.features, f"the backend has not opted in to the feature {feature}")
         supported_if(not kernel.dtypes or call.dtype in kernel.dtypes, f"it takes only {', '.join(kernel.dtypes)}")
         if kernel.contiguous and not all(loan.is_contiguous for loan in call.inputs().values()):
             raise Unsupported("it takes only contiguous inputs")
         self.forward.require_all(self._values(dict.fromkeys(self.names)))
         call.declare(*kernel.declares)
+        if call.op in signatures():
+            known = (*self.signature.inputs, UPSTREAM)
+            if unknown := grouped(dict.fromkeys(kernel.overwrites), known).keys() - known:
+                raise TypeError(f"it overwrites {min(unknown)!r}, which is none of the op's: {', '.join(known)}")
+        call.overwrites(*kernel.overwrites)
 
     def prepare(self) -> None:
         self.inputs = {name: self.arrays.wrap(loan) for name, loan in self.call.inputs().items()}
@@ -51,7 +58,7 @@ class Execution:
     def run(self) -> None:
         if self.call.gradients and self.kernel.backward == "auto":
             wanted = [self.inputs[name] for name in self.call.gradients]
-            self.results, self.pullback = self.arrays.differentiate(self._results, wanted)
+            self.results, self.pullback = self.arrays.differentiate(self._results, wanted, self.call.upstreams)
         else:
             self.results = self._results()
         for name, value in self.results.items():
@@ -61,9 +68,10 @@ class Execution:
         if not self.call.gradients:
             return
         if self.pullback is not None:
-            gradients = dict(zip(self.call.gradients, self.pullback(self.inputs[UPSTREAM]), strict=True))
+            upstreams = {output: self.inputs[name] for output, name in self.call.upstreams.items()}
+            gradients = dict(zip(self.call.gradients, self.pullback(upstreams), strict=True))
         elif callable(self.kernel.backward):
-            binding = Binding(self.kernel.backward, self.signature, (UPSTREAM, *RESULTS))
+            binding = Binding(self.kernel.backward, self.signature, (*self.call.upstreams.values(), *RESULTS))
             returned = binding({**self.call.outputs, **self.results, **self._values(self.inputs)})
             order = self.signature.inputs if set(self.names) <= set(self.signature.inputs) else self.names
             gradients = {name.removeprefix("grad_"): value for name, value in by_name(returned, order).items()}
@@ -78,9 +86,10 @@ class Execution:
 
     def _results(self, *leaves: Any) -> dict[str, Any]:
         inputs = {name: self.inputs[name] for name in self.names} | dict(zip(self.call.gradients, leaves, strict=False))
+        for name in inputs.keys() & {*self.call.updated, *self.call.aliases.values(), *self.kernel.overwrites}:
+            inputs[name] = self.arrays.changeable(inputs[name])
         returned = self.forward(self._values(inputs))
         is_pair = isinstance(returned, (tuple, list)) and len(returned) > 1
         results = by_name(returned, RESULTS[1:] if is_pair else RESULTS[:1])
-        return dict(
-            sorted(results.items(), key=lambda item: item[0] not in RESULTS[:2])
-        )  # The differentiable one first.
+        # An updated input need not be returned, but its upstream gradient needs a result to start from.
+        return {name: inputs[name] for name in self.call.updated if name in self.call.upstreams} | results

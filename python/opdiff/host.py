@@ -68,6 +68,7 @@ class Host:
     def __init__(self, load: Callable[[], Backend], strict: bool) -> None:
         self.load, self.strict = load, strict
         self.ops = ""
+        self.features = ""
         self.on_gpu = False
         self.facts = {"python": platform.python_version()}
         self.kernels: dict[str, Kernel] = {}
@@ -89,6 +90,7 @@ class Host:
         Host.loading = False
         self.kernels = {kernel.op: kernel for kernel in backend.kernels}
         self.ops = " ".join(self.kernels)
+        self.features = " ".join(sorted({name for kernel in backend.kernels for name in kernel.features}))
         devices = {kernel.device for kernel in backend.kernels}
         if len(devices) > 1:
             raise Invalid("its kernels are on different devices; give each device a file of its own")

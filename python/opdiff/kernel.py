@@ -29,6 +29,8 @@ class Kernel:
     contiguous: bool = False
     admit: Callable[[str, dict[str, Any]], None] | None = None
     """Gets the op and its arguments once a case, outside the timed passes, and may decline them."""
+    features: tuple[str, ...] = ()
+    overwrites: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.op, str):
@@ -72,6 +74,8 @@ def implements(
     dtypes: str | Sequence[Any] = (),
     declares: str | Sequence[str] = (),
     contiguous: bool = False,
+    features: str | Sequence[str] = (),
+    overwrites: str | Sequence[str] = (),
 ) -> Callable[[AnyFunction], AnyFunction]:
     """Offers a function as an op's kernel when its file is a backend. The function itself stays as it is.
 
@@ -81,12 +85,25 @@ def implements(
     dtypes: the dtypes that it takes, if not all.
     declares: the numeric shortcuts that it takes, such as "tf32".
     contiguous: it takes only contiguous inputs.
+    features: what it opts in to, such as "mixed_dtypes", "out_dtype" or "aliasing". A case that uses another is a skip.
+    overwrites: the inputs and upstream gradients in which it may leave anything.
     """
     where: Device = device or ("cuda" if arrays == "cupy" else "cpu")
 
     def register(function: AnyFunction) -> AnyFunction:
         registered.append(
-            Kernel(op, function, arrays, where, backward, dtype_names(dtypes), listed(declares), contiguous)
+            Kernel(
+                op,
+                function,
+                arrays,
+                where,
+                backward,
+                dtype_names(dtypes),
+                listed(declares),
+                contiguous,
+                features=listed(features),
+                overwrites=listed(overwrites),
+            )
         )
         return function
 

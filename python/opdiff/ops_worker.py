@@ -27,7 +27,7 @@ class Answer(NamedTuple):
     failure: str = ""
     invalid: bool = False
     arrays: Sequence[Array] = ()
-    ops: Sequence[tuple[str, str, bool]] = ()
+    ops: Sequence[tuple[str, str, bool, str]] = ()
 
 
 def call(function: Function, arguments: dict[str, Any]) -> Any:
@@ -83,14 +83,16 @@ def load_failure(error: BaseException) -> str:
     return "".join(f"{each.filename}, line {each.lineno}: " for each in frames[:1]) + f"{type(error).__name__}: {error}"
 
 
+def summary_of(op: Definition) -> str:
+    return (inspect.getdoc(op.reference) or "").partition("\n")[0]
+
+
 def load(file: str) -> Answer:
     try:
         import_file(file)
     except BaseException as error:
         return Answer(load_failure(error))
-    ops = [
-        (op.schema, (inspect.getdoc(op.reference) or "").partition("\n")[0], op.backward is not None) for op in defined
-    ]
+    ops = [(op.schema, summary_of(op), op.backward is not None, " ".join(op.upstreams)) for op in defined]
     return Answer("" if ops else "it has no function with @opdiff.defines", ops=ops)
 
 

@@ -4,10 +4,25 @@
 namespace opdiff::elementwise {
 namespace {
 
-void define_binary(Problem& problem, const OfTwo& value, const OfThree& of_first, const OfThree& of_second) {
+// The formula, with the operands as a kernel that computes in `result` may read them.
+template <class... Rest, class Formula>
+Formula with_rounded_operands(const Formula& formula, DType result) {
+  return [=](const Num& a, const Num& b, const Rest&... rest) {
+    return formula(as_operand(a, result), as_operand(b, result), rest...);
+  };
+}
+
+void define_binary(Problem& problem, OfTwo value, OfThree of_first, OfThree of_second) {
   const Tensor a = problem.input("input");
   const Tensor b = problem.input("other") ? problem.input("other") : problem.input("exponent");
   const Dims shape = broadcast_shape(a.shape(), b.shape());
+  const DType result = promoted({a, b});
+  problem.compute_in(result);
+  if (!includes(result, a.dtype()) || !includes(result, b.dtype())) {
+    value = with_rounded_operands(value, result);
+    of_first = with_rounded_operands<Num>(of_first, result);
+    of_second = with_rounded_operands<Num>(of_second, result);
+  }
   const auto output = [=](const auto& at) { return value(a.broadcast(at), b.broadcast(at)); };
   problem.output(shape, value.is_vectorized() ? by_element_vectorized(shape, 1, output) : by_element(1, output));
 
@@ -42,7 +57,8 @@ Num whole_quotient(const Num& a, const Num& b, bool floors) {
   const Num quotient = staged(a / b);
   if (!quotient.is_finite()) return quotient;
   // A division that leaves no remainder is exact, so 6 / 3 is on no edge.
-  if (std::fmod(a.value, b.value) == 0 && quotient.bound < 0.5) return without_bound(quotient);
+  if (a.bound + b.bound == 0 && std::fmod(a.value, b.value) == 0 && quotient.bound < 0.5)
+    return without_bound(quotient);
   const auto whole = [=](long double x) { return Num::within(floors ? std::floor(x) : std::trunc(x), 0); };
   return either(whole(quotient.lower()), whole(quotient.upper()));
 }
@@ -65,7 +81,7 @@ void define_div(Problem& problem) {
 Num base_gradient(const Num& base, const Num& exponent, const Num& grad) {
   if (exponent.value == 0) return masked(grad);
   // As a constant, it is exact where the working type holds it: a negative base needs a whole exponent.
-  const Num lowered = exponent.precise() - 1;
+  const Num lowered = Num(exponent.precise() - 1).widened(exponent.bound);
   const bool may_round_to_whole = std::abs(lowered.precise() - std::round(lowered.precise())) <= lowered.bound;
   if (std::signbit(base.value) && lowered.bound != 0 && may_round_to_whole) return Num::undecidable();
   return grad * (exponent * pow(base, lowered));
@@ -106,7 +122,7 @@ Op binary_op(std::string name, std::string summary, std::function<void(Problem&)
   };
   return {.name = std::move(name),
           .summary = std::move(summary),
-          .inputs = {input::real("input"), input::real(second)},
+          .inputs = {input::real("input").of_any_float(), input::real(second).of_any_float()},
           .attrs = attrs,
           .define = std::move(define),
           .draw = draw};

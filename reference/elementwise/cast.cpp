@@ -12,7 +12,7 @@ Num to_integer(const Num& x, DType type) {
   return -limit <= whole && whole < limit ? Num::exact(whole) : Num::undecidable();
 }
 
-Slicing converted(const Tensor& source, DType type) {
+Slicing cast_to(const Tensor& source, DType type) {
   return by_slice({}, 1, [=](const Dims& at, Slice& slice) {
     const Num x = source(at);
     if (type == DType::boolean) return slice.put(at, x.is_nan() ? Num(1) : select(less(0, abs(x)), 1, 0));
@@ -30,8 +30,8 @@ void define_cast(Problem& problem) {
   problem.attrs["dtype"] = std::string(name_of(*type));  // Backends need know only one name for each.
   if (input.dtype() == DType::boolean) problem.default_fill(input, Fill::integers(0, 1));
   problem.default_fill(input, is_float(input.dtype()) ? Fill::normal(0, 100) : Fill::integers(-5000, 5000));
-  problem.output("output", *type, input.shape(), converted(input, *type));
-  if (is_float(input.dtype()) && is_float(*type)) problem.gradient(input, converted(problem.upstream(), input.dtype()));
+  problem.output("output", *type, input.shape(), cast_to(input, *type));
+  if (is_float(input.dtype()) && is_float(*type)) problem.gradient(input, cast_to(problem.upstream(), input.dtype()));
 }
 
 void draw_cast(Draw& draw) {

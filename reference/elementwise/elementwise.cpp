@@ -30,7 +30,7 @@ void broadcast_gradient(Problem& problem, const Tensor& input, const Dims& shape
     if (input.size(axis) != 1) stretched[axis] = 1;
   }
   const std::int64_t uses = element_count(stretched);
-  Slicing slicing = by_element(uses, [=](const Dims& at) {
+  const auto total = [=](const Dims& at) {
     Sum sum;
     for (Dims index : Indices(stretched)) {
       for (int axis = -at.rank(); axis < 0; ++axis) index[axis] += at[axis];
@@ -38,6 +38,10 @@ void broadcast_gradient(Problem& problem, const Tensor& input, const Dims& shape
       sum.add(term(index));
     }
     return sum.as_output();
+  };
+  Slicing slicing = by_element(uses, [=, result = problem.computed_in()](const Dims& at) {
+    // A scalar that the op may round to its result's dtype may get its gradient in that dtype too.
+    return includes(result, input.dtype()) ? converted(total(at), result, input.dtype()) : stored(total(at));
   });
   if (terms && uses == 1) slicing.screen = [=] { return screen_of_vectors(shape, terms); };
   problem.gradient(input, std::move(slicing));

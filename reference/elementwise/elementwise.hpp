@@ -3,6 +3,7 @@
 
 #include "harness/definition/op.hpp"
 #include "harness/screen/formula.hpp"
+#include "reference/common/promotion.hpp"
 
 namespace opdiff::elementwise {
 

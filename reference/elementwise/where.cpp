@@ -11,7 +11,12 @@ void define_where(Problem& problem) {
   problem.default_fill(condition, Fill::integers(0, 1));
   const Dims shape = broadcast_shape(condition.shape(), broadcast_shape(input.shape(), other.shape()));
   const auto holds = [=](const Dims& at) { return condition.broadcast(at).value != 0; };
-  problem.output(shape, by_element(1, [=](const Dims& at) { return (holds(at) ? input : other).broadcast(at); }));
+  const DType result = promoted({input, other});
+  problem.compute_in(result);
+  problem.output(shape, by_element(1, [=](const Dims& at) {
+                   const Tensor& taken = holds(at) ? input : other;
+                   return converted(taken.broadcast(at), taken.dtype(), result);
+                 }));
 
   // Keeping NaN out of the side not taken is what this op is for, so that side's gradient is 0 whatever comes.
   const Tensor grad = problem.upstream();
@@ -26,7 +31,8 @@ void draw_where(Draw& draw) {
 
 const Registered where({.name = "where",
                         .summary = "input where the condition holds and other elsewhere, broadcasting.",
-                        .inputs = {input::mask("condition"), input::real("input"), input::real("other")},
+                        .inputs = {input::mask("condition"), input::real("input").of_any_float(),
+                                   input::real("other").of_any_float()},
                         .define = define_where,
                         .draw = draw_where});
 

@@ -1,6 +1,7 @@
 // linear: output[..., o] = sum over i of input[..., i] * weight[o, i], plus bias[o].
 // A vector of weights lacks the axis o.
 #include "reference/layers/matmul_screen.hpp"
+#include "reference/layers/out_dtype.hpp"
 
 namespace opdiff {
 namespace {
@@ -19,6 +20,12 @@ void define_linear(Problem& problem) {
   const Dims features = weight.shape().part(0, weight.rank() - 1);
   require(!bias || bias.rank() == 0 || bias.shape() == features, "\"bias\" needs the shape {}, or to be a scalar",
           features);
+  const DType result = out_dtype_of(problem);
+  if (bias) {
+    require(bias.dtype() == problem.dtype || bias.dtype() == result,
+            "\"bias\" has the dtype {}, but must have the inputs', {}, or \"out_dtype\"", name_of(bias.dtype()),
+            name_of(problem.dtype));
+  }
 
   const std::int64_t height = element_count(rows);
   const std::int64_t width = element_count(features);
@@ -31,7 +38,7 @@ void define_linear(Problem& problem) {
     if (bias) sum.add(bias.broadcast(feature));
     return sum;
   };
-  problem.output(concat(rows, features), by_element(depth + 1.0, output).with_products(products));
+  problem.output("output", result, concat(rows, features), by_element(depth + 1.0, output).with_products(products));
 
   const Tensor grad = problem.upstream();
   const auto of_input = [=](const Dims& at) {
@@ -71,7 +78,9 @@ void draw_linear(Draw& draw) {
 
 const Registered linear({.name = "linear",
                          .summary = "The input times the transposed weight, plus a bias.",
-                         .inputs = {input::real("input"), input::real("weight"), input::real("bias").optional()},
+                         .inputs = {input::real("input"), input::real("weight"),
+                                    input::real("bias").optional().of_any_float()},
+                         .attrs = {out_dtype_attr()},
                          .define = define_linear,
                          .draw = draw_linear});
 

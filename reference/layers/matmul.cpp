@@ -1,5 +1,6 @@
 // matmul: output[..., i, j] = sum over k of input[..., i, k] * other[..., k, j], with the batch axes broadcast.
 #include "reference/layers/matmul_screen.hpp"
+#include "reference/layers/out_dtype.hpp"
 
 namespace opdiff {
 namespace {
@@ -27,7 +28,8 @@ void define_matmul(Problem& problem) {
     add_products(sum, a.columns(), a.row(c.batch_of(at), c.row_of(at)), b.column(c.batch_of(at), c.column_of(at)));
     return sum;
   };
-  problem.output(c.index(batches, a.rows(), b.columns()), by_element(a.columns(), output).with_products(products));
+  problem.output("output", out_dtype_of(problem), c.index(batches, a.rows(), b.columns()),
+                 by_element(a.columns(), output).with_products(products));
 
   // grad_a[i, k] = sum over j of g[i, j] * b[k, j], in every batch that used the matrix
   const Matrices g{problem.upstream(), c.has_rows, c.has_columns};
@@ -73,6 +75,7 @@ void draw_matmul(Draw& draw) {
 const Registered matmul({.name = "matmul",
                          .summary = "The matrix product, batched and broadcasting; either operand may be a vector.",
                          .inputs = {input::real("input"), input::real("other")},
+                         .attrs = {out_dtype_attr()},
                          .define = define_matmul,
                          .draw = draw_matmul});
 

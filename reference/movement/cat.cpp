@@ -1,5 +1,6 @@
 // cat: the inputs end to end along one axis.
 #include "harness/definition/op.hpp"
+#include "reference/common/promotion.hpp"
 
 namespace opdiff {
 namespace {
@@ -10,7 +11,7 @@ bool is_placeholder(const Tensor& tensor) { return tensor.shape() == Dims{0}; }
 void define_cat(Problem& problem) {
   std::vector<Tensor> parts;
   for (const Operand& operand : problem.operands) {
-    if (operand.name != kUpstreamName) parts.emplace_back(&operand);
+    if (!operand.is_upstream()) parts.emplace_back(&operand);
   }
   const auto shaped = std::ranges::find_if_not(parts, is_placeholder);
   const Tensor model = shaped == parts.end() ? parts.at(0) : *shaped;
@@ -24,6 +25,7 @@ void define_cat(Problem& problem) {
             part.name(), part.shape(), dim);
     starts.push_back(checked_sum(starts.back(), is_placeholder(part) ? 0 : part.size(dim)));
   }
+  problem.compute_in(promoted(parts));
   problem.output(model.shape().with(dim, starts.back()), by_element(1, [=](const Dims& at) {
                    const auto part = std::ranges::upper_bound(starts, at[dim]) - starts.begin() - 1;
                    return parts[part](at.with(dim, at[dim] - starts[part]));
@@ -31,7 +33,10 @@ void define_cat(Problem& problem) {
   const Tensor grad = problem.upstream();
   for (std::size_t part = 0; part < parts.size(); ++part) {
     const std::int64_t start = starts[part];
-    problem.gradient(parts[part], by_element(1, [=](const Dims& at) { return grad(at.with(dim, start + at[dim])); }));
+    const DType own = parts[part].dtype();
+    problem.gradient(parts[part], by_element(1, [=](const Dims& at) {
+                       return converted(grad(at.with(dim, start + at[dim])), grad.dtype(), own);
+                     }));
   }
 }
 
@@ -48,7 +53,7 @@ void draw_cat(Draw& draw) {
 
 const Registered cat({.name = "cat",
                       .summary = "Joins tensors_0, tensors_1 and so on along one axis.",
-                      .inputs = {input::real("tensors").several()},
+                      .inputs = {input::real("tensors").several().of_any_float()},
                       .attrs = {attr::integer("dim").or_else(0)},
                       .define = define_cat,
                       .draw = draw_cat});

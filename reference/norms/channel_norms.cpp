@@ -87,8 +87,8 @@ void draw_group_norm(Draw& draw) {
 const Registered batch_norm(
     {.name = "batch_norm",
      .summary = "Standardizes each channel by the batch's statistics, updating the running ones, or else by those.",
-     .inputs = {input::real("input"), input::real("running_mean").optional(), input::real("running_var").optional(),
-                input::real("weight").optional(), input::real("bias").optional()},
+     .inputs = {input::real("input"), norm_parameter("running_mean"), norm_parameter("running_var"),
+                norm_parameter("weight"), norm_parameter("bias")},
      .attrs = {attr::flag("training").or_else(false), attr::real("momentum").or_else(0.1),
                attr::real("eps").or_else(1e-5)},
      .define = define_batch_norm,
@@ -97,7 +97,7 @@ const Registered batch_norm(
 const Registered group_norm(
     {.name = "group_norm",
      .summary = "Standardizes each sample's groups of channels, then scales and shifts each channel.",
-     .inputs = {input::real("input"), input::real("weight").optional(), input::real("bias").optional()},
+     .inputs = {input::real("input"), norm_parameter("weight"), norm_parameter("bias")},
      .attrs = {attr::integer("num_groups"), attr::real("eps").or_else(1e-5)},
      .define = define_group_norm,
      .draw = draw_group_norm});

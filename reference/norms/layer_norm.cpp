@@ -39,15 +39,14 @@ void draw_rows(Draw& draw, bool has_bias) {
 
 const Registered layer_norm({.name = "layer_norm",
                              .summary = "Standardizes over the last axes, then scales and shifts each element.",
-                             .inputs = {input::real("input"), input::real("weight").optional(),
-                                        input::real("bias").optional()},
+                             .inputs = {input::real("input"), norm_parameter("weight"), norm_parameter("bias")},
                              .attrs = {attr::integers("normalized_shape"), attr::real("eps").or_else(1e-5)},
                              .define = define_layer_norm,
                              .draw = [](Draw& draw) { draw_rows(draw, true); }});
 
 const Registered rms_norm({.name = "rms_norm",
                            .summary = "Divides by the root mean square over the last axes, then scales each element.",
-                           .inputs = {input::real("input"), input::real("weight").optional()},
+                           .inputs = {input::real("input"), norm_parameter("weight")},
                            .attrs = {attr::integers("normalized_shape"), attr::real("eps").optional()},
                            .define = define_rms_norm,
                            .draw = [](Draw& draw) { draw_rows(draw, false); }});

@@ -22,6 +22,20 @@ NumberAt<Index> normalized(const Normalization& norm, const Index& at, const Sta
   return norm.bias ? staged(scaled) + norm.bias(at.part(norm.parameters_from, norm.parameters_to)) : scaled;
 }
 
+DType dtype_of_parameters(const Problem& problem) {
+  if (problem.operands.size() == 1) return problem.dtype;
+  const Operand& first = problem.operands[1];  // They follow the input.
+  require(first.dtype == problem.dtype || (first.dtype == DType::f32 && is_half(problem.dtype)),
+          "\"{}\" has the dtype {}, but must have the input's, {}, or f32 for a 16-bit input", first.name,
+          name_of(first.dtype), name_of(problem.dtype));
+  for (const Operand& other : problem.operands) {
+    require(other.name == "input" || other.dtype == first.dtype,
+            "\"{}\" is {} and \"{}\" is {}, but the parameters must have one dtype", first.name, name_of(first.dtype),
+            other.name, name_of(other.dtype));
+  }
+  return first.dtype;
+}
+
 }  // namespace
 
 Normalization::Normalization(const Problem& problem, const Dims& group_extent, double epsilon)
@@ -75,6 +89,8 @@ template Standardizer Normalization::standardizer(const VectorStart&) const;
 void Normalization::define(Problem& problem, const std::function<void()>& more_outputs) const {
   require_parameter(weight);
   require_parameter(bias);
+  // As in PyTorch, the statistics that the backward pass reads are as wide as the parameters.
+  problem.save_in(dtype_of_parameters(problem));
   const Normalization norm = *this;
   const auto standardizer_of = [=](const auto& first) { return norm.standardizer(first); };
   const auto output = [=](const auto& at, const Standardizer& group) { return normalized(norm, at, group); };

@@ -57,6 +57,9 @@ struct Normalization {
   }
 };
 
+/// A weight, a bias or a running statistic. With 16-bit data, they may all be f32.
+inline InputSpec norm_parameter(std::string name) { return input::real(std::move(name)).optional().of_any_float(); }
+
 /// States the gradients of the input, the weight and the bias.
 void define_norm_gradients(Problem& problem, const Normalization& norm);
 

@@ -1,5 +1,6 @@
 #include "tests/cudnn/shipped.hpp"
 
+#include "harness/cases/features.hpp"
 #include "harness/cases/suite.hpp"
 #include "harness/worker/dlpack_types.hpp"
 
@@ -33,6 +34,7 @@ std::vector<Shipped> plan_all() {
     for (const SuiteEntry& entry : load_suite({.paths = {std::string(OPDIFF_CASES "/") + suite}})) {
       if (!Offer::all().contains(entry.op->name)) continue;
       const auto test = entry.build();
+      if (!features_of(*test).empty()) continue;  // The backend opts in to none, so the host skips these.
       planned.push_back(
           {suite, entry.name, entry.op->name, test->must_be_rejected(), query(as_shown_to_a_backend(*test))});
     }

@@ -29,6 +29,7 @@ static opdiff_status misbehave(opdiff_call* call, const DLTensor* input, float* 
   if (is(call, "overread")) y[0] = ((volatile float*)x)[count + 1000];
   if (is(call, "gap")) x[input->shape[1]] = 0;
   if (is(call, "changes-input")) x[3] = -x[3];
+  if (is(call, "overwrites-input")) memset(x, 0, count * sizeof *x);
   if (is(call, "workspace")) ((char*)call->workspace(call, "scratch", 10))[10] += 1;
   if (is(call, "greedy") && call->workspace(call, "scratch", (uint64_t)1 << 50) == NULL) return OPDIFF_FAILED;
   if (is(call, "exit")) exit(0);
@@ -67,6 +68,7 @@ static opdiff_status query(opdiff_call* call) {
     call->offer_variant(call, "good");
     call->offer_variant(call, "bad");
   }
+  if (is(call, "overwrites-input")) call->overwrites(call, "input");
   call->message(call, "not today");
   if (is(call, "declines")) return OPDIFF_UNSUPPORTED;
   return is(call, "calls-it-invalid") ? OPDIFF_INVALID : OPDIFF_OK;

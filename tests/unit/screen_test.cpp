@@ -55,10 +55,9 @@ void check_screen(const Output& output, const Screen& screen, Count& count) {
 void check_case(const Json& json, Allowances allowed, Count& count) {
   INFO(json.dump() << " with the allowances " << allowed);
   const auto test = build_case(json, "");
-  Arithmetic arithmetic = Arithmetic::of(test->problem.dtype, allowed);
-  arithmetic.repeats = test->problem.most_repeats();
-  const ArithmeticScope scope(arithmetic);
   for (const Output& output : test->problem.outputs) {
+    const Arithmetic arithmetic = test->problem.arithmetic(output, allowed);
+    const ArithmeticScope scope(arithmetic);
     if (const Screen screen = screen_for(output, arithmetic); screen.tiles > 0) check_screen(output, screen, count);
   }
 }

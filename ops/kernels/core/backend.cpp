@@ -1,8 +1,39 @@
 #include "ops/kernels/core/backend.hpp"
 
+#include <span>
+
 namespace opdiff::kernels {
+namespace {
+
+// Their kernels write an element only once they have read all that they need of that place.
+constexpr std::string_view kWorkInPlace[] = {
+    "add",  "sub",      "mul",     "div",         "pow",        "maximum",  "where",      "relu",      "hardtanh",
+    "elu",  "softplus", "sigmoid", "silu",        "gelu",       "exp",      "log",        "sqrt",      "rsqrt",
+    "tanh", "erf",      "softmax", "log_softmax", "layer_norm", "rms_norm", "group_norm", "batch_norm"};
+
+void decline_unsafe_aliases(const plugin::Call& call) {
+  if (!call.uses("aliasing")) return;
+  plugin::supported_if(std::ranges::count(kWorkInPlace, call.op()) > 0, "the op's kernels take no alias");
+  for (const opdiff_input* input : std::span(call.raw().inputs, call.raw().input_count)) {
+    const std::string_view name = input->name;
+    const std::string_view output = call.aliased_by(input->name);
+    if (output.empty()) continue;
+    const bool is_operand = name == "input" || name == "other" || name == "exponent";
+    plugin::supported_if(
+        output == "output" ? is_operand && !call.backward() : output == "grad_input" && name == "grad_output",
+        "only grad_input may alias grad_output, or output an operand that no backward pass reads");
+    plugin::supported_if(input->alignment == 256, "an output cannot alias an input that has an offset");
+  }
+}
+
+}  // namespace
+
+Backend::Backend(opdiff_session& session, Limits limits) : limits_(limits), ops_(registered_ops()) {
+  session.features = "mixed_dtypes out_dtype aliasing";
+}
 
 void Backend::query(const plugin::Call& call) const {
+  decline_unsafe_aliases(call);
   drive(call, &Op::forward, true);
   if (call.backward() && call.has_input("grad_output")) drive(call, &Op::backward, true);
 }

@@ -15,7 +15,7 @@ struct Limits {
 
 class Backend {
  public:
-  explicit Backend(Limits limits) : limits_(limits), ops_(registered_ops()) {}
+  Backend(opdiff_session& session, Limits limits);
   virtual ~Backend() = default;
 
   void query(const plugin::Call& call) const;

@@ -12,7 +12,9 @@ struct Linear {
     require(is_float(input.dtype), "linear needs a floating-point dtype");
     dtype = product_dtype(context, input.dtype);
     shape = arguments::linear_shape(context);
-    if (context.has_input("bias")) bias = context.input("bias");
+    if (!context.has_input("bias")) return;
+    bias = context.any_input("bias");
+    require(same(bias.dtype, input.dtype) || same(bias.dtype, dtype), "bias must have the input's dtype, or out_dtype");
   }
 
   static Tensor matrices(const Tensor& tensor) { return tensor.rank() == 1 ? tensor.unsqueeze(0) : tensor; }

@@ -13,6 +13,7 @@ from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
 from . import jax_layers, jax_tensors, jax_windows
 from .indices import INDEXING, has_bad_index
+from .promotion import with_promotion
 from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
 from .translation import narrower
 
@@ -70,6 +71,6 @@ def load(option: str, strict: bool) -> Backend:
     device: Device = "cuda" if option == "gpu" else "cpu"
     if strict:
         jax.config.update("jax_default_matmul_precision", "highest")
-    ops = jax_tensors.OPS | jax_windows.OPS | jax_layers.OPS
-    admit = require_indices_in_range
-    return Backend([Kernel(op, jitted(each, device), "jax", device, "auto", admit=admit) for op, each in ops.items()])
+    ops = with_promotion(jax_tensors.OPS | jax_windows.OPS | jax_layers.OPS)
+    kernel = functools.partial(Kernel, admit=require_indices_in_range, features=("mixed_dtypes", "out_dtype"))
+    return Backend([kernel(op, jitted(each, device), "jax", device, "auto") for op, each in ops.items()])

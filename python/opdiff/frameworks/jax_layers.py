@@ -7,6 +7,8 @@ import numpy
 from jax import Array, lax, nn
 from jax import numpy as jnp
 
+from ..loan import dtype_name
+from ..tables import LONG_NAMES
 from .translation import Sizes, Table, expressible, last_axes, narrower, same_shapes
 
 OPS = Table()
@@ -76,7 +78,7 @@ def batch_norm(
     if mean is not None:
         results["running_mean"] = (1 - momentum) * wide(running_mean) + momentum * x.mean(axes)
         results["running_var"] = (1 - momentum) * wide(running_var) + momentum * x.var(axes, ddof=1)
-    return {name: value.astype(input.dtype) for name, value in results.items()}
+    return {name: value.astype((input if name == "output" else running_mean).dtype) for name, value in results.items()}
 
 
 @OPS.op
@@ -89,9 +91,16 @@ def local_response_norm(input: Array, size: int, alpha: float, beta: float, k: f
 
 
 @OPS.op
-def linear(input: Array, weight: Array, bias: Array | None) -> Array:
+def matmul(input: Array, other: Array, out_dtype: str | None) -> Array:
+    narrower(out_dtype in (None, dtype_name(input.dtype)) or (out_dtype, input.itemsize) == ("f32", 2), "any out_dtype")
+    return jnp.matmul(input, other, preferred_element_type=LONG_NAMES[out_dtype] if out_dtype else None)
+
+
+@OPS.op
+def linear(input: Array, weight: Array, bias: Array | None, out_dtype: str | None) -> Array:
     narrower(weight.ndim <= 2 and (bias is None or bias.shape in ((), weight.shape[:-1])), "operands that broadcast")
-    return input @ weight.T if bias is None else input @ weight.T + bias
+    product: Array = matmul(input, weight.T, out_dtype)
+    return product if bias is None else product + bias
 
 
 @OPS.op

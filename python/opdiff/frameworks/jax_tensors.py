@@ -37,7 +37,6 @@ OPS = Table(
     sub=lambda input, other, alpha: input - scaled(other, alpha),
     mul=binary(jnp.multiply),
     maximum=binary(jnp.maximum),
-    matmul=binary(jnp.matmul),
     pow=lambda input, exponent: jnp.power(input, exponent),
     where=lambda condition, input, other: jnp.where(condition, input, other),
     gelu=lambda input, approximate: nn.gelu(input, approximate == "tanh"),

@@ -19,6 +19,7 @@ def run_node(operator: str, *inputs: Array | None, outputs: int = 1, **attribute
     """An input or an attribute of None is left out."""
     current_call().algorithm(operator)
     feed = {f"in{i}": numpy.asarray(each) for i, each in enumerate(inputs) if each is not None}
+    supported_if(all(each.dtype.name != "bfloat16" for each in feed.values()), "its Python interface takes no bf16")
     names = ["" if each is None else f"in{i}" for i, each in enumerate(inputs)]
     results = [f"out{i}" for i in range(outputs)]
     graph = helper.make_graph(

@@ -22,6 +22,7 @@ NO_KERNEL = re.compile(
     r"not implemented for '\w+'|expected target dtype to be Long|Expected HxW to be greater than 0"
     r"|smaller than kernel size \(kT"
 )
+FEATURES = ("mixed_dtypes", "out_dtype")
 
 
 def adapted(function: Function, device: Device) -> Function:
@@ -60,5 +61,8 @@ def load(option: str, strict: bool) -> Backend:
     if option == "cuda" and torch.cuda.is_available():
         facts["cudnn"] = str(torch.backends.cudnn.version())
     admit = spare_the_device if device == "cuda" else None
-    kernels = [Kernel(op, adapted(each, device), "torch", device, "auto", admit=admit) for op, each in OPS.items()]
+    kernels = [
+        Kernel(op, adapted(each, device), "torch", device, "auto", admit=admit, features=FEATURES)
+        for op, each in OPS.items()
+    ]
     return Backend(kernels, facts)

@@ -6,14 +6,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..call import current_call
 from ..errors import Invalid, supported_if
 from ..kernel import Function, listed, per_axis
+from ..loan import dtype_name
 from ..tables import LONG_NAMES
 
-FROM_TORCH = """add argmax cat cumsum div erf exp gather index_add log logsumexp matmul maximum mul permute pow rsqrt
+FROM_TORCH = """add argmax cat cumsum div erf exp gather index_add log logsumexp maximum mul permute pow rsqrt
     sigmoid sort sqrt sub tanh topk where"""
 FROM_FUNCTIONAL = """affine_grid cross_entropy elu embedding gelu grid_sample hardtanh
-    layer_norm linear local_response_norm log_softmax pad relu rms_norm scaled_dot_product_attention silu softmax
+    layer_norm local_response_norm log_softmax pad relu rms_norm scaled_dot_product_attention silu softmax
     softplus"""
 BY_RANK = "adaptive_avg_pool adaptive_max_pool avg_pool conv conv_transpose max_pool"
 PER_AXIS = ("kernel_size", "stride", "padding", "dilation", "output_padding", "output_size", "size", "scale_factor")
@@ -76,6 +78,32 @@ def cast(input: Tensor, dtype: str) -> Tensor:
     return input.to(getattr(torch, LONG_NAMES[dtype]))
 
 
+def keeps_its_sums(input: Tensor, out_dtype: str | None) -> bool:
+    """Whether the case needs one of the overloads that take an `out_dtype`."""
+    if out_dtype is None or out_dtype == dtype_name(input.dtype):
+        return False
+    supported_if(out_dtype == "f32" and input.is_cuda, "PyTorch has another out_dtype only as f32, and only on a GPU")
+    supported_if(not current_call().backward, "PyTorch has no gradient of a product with an out_dtype")
+    return True
+
+
+def matmul(input: Tensor, other: Tensor, out_dtype: str | None = None) -> Tensor:
+    if not keeps_its_sums(input, out_dtype):
+        return torch.matmul(input, other)
+    plain = input.dim() == other.dim() in (2, 3) and input.shape[:-2] == other.shape[:-2]
+    supported_if(plain, "PyTorch takes an out_dtype only in mm and bmm")
+    return (torch.mm if input.dim() == 2 else torch.bmm)(input, other, torch.float32)
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, out_dtype: str | None = None) -> Tensor:
+    if not keeps_its_sums(input, out_dtype):
+        return functional.linear(input, weight, bias)
+    supported_if(input.dim() == weight.dim() == 2, "PyTorch takes an out_dtype only in mm and addmm")
+    if bias is None:
+        return torch.mm(input, weight.T, torch.float32)
+    return torch.addmm(bias, input, weight.T, torch.float32)
+
+
 def batch_norm(running_mean: Tensor | None, running_var: Tensor | None, **arguments: Any) -> Tensor:
     return functional.batch_norm(running_mean=running_mean, running_var=running_var, **arguments)
 
@@ -112,5 +140,5 @@ OPS: dict[str, Function] = {
     **{op: by_rank(op) for op in BY_RANK.split()},
     **{op: reduction(getattr(torch, op)) for op in ("sum", "mean", "var")},
     **{each.__name__: each for each in (im2col, col2im, spatial_transformer, cast, batch_norm, interpolate)},
-    **{each.__name__: each for each in (scatter_add, amax, group_norm)},
+    **{each.__name__: each for each in (scatter_add, amax, group_norm, matmul, linear)},
 }
