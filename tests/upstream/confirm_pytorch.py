@@ -79,6 +79,19 @@ def local_response_norm_strided():
     return functional.local_response_norm(x, 3), functional.local_response_norm(x.contiguous(), 3)
 
 
+def layer_norm_16_bit_sum():
+    input = torch.randn(4096, 2).bfloat16()
+    return gradient(
+        lambda b: functional.layer_norm(input, [2], torch.ones(2), b), torch.zeros(2), torch.ones_like(input)
+    )[0], 4096
+
+
+def pow_narrow_exponent():
+    base, power = torch.tensor([1024.0]).double(), 3 / 2048
+    grad = gradient(lambda x: x ** torch.tensor([power]).bfloat16(), base, torch.ones_like(base))
+    return grad[0] / (power * 1024 ** (power - 1)), 1
+
+
 def batch_norm_no_channels():
     return functional.batch_norm(torch.ones(2, 0, 3), *[torch.ones(0)] * 4).numel(), 0
 
