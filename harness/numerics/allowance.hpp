@@ -21,7 +21,8 @@ using Allowances = std::uint32_t;
   ROW(kHalfArithmetic,    "half_arithmetic",    HALF_ARITHMETIC,    2,         "16-bit arithmetic") \
   ROW(kHalfAccumulate,    "half_accumulate",    HALF_ACCUMULATE,    2,         "a 16-bit accumulator") \
   ROW(kTransform,         "transform",          TRANSFORM,          2 | 4 | 8, "an FFT or Winograd transform") \
-  ROW(kFastMath,          "fast_math",          FAST_MATH,          2 | 4,     "fast math")
+  ROW(kFastMath,          "fast_math",          FAST_MATH,          2 | 4,     "fast math") \
+  ROW(kHalfOperands,      "half_operands",      HALF_OPERANDS,      2,         "16-bit operands")
 // clang-format on
 
 struct AllowanceInfo {

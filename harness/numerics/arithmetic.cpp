@@ -18,6 +18,7 @@ Arithmetic Arithmetic::of(DType storage, Allowances granted, bool worst_case) {
   arithmetic.working = arithmetic.storage == DType::f64 ? DType::f64 : DType::f32;
   arithmetic.allowed = granted & allowances_for(storage);
   if (arithmetic.allows(kHalfArithmetic)) arithmetic.allowed |= kHalfIntermediates;
+  if (arithmetic.allows(kHalfIntermediates)) arithmetic.allowed |= kHalfOperands;
   arithmetic.worst_case = worst_case;
   const FloatFormat format = format_of(arithmetic.working);
   arithmetic.u = format.roundoff;

@@ -51,7 +51,8 @@ typedef enum opdiff_allowance {
   OPDIFF_ALLOW_HALF_ARITHMETIC = 4,
   OPDIFF_ALLOW_HALF_ACCUMULATE = 8,
   OPDIFF_ALLOW_TRANSFORM = 16,
-  OPDIFF_ALLOW_FAST_MATH = 32
+  OPDIFF_ALLOW_FAST_MATH = 32,
+  OPDIFF_ALLOW_HALF_OPERANDS = 64 /* Since 1.1. */
 } opdiff_allowance;
 
 typedef enum opdiff_attr_kind {

@@ -27,4 +27,5 @@ ALLOWANCES = {
     "half_accumulate": 8,
     "transform": 16,
     "fast_math": 32,
+    "half_operands": 64,
 }
