@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace opdiff {
@@ -21,6 +22,11 @@ constexpr bool is_finding(Verdict verdict) { return verdict != Verdict::pass && 
 
 /// The cause of a skip for want of memory.
 inline constexpr std::string_view kTooLittleMemory = "too little memory";
+/// The cause of a skip whose bounds could not tell the answer from zeros.
+inline constexpr std::string_view kBoundTooWide = "bound too wide";
+inline constexpr std::string_view kOpNotOffered = "the backend does not offer the op";
+/// In place of a case's name, for a finding in a worker's last moments.
+inline constexpr std::string_view kClosing = "(closing the backend)";
 
 /// How `bound_used` writes infinity, which JSON lacks.
 inline constexpr double kInfiniteShare = 1e30;
@@ -43,6 +49,16 @@ struct HeatMap {
 /// The upper edges of the histogram of error over bound. One more bin holds everything past the last.
 inline constexpr std::array<double, 9> kHistogramEdges{0, 0.01, 0.1, 0.5, 1, 2, 10, 100, 1e4};
 
+/// How wrong an output is, by each measure that a baseline holds it to.
+struct Severity {
+  double bound_used = 0;
+  double largest_error = 0;
+  std::int64_t wrong = 0;
+  std::int64_t not_finite = 0;
+
+  bool operator==(const Severity&) const = default;
+};
+
 struct OutputResult {
   std::string name;
   std::int64_t elements = 0;
@@ -63,6 +79,12 @@ struct OutputResult {
   std::string actual_shape;
 
   std::int64_t screened = 0;  ///< Of those checked, the elements that the screen passed alone.
+
+  double largest_error = 0;      ///< Of the wrong elements whose difference from the reference is finite.
+  std::int64_t not_finite = 0;   ///< The other wrong elements.
+  std::vector<Severity> reruns;  ///< What other runs of the same failure gave, where that differed.
+
+  Severity severity() const { return {bound_used, largest_error, wrong, not_finite}; }
 };
 
 /// One pass of a case, as `opdiff bench` timed it. Times are in seconds.
@@ -78,6 +100,14 @@ struct Timing {
   double peak = 0;       ///< That limit, in bytes or operations a second.
   double share = 0;      ///< Of the peak.
   std::string no_limit;  ///< If `limit` is empty, why.
+};
+
+struct InputLayout {
+  std::string name;
+  std::string dtype;
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> strides;  ///< Empty if it is contiguous.
+  std::int64_t offset = 0;
 };
 
 struct Result {
@@ -104,12 +134,26 @@ struct Result {
   std::string backtrace;  ///< A frame a line.
 
   std::int64_t spilled_at = -1;  ///< See spill.hpp.
+
+  std::vector<InputLayout> inputs;
+  std::vector<std::pair<std::string, std::string>> attrs;  ///< Each value as text, such as "[1, 1]".
+  bool forward_only = false;      ///< The case has a backward pass, which the backend lacks. No gradient was checked.
+  std::vector<Verdict> verdicts;  ///< For `flaky`, those that its runs gave.
 };
+
+/// A file that a run's verdicts depend on: a program, a library, a Python module, or data that was read.
+struct LoadedFile {
+  std::string name;         ///< What it is known by on any machine, such as "libm.so.6". Empty if only by its path.
+  std::string fingerprint;  ///< Of its contents when it was loaded.
+};
+/// By path.
+using LoadedFiles = std::map<std::string, LoadedFile>;
 
 struct BackendInfo {
   std::string device;
   std::map<std::string, std::string> libraries;
   std::string unavailable;  ///< Why it cannot run here; empty if it can.
+  bool named = false;       ///< On the command line, rather than taken by default.
 };
 
 struct Environment {
@@ -170,6 +214,10 @@ struct Report {
   std::string suite;      ///< A hash of all the work that was planned, before it was split into shards.
   Shard shard;
   std::optional<Comparison> comparison;
+
+  int revision = 1;  ///< 0 for a file from the first release, whose judge let some bounds be too wide.
+  std::vector<std::string> unmatched;  ///< The filters and tags that no case has, each as on the command line.
+  LoadedFiles loaded;                  ///< Empty in a baseline, and in a report of revision 0.
 };
 
 }  // namespace opdiff
