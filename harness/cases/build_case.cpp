@@ -1,4 +1,6 @@
 // From a case's JSON to a Case.
+#include <set>
+
 #include "harness/cases/features.hpp"
 #include "harness/cases/read_aliases.hpp"
 #include "harness/cases/read_arguments.hpp"
@@ -61,18 +63,20 @@ void choose_gradients(const std::optional<Field>& backward, Case& test) {
   for (const Output& output : problem.outputs) {
     if (output.kind == Output::Kind::gradient) differentiable.push_back(input_of(output));
   }
-  std::vector<std::string> wanted;
+  std::set<std::string> wanted;
   if (backward && (backward->is_list() || backward->is_text())) {
+    const std::set<std::string> known(differentiable.begin(), differentiable.end());
     for (const Field& item : backward->one_or_more()) {
-      wanted.push_back(differentiable[item.choice(differentiable, "input with a gradient")]);
+      const bool is_exact = known.contains(item.text());  // Spares a search among the many inputs of a `cat`.
+      wanted.insert(is_exact ? item.text() : differentiable[item.choice(differentiable, "input with a gradient")]);
     }
   } else if (backward && backward->flag()) {
     if (differentiable.empty()) backward->fail(fmt::format("{} has no gradient here", test.op->name));
-    wanted = differentiable;
+    wanted.insert(differentiable.begin(), differentiable.end());
   }
-  for (const std::string& name : wanted) problem.find_operand(name)->wants_grad = true;
+  for (Operand& operand : problem.operands) operand.wants_grad = wanted.contains(operand.name);
   std::erase_if(problem.outputs, [&](const Output& output) {
-    return output.kind == Output::Kind::gradient && !problem.find_operand(input_of(output))->wants_grad;
+    return output.kind == Output::Kind::gradient && !wanted.contains(input_of(output));
   });
   test.backward = !wanted.empty();
 }
@@ -121,7 +125,7 @@ void settle_values(Case& test) {
     operand.key = stream_key(test.seed, operand.name);
     if (operand.table || operand.read_file) {
       operand.fill.reset();
-    } else if (!operand.fill || (!is_float(operand.dtype) && operand.fill->kind != Fill::Kind::integers &&
+    } else if (!operand.fill || (!is_float(operand.dtype) && !operand.fill->is_range_of_integers() &&
                                  operand.fill->kind != Fill::Kind::constant)) {
       operand.fill = plain_fill(test, operand.dtype);
     }
@@ -133,8 +137,8 @@ void settle_values(Case& test) {
 std::unique_ptr<Case> build_case(const Json& json, const std::string& file, std::optional<std::uint64_t> seed) {
   Sizes sizes;
   const Field root(json, sizes);
-  root.allow_only({"name", "op", "inputs", "dtype", "attrs", "backward", "alias", "sizes", "sweep", "expect", "allow",
-                   "bound", "recorded", "seed", "tags", "timeout_s", "source", "note"});
+  root.allow_only({"name", "op", "inputs", "dtype", "attrs", "backward", "alias", "sizes", "sweep", "pairwise",
+                   "expect", "allow", "bound", "recorded", "seed", "tags", "timeout_s", "source", "note"});
   if (const auto named = root.find("sizes")) {
     Sizes values;  // Apart from `sizes`, so that one size cannot depend on another by the order of their names.
     for (const std::string& name : named->keys()) {

@@ -17,6 +17,13 @@ class Hasher {
   std::uint64_t state_ = 0;
 };
 
+void hash_region(Hasher& hasher, const Region& region, int rank) {
+  const auto text = [](const std::optional<std::int64_t>& end) { return end ? std::to_string(*end) : ""; };
+  hasher.add(fmt::format("{} {}:{}:{} {} {} {}", region.axis ? (*region.axis + rank) % rank : -1, text(region.start),
+                         text(region.stop), region.step, region.diagonal, region.ragged, region.value.has_value()));
+  for (const double number : {region.value.value_or(0), region.scale, region.shift, region.slope}) hasher.add(number);
+}
+
 void hash_operand(Hasher& hasher, const Operand& operand) {
   hasher.add(fmt::format("{} {} {} {}", operand.name, name_of(operand.dtype), operand.offset, operand.wants_grad));
   hasher.add(operand.shape);
@@ -25,6 +32,7 @@ void hash_operand(Hasher& hasher, const Operand& operand) {
   if (operand.fill) {
     hasher.add_bits(static_cast<std::uint64_t>(operand.fill->kind));
     for (const double number : {operand.fill->first, operand.fill->second, operand.fill->rate}) hasher.add(number);
+    for (const Region& region : operand.regions) hash_region(hasher, region, operand.shape.rank());
     return;
   }
   const std::int64_t count = element_count(operand.shape);

@@ -53,6 +53,11 @@ class Splitter : public nlohmann::json_sax<Json> {
   }
   bool parse_error(std::size_t, const std::string&, const Json::exception& error) override {
     const std::string_view what = error.what();
+    // Python's json.dump writes these. The parser has stopped on their first letter.
+    const std::string_view rest = std::string_view(text_).substr(std::max<std::size_t>(position(), 1) - 1);
+    if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+      fail(R"(JSON has no NaN or Infinity; write "nan", "inf" or "-inf", with the quotes)");
+    }
     fail(fmt::format("{} (a case file is UTF-8 JSON, with straight double quotes and no trailing commas)",
                      what.substr(std::min(what.find("] ") + 2, what.size()), 300)));
   }

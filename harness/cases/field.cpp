@@ -46,17 +46,34 @@ std::vector<std::string> Field::keys() const {
 }
 
 void Field::allow_only(const std::vector<std::string>& known, std::string_view kind) const {
+  std::vector<std::string_view> sorted(known.begin(), known.end());
+  std::ranges::sort(sorted);
   for (const std::string& key : keys()) {
-    if (std::ranges::find(known, key) == known.end()) fail(unknown_name(kind, key, known));
+    if (!std::ranges::binary_search(sorted, std::string_view(key))) fail(unknown_name(kind, key, known));
   }
 }
 
 std::vector<Field> Field::items() const {
-  if (!is_list()) fail_expecting("a list");
   std::vector<Field> items;
-  for (const nlohmann::json& item : *json_) items.emplace_back(item, *sizes_, path_);
+  for_each([&](const Field& item) { items.push_back(item); });
   return items;
 }
+
+void Field::for_each(const std::function<void(const Field&)>& visit) const {
+  if (length() == 0) return;
+  Field item = *this;
+  for (const nlohmann::json& json : *json_) {
+    item.json_ = &json;
+    visit(item);
+  }
+}
+
+std::int64_t Field::length() const {
+  if (!is_list()) fail_expecting("a list");
+  return std::ssize(*json_);
+}
+
+Field Field::front() const { return {json_->at(0), *sizes_, path_}; }
 
 std::vector<Field> Field::one_or_more() const { return is_list() ? items() : std::vector{*this}; }
 

@@ -1,6 +1,7 @@
 // A value in a case's JSON, read as the type that is wanted. Every complaint names its key and quotes it.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -32,6 +33,10 @@ class Field {
   std::vector<std::string> keys() const;
   void allow_only(const std::vector<std::string>& known, std::string_view kind = "key") const;
   std::vector<Field> items() const;
+  /// The same without a copy of each, for a long list.
+  void for_each(const std::function<void(const Field&)>& visit) const;
+  std::int64_t length() const;
+  Field front() const;
   /// Its items, or itself if it is not a list.
   std::vector<Field> one_or_more() const;
 

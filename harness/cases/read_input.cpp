@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "harness/cases/read_regions.hpp"
 #include "harness/inputs/values.hpp"
 
 namespace opdiff {
@@ -17,11 +18,7 @@ bool holds(DType dtype, double value) {
   return value == std::trunc(value) && std::abs(value) <= kLargestInteger;
 }
 
-void check_held(const Field& field, DType dtype, double value) {
-  if (!holds(dtype, value)) field.fail(fmt::format("an input of dtype {} cannot hold {}", name_of(dtype), value));
-}
-
-Fill read_fill(const Field& field, DType dtype) {
+Fill read_fill(const Field& field, DType dtype, const Dims& shape) {
   std::vector<std::string> kinds;
   for (const FillKeys& entry : fill_keys()) kinds.push_back(entry.kind);
   const std::size_t kind = (field.is_text() ? field : field.at("kind")).choice(kinds, "fill");
@@ -29,6 +26,8 @@ Fill read_fill(const Field& field, DType dtype) {
   Fill fill{static_cast<Fill::Kind>(kind)};
   if (fill.kind == Fill::Kind::integers && dtype != DType::boolean) fill = Fill::integers(-4, 4);
   if (fill.kind == Fill::Kind::constant) field.at("value");
+  const std::int64_t row = shape.rank() > 0 ? std::max<std::int64_t>(shape[-1], 1) : 1;
+  const bool permutes_rows = fill.kind == Fill::Kind::permutation && !(field.is_object() && field.find("high"));
   if (field.is_object()) {
     const std::array targets{&fill.first, &fill.second, &fill.rate};
     for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -38,19 +37,20 @@ Fill read_fill(const Field& field, DType dtype) {
     field.allow_only(keys);
   }
 
-  const bool ranged = fill.kind == Fill::Kind::uniform || fill.kind == Fill::Kind::integers;
+  if (permutes_rows) fill.second = fill.first + static_cast<double>(row - 1);
+  const bool ranged = fill.kind == Fill::Kind::uniform || fill.is_range_of_integers();
   if (fill.kind != Fill::Kind::constant && !(std::isfinite(fill.first) && std::isfinite(fill.second))) {
     field.fail_expecting("finite numbers");
   }
   if (ranged && fill.first > fill.second) field.fail(fmt::format("low is {}, above high, {}", fill.first, fill.second));
   if (!ranged && fill.second < 0) field.fail_expecting("a std that is not negative");
   if (!(fill.rate >= 0 && fill.rate <= 1)) field.fail_expecting("a rate from 0 to 1");
-  if (fill.kind == Fill::Kind::integers) {
+  if (fill.is_range_of_integers()) {
     for (const double end : {fill.first, fill.second}) check_held(field, is_float(dtype) ? DType::i64 : dtype, end);
   } else if (fill.kind == Fill::Kind::constant) {
     check_held(field, dtype, fill.first);
   } else if (!is_float(dtype)) {
-    field.fail_expecting(fmt::format(R"("integers" or "constant" for dtype {})", name_of(dtype)));
+    field.fail_expecting(fmt::format(R"("integers", "permutation" or "constant" for dtype {})", name_of(dtype)));
   }
   return fill;
 }
@@ -60,17 +60,16 @@ void flatten(const Field& field, const Dims& shape, int axis, DType dtype, std::
     check_held(field, dtype, field.real());
     return values.push_back(round_to(dtype, field.real()));
   }
-  const std::vector<Field> items = field.items();
-  if (std::ssize(items) != shape[axis]) field.fail_expecting(fmt::format("a list of {}, like the first", shape[axis]));
-  for (const Field& item : items) flatten(item, shape, axis + 1, dtype, values);
+  if (field.length() != shape[axis]) field.fail_expecting(fmt::format("a list of {}, like the first", shape[axis]));
+  field.for_each([&](const Field& item) { flatten(item, shape, axis + 1, dtype, values); });
 }
 
 // Returns the shape of their nesting.
 Dims read_values(const Field& field, Operand& operand) {
   Dims shape;
-  for (std::vector<Field> level{field}; !level.empty() && level[0].is_list();) {
-    level = level[0].items();
-    field.explained([&] { shape.push_back(std::ssize(level)); });
+  for (Field level = field; level.is_list(); level = level.front()) {
+    field.explained([&] { shape.push_back(level.length()); });
+    if (level.length() == 0) break;
   }
   auto values = std::make_shared<std::vector<double>>();
   flatten(field, shape, 0, operand.dtype, *values);
@@ -131,8 +130,12 @@ Dims read_source(const Field& field, Operand& operand, const std::string& case_f
     field.fail(R"(give only one of "fill", "values" and "file")");
   }
   if (const auto given = field.find("shape")) shape = given->sizes();
-  if (fill) operand.fill = read_fill(*fill, operand.dtype);
-  if (!values && !file) return shape ? *shape : field.at("shape").sizes();
+  if (!values && !file) {
+    if (!shape) shape = field.at("shape").sizes();
+    if (fill) operand.fill = read_fill(*fill, operand.dtype, *shape);
+    return *shape;
+  }
+  if (field.find("regions")) field.fail(R"("regions" change a fill, and cannot go with "values" or "file")");
 
   const Dims own = values ? read_values(*values, operand) : read_file(*file, operand, case_file);
   if (!shape || own == *shape) return own;
@@ -145,12 +148,14 @@ Dims read_source(const Field& field, Operand& operand, const std::string& case_f
 
 }  // namespace
 
+void check_held(const Field& field, DType dtype, double value) {
+  if (!holds(dtype, value)) field.fail(fmt::format("an input of dtype {} cannot hold {}", name_of(dtype), value));
+}
+
 const std::vector<FillKeys>& fill_keys() {
-  static const std::vector<FillKeys> keys{{"normal", {"mean", "std"}},
-                                          {"uniform", {"low", "high"}},
-                                          {"integers", {"low", "high"}},
-                                          {"constant", {"value"}},
-                                          {"special", {"mean", "std", "rate"}}};
+  static const std::vector<FillKeys> keys{{"normal", {"mean", "std"}},          {"uniform", {"low", "high"}},
+                                          {"integers", {"low", "high"}},        {"constant", {"value"}},
+                                          {"special", {"mean", "std", "rate"}}, {"permutation", {"low", "high"}}};
   return keys;
 }
 
@@ -166,9 +171,10 @@ Operand read_input(const Field& field, const std::string& name, DType default_dt
     return operand;
   }
   if (!field.is_object()) field.fail_expecting("a shape in brackets, or an object");
-  field.allow_only({"shape", "dtype", "layout", "strides", "offset", "fill", "values", "file"});
+  field.allow_only({"shape", "dtype", "layout", "strides", "offset", "fill", "regions", "values", "file"});
   if (const auto dtype = field.find("dtype")) operand.dtype = dtype->dtype();
   read_layout(field, read_source(field, operand, case_file, shape), operand);
+  if (const auto regions = field.find("regions")) operand.regions = read_regions(*regions, operand);
   return operand;
 }
 

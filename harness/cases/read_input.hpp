@@ -10,6 +10,9 @@ namespace opdiff {
 Operand read_input(const Field& field, const std::string& name, DType default_dtype, const std::string& case_file,
                    const std::optional<Dims>& shape = {});
 
+/// Throws Invalid unless an input of that dtype can hold the value.
+void check_held(const Field& field, DType dtype, double value);
+
 std::string path_beside(const std::string& case_file, const std::string& path);
 
 /// By Fill::Kind: its name, and the keys of Fill::first and Fill::second.

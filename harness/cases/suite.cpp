@@ -66,17 +66,16 @@ std::vector<std::string> case_files(const std::vector<std::string>& paths) {
 
 std::vector<std::shared_ptr<CaseOrigin>> read_origins(const Selection& selection) {
   std::vector<std::shared_ptr<CaseOrigin>> origins;
-  std::int64_t total = 0;
+  SweepSize total;
   for (const std::string& file : case_files(selection.paths)) {
     for (WrittenCase& written : located([&] { return file; }, [&] { return split_cases(read_case_file(file)); })) {
       auto origin = std::make_shared<CaseOrigin>(CaseOrigin{file, std::move(written), selection.seed});
       Sweep sweep = located([&] { return origin->place(); }, [&] { return origin->parse(); });
       origin->name = sweep.name();
       origin->count = sweep.count();
+      located([&] { return fmt::format("{}: case {}", origin->place(), in_quotes(origin->name)); },
+              [&] { total.add(sweep.size()); });
       if (origin->count > 1) origin->sweep = std::move(sweep);
-      total += origin->count;
-      require(total <= kMostCases, "{}: case {}: the run is past the limit of 1,000,000 cases after sweeps",
-              origin->place(), in_quotes(origin->name));
       origins.push_back(std::move(origin));
     }
   }

@@ -3,6 +3,21 @@
 #include "harness/numerics/bulk.hpp"
 
 namespace opdiff {
+namespace {
+
+double drawn_value(const Operand& operand, const Fill& fill, std::int64_t position) {
+  if (fill.kind != Fill::Kind::permutation) return fill_value(fill, operand.dtype, operand.key, position);
+  const auto low = static_cast<std::int64_t>(fill.first);
+  return static_cast<double>(low + permuted(operand.key, static_cast<std::int64_t>(fill.second) - low + 1, position));
+}
+
+double with_regions(const Operand& operand, double value, std::int64_t position) {
+  if (operand.regions.empty()) return value;
+  for (const Region& region : operand.regions) value = region.apply(value, operand.shape, operand.key, position);
+  return round_to(operand.dtype, value);
+}
+
+}  // namespace
 
 void Operand::set_layout(const Dims& new_shape, const Dims& new_strides) {
   shape = new_shape;
@@ -23,7 +38,7 @@ bool Operand::is_broadcast() const {
 double Operand::generate(std::int64_t position) const {
   if (current_read_observer != nullptr) current_read_observer->read(*this, position);
   if (read_file) return round_to(dtype, read_file(position));
-  return fill ? round_to(dtype, fill_value(*fill, dtype, key, position)) : 0;
+  return fill ? with_regions(*this, round_to(dtype, drawn_value(*this, *fill, position)), position) : 0;
 }
 
 void Operand::values_at(std::int64_t first, std::int64_t step, std::int64_t count, double* values) const {
@@ -33,10 +48,12 @@ void Operand::values_at(std::int64_t first, std::int64_t step, std::int64_t coun
     decode_all(DType::f32, floats.get() + first, count, values);
   } else if (table && step == 1) {
     std::copy_n(table->data() + first, count, values);
-  } else if (floats || table || read_file || !fill) {
+  } else if (floats || table || read_file || !fill || fill->kind == Fill::Kind::permutation) {
     for (std::int64_t i = 0; i < count; ++i) values[i] = value_at(first + i * step);
   } else {
     fill_values({*fill, dtype, key, first, step, count}, values);
+    if (regions.empty()) return;
+    for (std::int64_t i = 0; i < count; ++i) values[i] = with_regions(*this, values[i], first + i * step);
   }
 }
 

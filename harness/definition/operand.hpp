@@ -9,6 +9,7 @@
 
 #include "harness/numerics/dims.hpp"
 #include "harness/numerics/fill.hpp"
+#include "harness/numerics/structure.hpp"
 
 namespace opdiff {
 
@@ -20,7 +21,8 @@ struct Operand {
   std::int64_t offset = 0;  ///< Elements between an aligned address and the first element.
 
   /// The values come from `table` if there is one, else from `file`, else from `fill`.
-  std::optional<Fill> fill;  ///< Empty until the op gives its default.
+  std::optional<Fill> fill;     ///< Empty until the op gives its default.
+  std::vector<Region> regions;  ///< Each in turn changes what `fill` gives.
   std::uint64_t key = 0;
   std::string file;
   std::function<double(std::int64_t)> read_file;     ///< By position, once `file` is open.
@@ -35,6 +37,8 @@ struct Operand {
 
   /// Whether a stride of 0 gives several elements one place.
   bool is_broadcast() const;
+  /// Whether it has a fill, and `fill_value` alone gives its values.
+  bool has_plain_fill() const { return fill && fill->kind != Fill::Kind::permutation && regions.empty(); }
   bool is_upstream() const { return !gradient_of.empty(); }
 
   /// Row-major strides, but 0 on a broadcast axis: they map an index to the position that `value_at` takes.

@@ -96,9 +96,10 @@ void Problem::require_indices(const Tensor& input, std::int64_t low, std::int64_
     for (const Dims& index : Indices(operand.shape)) check(operand.value_at(dot(index, operand.value_strides)));
     return;
   }
+  for (const Region& region : operand.regions) check(region.value.value_or(low));
   const Fill fill = *operand.fill;
   check(fill.first);
-  if (fill.kind == Fill::Kind::integers && fill.first < fill.second) {
+  if (fill.is_range_of_integers() && fill.first < fill.second) {
     for (const double value : {fill.first + 1, fill.second - 1, fill.second}) check(value);
   }
 }

@@ -73,13 +73,13 @@ void Buffer::on_guards(Job::Kind kind, Findings* found) const {
 }
 
 void Buffer::with_values(Job::Kind kind, const Operand& operand, Findings& found) const {
-  if (operand.fill) {
+  if (operand.has_plain_fill()) {
     Job generated = job(kind);
     generated.fill = *operand.fill;
     generated.key = operand.key;
     return device_.start(generated, &found);
   }
-  // Given values are on the host, and go over a piece at a time.
+  // Given values and those with structure are on the host, and go over a piece at a time.
   constexpr std::int64_t kPiece = Job::kMostDense;
   Job piece = job(kind, false);
   const std::int64_t total = piece.count;

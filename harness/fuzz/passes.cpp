@@ -132,6 +132,7 @@ Sketch with_given_values(Sketch sketch) {
     for (std::int64_t at = 0; at < element_count(operand.shape); ++at) values->push_back(operand.value_at(at));
     input.values = std::move(values);
     input.fill.reset();
+    input.regions.clear();
   }
   return sketch;
 }

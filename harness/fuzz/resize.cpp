@@ -11,10 +11,12 @@ std::optional<Invalid> refusal_with_any_indices(Sketch& sketch) {
   if (!refusal) return refusal;
   bool had_indices = false;
   for (SketchInput& input : sketch.inputs) {
-    if (sketch.spec_of(input).role != InputSpec::Role::index || (!input.fill && !input.values)) continue;
+    if (sketch.spec_of(input).role != InputSpec::Role::index || (!input.fill && !input.values && input.regions.empty()))
+      continue;
     had_indices = true;
     input.fill.reset();
     input.values.reset();
+    input.regions.clear();
   }
   return had_indices ? try_to_settle(sketch) : refusal;
 }

@@ -85,6 +85,14 @@ void SketchInput::resize(int axis, std::int64_t size, std::int64_t first) {
 
 void SketchInput::drop_axis(int axis) {
   resize(axis, 1);
+  const auto from_front = [&](int other) { return other < 0 ? other + rank() : other; };
+  std::erase_if(regions, [&](const Region& region) {
+    return region.axis &&
+           (from_front(*region.axis) == axis || (region.diagonal && from_front(*region.axis) == axis + 1));
+  });
+  for (Region& region : regions) {
+    if (region.axis) region.axis = from_front(*region.axis) - (from_front(*region.axis) > axis ? 1 : 0);
+  }
   axes.erase(axes.begin() + axis);
 }
 

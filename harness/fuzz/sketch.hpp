@@ -22,6 +22,7 @@ struct SketchInput {
   std::int64_t offset = 0;
   std::optional<Fill> fill;                           ///< With neither this nor `values`, the op's default.
   std::shared_ptr<const std::vector<double>> values;  ///< In row-major order.
+  std::vector<Region> regions;
   bool wants_grad = false;
   std::string aliased_by;
 

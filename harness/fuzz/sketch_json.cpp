@@ -20,6 +20,7 @@ SketchInput sketch_input(const Operand& operand, const Json& inputs) {
   if (operand.fill) {
     const auto written = inputs.find(operand.name);
     if (written != inputs.end() && written->contains("fill")) input.fill = operand.fill;
+    input.regions = operand.regions;
     return input;
   }
   const std::int64_t count = element_count(operand.shape);
@@ -58,6 +59,7 @@ Json input_details(const SketchInput& input, DType usual) {
   if (input.dtype != usual) json["dtype"] = name_of(input.dtype);
   if (input.values) json["values"] = attr_json(*input.values);
   if (input.fill) json["fill"] = fill_json(*input.fill);
+  for (const Region& region : input.regions) json["regions"].push_back(region_json(region));
   return json;
 }
 
@@ -97,6 +99,7 @@ Json json_of(const Sketch& sketch, const std::string& name, bool with_upstreams)
 void follow_output(const Operand& upstream, SketchInput& sketched) {
   if (sketched.rank() != upstream.shape.rank()) {
     sketched.values.reset();
+    sketched.regions.clear();
     sketched.set_layout(upstream.shape, upstream.strides);
   }
   for (int axis = 0; axis < sketched.rank(); ++axis) sketched.resize(axis, upstream.shape[axis]);

@@ -1,7 +1,10 @@
 #include "harness/fuzz/traits.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "harness/cases/read_input.hpp"
 #include "harness/fuzz/resize.hpp"
+#include "harness/fuzz/write_case.hpp"
 
 namespace opdiff {
 namespace {
@@ -87,6 +90,14 @@ void add_layout_and_values(const SketchInput& input, int index, Traits& traits) 
   }
   if (input.offset != 0) {
     add("offset", fmt::format("at offset {}", input.offset), [](SketchInput& edited) { edited.offset = 0; });
+  }
+  for (std::size_t region = 0; region < input.regions.size(); ++region) {
+    traits.push_back({"region " + input.name,
+                      fmt::format("{} with the region {}", input.name, region_json(input.regions[region]).dump()),
+                      [=](Sketch& edited) {
+                        std::vector<Region>& regions = edited.operand(index).regions;
+                        regions.erase(regions.begin() + static_cast<std::ptrdiff_t>(region));
+                      }});
   }
   if (input.fill || input.values) {
     const std::string kind = input.fill ? fill_keys()[static_cast<std::size_t>(input.fill->kind)].kind : "";

@@ -24,6 +24,20 @@ Json fill_json(const Fill& fill) {
   return json;
 }
 
+Json region_json(const Region& region) {
+  Json json = Json::object();
+  if (region.axis) json["axis"] = *region.axis;
+  if (region.start) json["start"] = *region.start;
+  if (region.stop) json["stop"] = *region.stop;
+  if (region.step != 1) json["step"] = region.step;
+  if (region.diagonal) json["diagonal"] = true;
+  if (region.ragged != 0) json["ragged"] = region.ragged;
+  json[region.value ? "value" : "scale"] = number_json(region.value.value_or(region.scale));
+  if (region.shift != 0) json["shift"] = number_json(region.shift);
+  if (region.slope != 0) json["slope"] = number_json(region.slope);
+  return json;
+}
+
 Json attr_json(const Attr& attr) {
   if (attr.kind == Attr::Kind::text) return attr.text;
   if (attr.kind == Attr::Kind::flag) return attr.integers.at(0) != 0;

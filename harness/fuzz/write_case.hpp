@@ -6,6 +6,7 @@
 namespace opdiff {
 
 Json fill_json(const Fill& fill);
+Json region_json(const Region& region);
 Json attr_json(const Attr& attr);
 
 /// A case a line. The file is replaced only once it is whole. Throws if it passes the size that opdiff reads.

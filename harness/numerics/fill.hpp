@@ -13,7 +13,7 @@
 namespace opdiff {
 
 struct Fill {
-  enum class Kind : std::uint8_t { normal, uniform, integers, constant, special };
+  enum class Kind : std::uint8_t { normal, uniform, integers, constant, special, permutation };
 
   Kind kind = Kind::normal;
   double first = 0;    ///< The mean, the low end or the value.
@@ -27,6 +27,9 @@ struct Fill {
   }
   static Fill constant(double value) { return {Kind::constant, value}; }
   static Fill special() { return {Kind::special}; }
+
+  /// Whether it gives the whole numbers from `first` to `second`.
+  bool is_range_of_integers() const { return kind == Kind::integers || kind == Kind::permutation; }
 };
 
 /// Element `counter` of the SplitMix64 stream that starts at `key`.
@@ -95,7 +98,7 @@ OPDIFF_PORTABLE double special_value(DType dtype, std::uint64_t bits) {
 
 }  // namespace detail
 
-/// The value at a logical index, before it is rounded to `dtype`.
+/// The value at a logical index, before it is rounded to `dtype`. A permutation is left to structure.hpp.
 OPDIFF_PORTABLE double fill_value(const Fill& fill, DType dtype, std::uint64_t key, std::int64_t index) {
   if (fill.kind == Fill::Kind::constant) return fill.first;
   const std::uint64_t bits = random_bits(key, static_cast<std::uint64_t>(index));

@@ -79,6 +79,7 @@ def test_another_spelling_is_the_same_case(opdiff, content):
         (json.dumps({"cases": [MATMUL | {"expect": "reject"}]}), ["are valid"]),
         (json.dumps({"cases": [MATMUL | {"backward": ["otter"]}]}), ['did you mean "other"']),
         (json.dumps({"cases": [MATMUL | {"sweep": {"sizes.K": [1, 2]}}]}), ['nothing uses the size "K"']),
+        *[(json.dumps({"cases": [{"seed": float(word)}]}), ['write "nan"']) for word in ("nan", "inf", "-inf")],
         (json.dumps({"cases": [MATMUL | {"sweep": {"seed": []}}]}), ["a list of values"]),
         (json.dumps({"cases": [MATMUL | {"sweep": {"seed": [0] * 1001, "note": [""] * 1000}}]}), ["1,000,000"]),
     ],
