@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reports/json.hpp"
+#include "reports/known_failure.hpp"
 
 namespace opdiff {
 namespace {
@@ -23,18 +24,26 @@ const OutputResult* output_named(const Result& result, const std::string& name) 
   return found == result.outputs.end() ? nullptr : &*found;
 }
 
-/// A known failure excuses only itself: not another verdict, nor a fault in an output that was right.
 Change failure_change(const Result& old, const Result& now, const std::string& was_now) {
-  if (old.verdict == Verdict::flaky || now.verdict == Verdict::flaky)
-    return change(ChangeKind::still_failing, now, was_now);
-  if (old.verdict != now.verdict) return change(ChangeKind::newly_failing, now, was_now);
-  for (const OutputResult& output : now.outputs) {
-    const OutputResult* before = output_named(old, output.name);
-    if (now.verdict == Verdict::drift && output.bound_used > 1 && before != nullptr && before->bound_used <= 1) {
-      return change(ChangeKind::newly_failing, now, fmt::format("the drift has spread to {}", output.name));
-    }
+  if (std::string worse = worsening_of(old, now); !worse.empty()) {
+    return change(ChangeKind::newly_failing, now, std::move(worse));
   }
-  return change(ChangeKind::still_failing, now, fmt::format("{}, as before", name_of(now.verdict)));
+  return change(ChangeKind::still_failing, now,
+                old.verdict == now.verdict ? fmt::format("{}, as before", name_of(now.verdict)) : was_now);
+}
+
+/// Empty if there is none.
+std::string new_allowance(const Result& old, const Result& now) {
+  const auto is_new = [&](const std::string& name) { return std::ranges::count(old.allowed, name) == 0; };
+  const auto found = std::ranges::find_if(now.allowed, is_new);
+  return found == now.allowed.end() ? "" : *found;
+}
+
+/// A pass under a bound that was always too wide proved nothing, so nothing is lost with it. It is another matter
+/// where a backend has made the bound that wide, by declaring a shortcut.
+bool skip_loses_coverage(const Result& old, const Result& now, int revision) {
+  if (old.verdict != Verdict::pass) return false;
+  return now.cause != kBoundTooWide || (revision > 0 && !new_allowance(old, now).empty());
 }
 
 std::optional<Change> pass_change(const Result& old, const Result& now) {
@@ -46,9 +55,8 @@ std::optional<Change> pass_change(const Result& old, const Result& now) {
           fmt::format("bound_used of {} was {:.2g}, now {:.2g}", output.name, before->bound_used, output.bound_used));
     }
   }
-  for (const std::string& allowance : now.allowed) {
-    if (std::ranges::count(old.allowed, allowance) == 0)
-      return change(ChangeKind::note, now, "now allows " + allowance);
+  if (const std::string allowance = new_allowance(old, now); !allowance.empty()) {
+    return change(ChangeKind::note, now, "now allows " + allowance);
   }
   return std::nullopt;
 }
@@ -67,7 +75,7 @@ std::map<std::string, std::string> facts_of(const Environment& environment) {
 
 }  // namespace
 
-std::optional<Change> change_of(const Result* old, const Result& now) {
+std::optional<Change> change_of(const Result* old, const Result& now, int revision) {
   const bool failing = is_finding(now.verdict);
   if (old == nullptr) {
     if (!failing) return std::nullopt;
@@ -78,7 +86,7 @@ std::optional<Change> change_of(const Result* old, const Result& now) {
                                           name_of(old->verdict), name_of(now.verdict));
   if (now.verdict == Verdict::skip) {
     if (old->verdict == Verdict::skip) return std::nullopt;
-    const ChangeKind kind = old->verdict == Verdict::pass ? ChangeKind::lost_coverage : ChangeKind::note;
+    const ChangeKind kind = skip_loses_coverage(*old, now, revision) ? ChangeKind::lost_coverage : ChangeKind::note;
     return change(kind, now, fmt::format("{}: {}", was_now, now.message));
   }
   // What was known of another case neither excuses a failure of this one nor makes its pass a fix.
@@ -87,12 +95,17 @@ std::optional<Change> change_of(const Result* old, const Result& now) {
     return is_finding(old->verdict) ? failure_change(*old, now, was_now)
                                     : change(ChangeKind::newly_failing, now, was_now);
   }
+  if (now.forward_only && !old->forward_only && old->verdict != Verdict::skip) {
+    return change(old->verdict == Verdict::pass ? ChangeKind::lost_coverage : ChangeKind::note, now,
+                  fmt::format("was {}, now {}", name_of(old->verdict), now.message));
+  }
   if (is_finding(old->verdict)) return change(ChangeKind::fixed, now, was_now);
   return old->verdict == Verdict::pass ? pass_change(*old, now) : std::nullopt;
 }
 
 Change vanishing_of(const Result& old, bool other_variant_checked, const Environment& now) {
   const std::string was = fmt::format("was {}", name_of(old.verdict));
+  if (old.case_name == kClosing) return change(ChangeKind::note, old, was + ", and did not fail this time");
   if (other_variant_checked) return change(ChangeKind::note, old, was + "; this variant is gone, and others ran");
   const ChangeKind kind = old.verdict == Verdict::pass ? ChangeKind::lost_coverage : ChangeKind::note;
   const auto backend = now.backends.find(old.backend);

@@ -9,7 +9,8 @@
 namespace opdiff {
 
 /// `old` is null for a result that the baseline lacks. Gives nothing where there is nothing to say.
-std::optional<Change> change_of(const Result* old, const Result& now);
+/// `revision` is the baseline's.
+std::optional<Change> change_of(const Result* old, const Result& now, int revision);
 
 /// For a pass or a finding of the baseline that has no counterpart.
 Change vanishing_of(const Result& old, bool other_variant_checked, const Environment& now);

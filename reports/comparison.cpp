@@ -80,7 +80,7 @@ Comparison compare_reports(const Report& baseline, const std::string& baseline_n
 
   const std::vector<const Result*> found = counterparts(in_scope, report);
   for (std::size_t i = 0; i < found.size(); ++i) {
-    if (std::optional<Change> change = change_of(found[i], report.results[i])) {
+    if (std::optional<Change> change = change_of(found[i], report.results[i], baseline.revision)) {
       change->result = static_cast<std::int64_t>(i);
       comparison.changes.push_back(std::move(*change));
     }

@@ -39,7 +39,7 @@ void write_html(const Report& report, StagedFile& file) {
   std::string dtypes;
   for (const DTypeInfo& info : kDTypes) dtypes += (dtypes.empty() ? "[\"" : ", \"") + std::string(info.name) + '"';
   file.write(std::string(kPage.substr(0, slot)).replace(kPage.find(kDTypesSlot), kDTypesSlot.size(), dtypes + ']'));
-  write_script_data(report_json_head(report), file);
+  write_script_data(report_json_head(report, false), file);
 
   const std::vector<const Change*> changes = changes_by_result(report);
   std::map<std::tuple<std::string_view, std::string_view, bool>, int> examples;

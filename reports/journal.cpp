@@ -1,9 +1,10 @@
-// The file is a header line, then for each pair a line a result and the line `null`. Whatever follows the last `null`
-// was cut off by the end of the process, and is dropped.
+// The file is a header line, then for each pair a line a result and the line `null`. Among those may be a line of the
+// files that were loaded. Whatever follows the last `null` was cut off by the end of the process, and is dropped.
 #include "reports/journal.hpp"
 
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -25,62 +26,84 @@ constexpr std::chrono::seconds kSyncEvery(5);
 
 bool read_whole_line(std::istream& file, std::string& line) { return std::getline(file, line) && !file.eof(); }
 
+std::string header_of(std::string_view identity) { return fmt::format(R"({{"journal":1,"run":"{}"}})", identity); }
+
+bool has_a_name(std::FILE* file) {
+  struct stat status {};
+  return fstat(fileno(file), &status) == 0 && status.st_nlink > 0;
+}
+
 }  // namespace
 
-Journal::Journal(const std::string& folder, std::string_view identity)
-    : path_(fmt::format("{}/{}", folder, kJournalName)),
-      header_(fmt::format(R"({{"journal":1,"run":"{}"}})", identity)),
-      file_(std::fopen(path_.c_str(), "ae")) {
+Journal::Journal(const std::string& folder) : path_(fmt::format("{}/{}", folder, kJournalName)) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw std::system_error(error, "cannot make the report folder " + folder);
+  is_placeholder_ = !std::filesystem::exists(path_);
+  file_.reset(std::fopen(path_.c_str(), "ae"));
   check_write(file_ != nullptr, path_);
-  // Some cluster file systems have no locks, which is no reason to refuse a run.
-  if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  // Some cluster file systems have no locks, which is no reason to refuse a run. A file without a name is that of a
+  // run which ended just now.
+  if ((flock(fileno(file_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || !has_a_name(file_.get())) {
     throw std::runtime_error("another run is writing to the report folder " + folder);
   }
 }
 
-std::string Journal::start() {
+Journal::~Journal() {
+  if (is_placeholder_) std::remove(path_.c_str());
+}
+
+std::string Journal::start(std::string_view identity) {
   std::string kept;
-  if (std::filesystem::file_size(path_) > header_.size() + 1) {
+  if (std::filesystem::file_size(path_) > header_of(identity).size() + 1) {
     kept = path_ + ".old";
     std::filesystem::copy_file(path_, kept, std::filesystem::copy_options::overwrite_existing);
   }
-  cut_to(0);
+  cut_to(0, identity);
   return kept;
 }
 
-std::vector<std::vector<Result>> Journal::resume() {
-  std::vector<std::vector<Result>> pairs;
+Journal::Progress Journal::resume(std::string_view identity,
+                                  const std::function<std::string(const LoadedFiles&)>& changed_file) {
+  Progress progress;
   std::vector<Result> pending;
+  LoadedFiles pending_files;
   std::int64_t whole = 0;
   std::ifstream file(path_);
   check_write(file.is_open(), path_);
   std::string header;
   read_whole_line(file, header);
   for (std::string line; read_whole_line(file, line);) {
-    if (line == kEndOfPair && !pending.empty()) {
-      pairs.push_back(std::exchange(pending, {}));
-      whole = file.tellg();
-      continue;
-    }
     try {
-      pending.push_back(parse_result(line));
+      if (line == kEndOfPair && !pending.empty()) {
+        progress.pairs.push_back(std::exchange(pending, {}));
+        for (auto& [path, loaded] : std::exchange(pending_files, {})) progress.loaded[path] = std::move(loaded);
+        whole = file.tellg();
+      } else if (line.starts_with('[')) {
+        pending_files = parse_loaded(line);
+      } else {
+        pending.push_back(parse_result(line));
+      }
     } catch (const std::exception&) {
       break;  // A crash of the machine can leave a damaged tail. Those pairs run again.
     }
   }
-  if (!pairs.empty() && header != header_) {
-    throw std::runtime_error(
-        "cannot resume " + path_ +
-        ": its run had other cases, options, backends or libraries; leave out --resume to start anew");
+  const auto refuse = [&](const std::string& reason) {
+    throw std::runtime_error(fmt::format("cannot resume {}: {}; leave out --resume to start anew", path_, reason));
+  };
+  if (!progress.pairs.empty() && header != header_of(identity)) {
+    refuse("its run had other cases, options, backends or libraries");
   }
-  cut_to(whole);
-  return pairs;
+  if (const std::string changed = changed_file(progress.loaded); !changed.empty()) refuse(changed + " has changed");
+  cut_to(whole, identity);
+  return progress;
 }
 
-void Journal::append(const std::vector<Result>& results) {
+void Journal::append(const std::vector<Result>& results, const std::function<LoadedFiles()>& newly_loaded) {
   std::string text;
   for (const Result& result : results) text += result_json(result) + '\n';
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex_);  // Or another job's results could be written ahead of the files that they used.
+  if (const LoadedFiles files = newly_loaded(); !files.empty()) text += loaded_json(files) + '\n';
   write(fmt::format("{}{}\n", text, kEndOfPair));
   if (Clock::now() - synced_ < kSyncEvery) return;
   check_write(fdatasync(fileno(file_.get())) == 0, path_);
@@ -89,9 +112,10 @@ void Journal::append(const std::vector<Result>& results) {
 
 void Journal::remove() { check_write(std::remove(path_.c_str()) == 0, path_); }
 
-void Journal::cut_to(std::int64_t size) {
+void Journal::cut_to(std::int64_t size, std::string_view identity) {
+  is_placeholder_ = false;
   check_write(ftruncate(fileno(file_.get()), size) == 0, path_);
-  if (size == 0) write(header_ + '\n');
+  if (size == 0) write(header_of(identity) + '\n');
 }
 
 void Journal::write(std::string_view text) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdio>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -19,22 +20,34 @@ inline constexpr std::string_view kJournalName = "journal.jsonl";
 /// Each step throws std::runtime_error, naming the file. Any thread may append.
 class Journal {
  public:
-  /// Takes the folder for this run alone. `identity` is one line that stands for all that decides the run's results.
-  Journal(const std::string& folder, std::string_view identity);
+  /// Makes the folder, and takes it for this process alone. From here on, a report in it counts as an older run's.
+  explicit Journal(const std::string& folder);
+  /// Unless a run has started or resumed, it leaves the folder's report as good as it was.
+  ~Journal();
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+
+  /// What an unfinished run has left.
+  struct Progress {
+    std::vector<std::vector<Result>> pairs;  ///< The results of each finished (case, backend) pair.
+    LoadedFiles loaded;
+  };
 
   /// Starts empty. Gives the name under which it kept an unfinished run's journal, or "" if there was none.
-  std::string start();
-  /// Gives the results so far, a list for each finished (case, backend) pair. Refuses the journal of another identity.
-  std::vector<std::vector<Result>> resume();
+  /// `identity` is one line that stands for all that decides the run's results, apart from the files that it loads.
+  std::string start(std::string_view identity);
+  /// Refuses the journal of another identity, or one in which `changed_file` names a file.
+  Progress resume(std::string_view identity, const std::function<std::string(const LoadedFiles&)>& changed_file);
 
-  /// All the results of one pair. They count only together, since a pair is what can be run again.
-  void append(const std::vector<Result>& results);
+  /// All the results of one pair, with the files that have been loaded since the last call. They count only together,
+  /// since a pair is what can be run again. They replace any that the pair had.
+  void append(const std::vector<Result>& results, const std::function<LoadedFiles()>& newly_loaded);
   void remove();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void cut_to(std::int64_t size);
+  void cut_to(std::int64_t size, std::string_view identity);
   void write(std::string_view text);
 
   struct Close {
@@ -42,8 +55,8 @@ class Journal {
   };
 
   std::string path_;
-  std::string header_;
   std::unique_ptr<std::FILE, Close> file_;
+  bool is_placeholder_ = false;  // This process made the file, and has begun no run in it.
   std::mutex mutex_;
   Clock::time_point synced_ = Clock::now();
 };

@@ -1,5 +1,7 @@
 #include "reports/json.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -44,13 +46,59 @@ void add_evidence(OrderedJson& json, const OutputResult& output) {
   map["wrong"] = output.heat_map.wrong;
 }
 
+double finite_share(double share) { return share <= kInfiniteShare ? share : kInfiniteShare; }
+
+/// A share that is past its bound stays so.
+double three_digits(double number) {
+  if (number == 0 || number >= kInfiniteShare) return number;
+  const double nearest = std::strtod(fmt::format("{:.2e}", number).c_str(), nullptr);
+  return nearest > 1 || number <= 1 ? nearest : 1.01;
+}
+
+void add_severity(OrderedJson& json, const Severity& severity, double (*rounded)(double)) {
+  json["wrong"] = severity.wrong;
+  json["bound_used"] = rounded(finite_share(severity.bound_used));
+  if (severity.largest_error != 0) json["largest_error"] = rounded(severity.largest_error);
+  if (severity.not_finite != 0) json["not_finite"] = severity.not_finite;
+}
+
+void add_severities(OrderedJson& json, const OutputResult& output, double (*rounded)(double)) {
+  json["checked"] = output.checked;
+  add_severity(json, output.severity(), rounded);
+  for (const Severity& rerun : output.reruns) add_severity(json["reruns"].emplace_back(), rerun, rounded);
+}
+
+void add_arguments(OrderedJson& json, const Result& result) {
+  for (const InputLayout& input : result.inputs) {
+    OrderedJson& entry = json["inputs"].emplace_back();
+    entry["name"] = input.name;
+    entry["dtype"] = input.dtype;
+    entry["shape"] = input.shape;
+    if (!input.strides.empty()) entry["strides"] = input.strides;
+    if (input.offset != 0) entry["offset"] = input.offset;
+  }
+  for (const auto& [name, value] : result.attrs) json["attrs"][name] = value;
+}
+
+void add_verdict(OrderedJson& json, const Result& result) {
+  json["verdict"] = std::string(name_of(result.verdict));
+  if (result.forward_only) json["forward_only"] = true;
+  for (const Verdict verdict : result.verdicts) json["verdicts"].push_back(std::string(name_of(verdict)));
+}
+
+OrderedJson files_json(const LoadedFiles& files) {
+  OrderedJson json = OrderedJson::array();
+  for (const auto& [path, file] : files) {
+    json.push_back({{"path", path}, {"name", file.name}, {"fingerprint", file.fingerprint}});
+  }
+  return json;
+}
+
 OrderedJson output_json(const OutputResult& output, bool evidence) {
   OrderedJson json;
   json["name"] = output.name;
   json["elements"] = output.elements;
-  json["checked"] = output.checked;
-  json["wrong"] = output.wrong;
-  json["bound_used"] = output.bound_used <= kInfiniteShare ? output.bound_used : kInfiniteShare;
+  add_severities(json, output, [](double number) { return number; });
   if (output.undecidable != 0) json["undecidable"] = output.undecidable;
   if (output.screened != 0) json["screened"] = output.screened;
   if (output.weak) json["weak"] = true;
@@ -91,6 +139,7 @@ OrderedJson environment_json(const Environment& environment) {
     entry["device"] = backend.device;
     entry["libraries"] = backend.libraries;
     add_unless_empty(entry, "unavailable", backend.unavailable);
+    if (backend.named) entry["named"] = true;
   }
   return json;
 }
@@ -113,13 +162,6 @@ OrderedJson comparison_json(const Comparison& comparison) {
     if (change.result >= 0) entry["result"] = change.result;
   }
   return json;
-}
-
-/// Tenths for a share within its bound, and the next power of ten for one past it. That is enough to see a share grow,
-/// and it keeps most of a baseline's lines the same from run to run.
-double coarse_share(double share) {
-  if (share <= 1) return std::round(share * 10) / 10;
-  return share < kInfiniteShare ? std::pow(10, std::ceil(std::log10(share))) : kInfiniteShare;
 }
 
 std::string opening_results(OrderedJson& head) {
@@ -146,7 +188,7 @@ std::string result_json(const Result& result, bool evidence) {
   json["backend"] = result.backend;
   json["variant"] = result.variant;
   json["algorithm"] = result.algorithm;
-  json["verdict"] = std::string(name_of(result.verdict));
+  add_verdict(json, result);
   json["message"] = result.message;
   add_unless_empty(json, "cause", result.cause);
   json["allowed"] = result.allowed;
@@ -154,6 +196,7 @@ std::string result_json(const Result& result, bool evidence) {
   json["reproduce"] = result.reproduce;
   add_unless_empty(json, "source", result.source);
   json["seconds"] = std::round(result.seconds * 1e6) / 1e6;
+  add_arguments(json, result);
   json["outputs"] = OrderedJson::array();
   for (const OutputResult& output : result.outputs) json["outputs"].push_back(output_json(output, evidence));
   for (const Timing& timing : result.timings) json["timings"].push_back(timing_json(timing));
@@ -167,10 +210,13 @@ std::string result_json(const Result& result, bool evidence) {
   return text_of(json);
 }
 
-std::string report_json_head(const Report& report) {
+std::string loaded_json(const LoadedFiles& files) { return text_of(files_json(files)); }
+
+std::string report_json_head(const Report& report, bool with_loaded_files) {
   const Conclusion conclusion = conclusion_of(report);
   OrderedJson json;
   json["version"] = 1;
+  json["revision"] = report.revision;
   json["conclusion"] = {
       {"status", conclusion.status}, {"headline", conclusion.headline}, {"shortfall", conclusion.shortfall}};
   json["summary"] = OrderedJson::object();
@@ -183,11 +229,13 @@ std::string report_json_head(const Report& report) {
   json["started"] = report.started;
   json["seconds"] = report.seconds;
   json["selection"] = report.selection;
+  if (!report.unmatched.empty()) json["unmatched"] = report.unmatched;
   json["suite"] = report.suite;
   json["shard"] = {{"index", report.shard.index}, {"count", report.shard.count}};
   json["environment"] = environment_json(report.environment);
   json["histogram_edges"] = kHistogramEdges;
   if (report.comparison) json["comparison"] = comparison_json(*report.comparison);
+  if (with_loaded_files && !report.loaded.empty()) json["loaded"] = files_json(report.loaded);
   return opening_results(json);
 }
 
@@ -196,14 +244,18 @@ std::string baseline_result_json(const Result& result) {
   json["case"] = result.case_name;
   json["backend"] = result.backend;
   add_unless_empty(json, "variant", result.variant);
-  json["verdict"] = std::string(name_of(result.verdict));
+  add_verdict(json, result);
   json["case_hash"] = result.case_hash;
   if (!result.allowed.empty()) json["allowed"] = result.allowed;
   if (result.verdict != Verdict::pass) add_unless_empty(json, "cause", result.cause);
   for (const OutputResult& output : result.outputs) {
     OrderedJson& entry = json["outputs"].emplace_back();
     entry["name"] = output.name;
-    entry["bound_used"] = coarse_share(output.bound_used);
+    if (output.bound_used <= 1) {
+      entry["bound_used"] = std::round(output.bound_used * 10) / 10;  // Finer, and most lines would change each run.
+    } else {
+      add_severities(entry, output, three_digits);
+    }
   }
   return text_of(json);
 }
@@ -211,6 +263,7 @@ std::string baseline_result_json(const Result& result) {
 std::string baseline_json_head(const Report& report) {
   OrderedJson json;
   json["version"] = 1;
+  json["revision"] = report.revision;
   json["selection"] = report.selection;
   json["environment"] = environment_json(report.environment);
   return opening_results(json);

@@ -15,7 +15,11 @@ std::string valid_utf8(std::string_view text);
 std::string result_json(const Result& result, bool evidence = true);
 
 /// The start of a report's object: every member but the results, ending with the `[` that opens them.
-std::string report_json_head(const Report& report);
+/// The list of loaded files is long, and only `merge` reads it.
+std::string report_json_head(const Report& report, bool with_loaded_files);
+
+/// One line, which is a list.
+std::string loaded_json(const LoadedFiles& files);
 
 /// The same two for a baseline, which keeps only what a comparison needs.
 std::string baseline_result_json(const Result& result);

@@ -58,9 +58,13 @@ TestCase test_of(const Result& result, const Change* change) {
   return test;
 }
 
-/// What fails the run without being a result: passes that vanished, and work that did not run.
+/// What is no result: backward passes that a backend lacks, passes that vanished, and work that did not run.
 std::vector<TestCase> missing_work(const Report& report, const Conclusion& conclusion) {
   std::vector<TestCase> tests;
+  for (const Result& result : report.results) {
+    if (result.verdict != Verdict::pass || !result.forward_only) continue;
+    tests.push_back({result.backend, test_name(result) + ", backward", 0, "skipped", "", result.message});
+  }
   if (report.comparison) {
     for (const Change& change : report.comparison->changes) {
       if (change.result >= 0 || !is_regression(change.kind)) continue;

@@ -76,6 +76,7 @@ std::vector<std::string> environment_items(const Report& report) {
 void write_markdown(const Report& report, StagedFile& file) {
   const Conclusion conclusion = conclusion_of(report);
   file.write(fmt::format("## opdiff {}\n\n{}.\n", conclusion.headline, tally_of(conclusion)));
+  for (const std::string& name : conclusion.bystanders) file.write(bystander_line(code(name)) + '\n');
   if (report.comparison) {
     file.write(fmt::format("\nCompared with {}.\n", code(report.comparison->baseline)));
     if (report.comparison->left_out > 0) file.write(left_out_line(*report.comparison) + '\n');

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "reports/fingerprint.hpp"
 #include "reports/printable.hpp"
 #include "reports/read.hpp"
 
@@ -32,6 +33,26 @@ void merge_environment(Environment& merged, const Environment& shard, const std:
     BackendInfo& known = merged.backends.try_emplace(name, backend).first->second;
     if (known.libraries != backend.libraries) refuse(fmt::format("{} ran {} with different libraries", both, name));
     add_distinct(known.device, backend.device);
+    known.named = known.named || backend.named;
+  }
+}
+
+/// A scheduler sets some for each node. The others say where to look for code, and what was found is compared itself.
+bool may_differ(const std::string& variable) {
+  return variable == "CUDA_VISIBLE_DEVICES" || variable.ends_with("_NUM_THREADS") || variable.ends_with("PATH") ||
+         variable == "OPDIFF_PYTHON" || variable == "VIRTUAL_ENV" || variable == "PYTHONHOME";
+}
+
+void require_same_code(const Report& one, const Report& other, const std::string& both) {
+  if (one.revision != other.revision) refuse(both + " were written by different versions of opdiff");
+  if (one.revision == 0) return;
+  for (const auto& [name, value] : one.environment.variables) {
+    const auto same = other.environment.variables.find(name);
+    if (may_differ(name) || (same != other.environment.variables.end() && same->second == value)) continue;
+    refuse(fmt::format("{} ran with different values of {}", both, name));
+  }
+  if (const std::string changed = changed_file(one.loaded, other.loaded, true); !changed.empty()) {
+    refuse(fmt::format("{} did not run the same code: {} has changed", both, changed));
   }
 }
 
@@ -40,7 +61,10 @@ void add_shard(Report& merged, Report shard, const std::string& both) {
   if (shard.shard.count != merged.shard.count) {
     refuse(fmt::format("{} are from runs of {} and {} shards", both, merged.shard.count, shard.shard.count));
   }
+  require_same_code(merged, shard, both);
+  require_same_code(shard, merged, both);
   merge_environment(merged.environment, shard.environment, both);
+  merged.loaded.merge(shard.loaded);
   merged.started = std::min(merged.started, shard.started);
   merged.seconds += shard.seconds;
   merged.not_run += shard.not_run;
@@ -77,6 +101,11 @@ Report merge_reports(const std::vector<std::string>& paths) {
   check_all_present(seen, merged.shard.count);
   merged.shard = {};
   std::ranges::stable_sort(merged.results, {}, [](const Result& r) { return std::tie(r.case_name, r.backend); });
+  // Each shard has workers of its own to close.
+  const auto both_close = [](const Result& a, const Result& b) {
+    return a.case_name == kClosing && b.case_name == kClosing && a.backend == b.backend && a.verdict == b.verdict;
+  };
+  merged.results.erase(std::unique(merged.results.begin(), merged.results.end(), both_close), merged.results.end());
   return merged;
 }
 

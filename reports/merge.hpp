@@ -8,7 +8,7 @@
 
 namespace opdiff {
 
-/// Throws std::runtime_error if a shard is missing, repeated, unfinished, or of another suite or other libraries.
+/// Throws std::runtime_error if a shard is missing, repeated, unfinished, or of another suite or other code.
 Report merge_reports(const std::vector<std::string>& paths);
 
 }  // namespace opdiff

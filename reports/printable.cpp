@@ -46,6 +46,13 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string abridged(std::string text) {
+  constexpr std::size_t kEachEnd = 2048;
+  if (text.size() <= 2 * kEachEnd) return text;
+  return fmt::format("{} [{} bytes left out] {}", text.substr(0, kEachEnd), text.size() - 2 * kEachEnd,
+                     text.substr(text.size() - kEachEnd));
+}
+
 std::vector<std::string> printable_lines(std::string_view text) {
   std::vector<std::string> lines;
   while (!text.empty()) {

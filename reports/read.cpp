@@ -51,6 +51,12 @@ OutputResult output_from(const Json& json) {
   take(json, "undecidable", output.undecidable);
   take(json, "wrong", output.wrong);
   take(json, "bound_used", output.bound_used);
+  take(json, "largest_error", output.largest_error);
+  take(json, "not_finite", output.not_finite);
+  for (const Json& rerun : member(json, "reruns")) {
+    output.reruns.push_back({rerun.value("bound_used", 0.0), rerun.value("largest_error", 0.0),
+                             rerun.value("wrong", std::int64_t{0}), rerun.value("not_finite", std::int64_t{0})});
+  }
   take(json, "screened", output.screened);
   take(json, "weak", output.weak);
   take(json, "first_wrong", output.first_wrong);
@@ -85,6 +91,24 @@ Timing timing_from(const Json& json) {
   return timing;
 }
 
+void take_arguments(const Json& json, Result& result) {
+  for (const Json& entry : member(json, "inputs")) {
+    InputLayout& input = result.inputs.emplace_back();
+    take(entry, "name", input.name);
+    take(entry, "dtype", input.dtype);
+    take(entry, "shape", input.shape);
+    take(entry, "strides", input.strides);
+    take(entry, "offset", input.offset);
+  }
+  for (const auto& attr : member(json, "attrs").items()) result.attrs.emplace_back(attr.key(), attr.value());
+}
+
+LoadedFiles files_from(const Json& json) {
+  LoadedFiles files;
+  for (const Json& file : json) files[file.at("path")] = {file.at("name"), file.at("fingerprint")};
+  return files;
+}
+
 Result result_from(const Json& json) {
   Result result;
   json.at("case").get_to(result.case_name);
@@ -105,6 +129,9 @@ Result result_from(const Json& json) {
   take(json, "signal", result.signal);
   take(json, "log", result.log);
   take(json, "backtrace", result.backtrace);
+  take(json, "forward_only", result.forward_only);
+  for (const Json& verdict : member(json, "verdicts")) result.verdicts.push_back(verdict_from(verdict));
+  take_arguments(json, result);
   for (const Json& output : member(json, "outputs")) result.outputs.push_back(output_from(output));
   for (const Json& timing : member(json, "timings")) result.timings.push_back(timing_from(timing));
   spill_plots(result);
@@ -114,6 +141,9 @@ Result result_from(const Json& json) {
 void take_head(const Json& json, Report& report) {
   if (!member(json, "results").is_array()) throw std::runtime_error("it has no list of \"results\"");
   if (member(json, "version") != 1) throw std::runtime_error("its \"version\" is not 1");
+  report.revision = json.value("revision", 0);
+  report.loaded = files_from(member(json, "loaded"));
+  take(json, "unmatched", report.unmatched);
   take(json, "command", report.command);
   take(json, "started", report.started);
   take(json, "seconds", report.seconds);
@@ -134,6 +164,7 @@ void take_head(const Json& json, Report& report) {
     take(entry.value(), "device", backend.device);
     take(entry.value(), "libraries", backend.libraries);
     take(entry.value(), "unavailable", backend.unavailable);
+    take(entry.value(), "named", backend.named);
   }
 }
 
@@ -175,7 +206,9 @@ Report read_report(const std::string& path) {
 }
 
 Report read_current_report(const std::string& path) {
-  const std::filesystem::path file = file_of(path);
+  std::filesystem::path file = file_of(path);
+  if (file.filename() != "report.json" && std::filesystem::is_regular_file(file))
+    file = std::filesystem::canonical(file);
   if (file.filename() == "report.json" && std::filesystem::exists(file.parent_path() / kJournalName)) {
     throw std::runtime_error(printable(path) + " holds a run that has not finished; finish it with --resume");
   }
@@ -183,5 +216,7 @@ Report read_current_report(const std::string& path) {
 }
 
 Result parse_result(std::string_view json) { return result_from(Json::parse(json)); }
+
+LoadedFiles parse_loaded(std::string_view json) { return files_from(Json::parse(json)); }
 
 }  // namespace opdiff

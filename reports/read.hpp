@@ -16,5 +16,7 @@ Report read_current_report(const std::string& path);
 
 /// The inverse of `result_json`.
 Result parse_result(std::string_view json);
+/// The inverse of `loaded_json`.
+LoadedFiles parse_loaded(std::string_view json);
 
 }  // namespace opdiff

@@ -95,6 +95,11 @@ void Terminal::note(std::string_view line) {
   print(printable(line) + '\n');
 }
 
+void Terminal::block(std::string_view heading, std::string_view lines) {
+  const std::lock_guard lock(mutex_);
+  print(fmt::format("{}: {}\n", printable(heading), fmt::join(printable_lines(lines), "\n    ")));
+}
+
 void Terminal::result(const Result& result) {
   const bool finding = is_finding(result.verdict);
   if (!finding && !verbose_) return;
@@ -127,6 +132,7 @@ void Terminal::summary(const Report& report) {
   const bool ran =
       std::ranges::any_of(report.results, [](const Result& each) { return each.verdict != Verdict::skip; });
   std::string text = speed_table(report) + skip_lines(report, limit, ran && !verbose_);
+  for (const std::string& name : conclusion.bystanders) text += bystander_line(printable(name)) + '\n';
   if (report.comparison) text += comparison_lines(*report.comparison, conclusion, limit);
   text += fmt::format("{} in {:.1f} s\n", tally_of(conclusion), report.seconds);
   text += styled(conclusion.headline, conclusion.status == 0 ? kGreen : kRed) + '\n';

@@ -19,6 +19,8 @@ class Terminal {
   ~Terminal();
 
   void note(std::string_view line);
+  /// Text of several lines, such as a traceback. All but the first are indented.
+  void block(std::string_view heading, std::string_view lines);
   void result(const Result& result);
   /// One more (case, backend) pair has all its results.
   void pair_done();

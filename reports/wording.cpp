@@ -57,13 +57,23 @@ std::vector<std::string> finding_lines(const Result& result) {
 
 std::string tally_of(const Conclusion& conclusion) {
   std::string tally = fmt::format("{} pass", conclusion.count(Verdict::pass));
-  if (conclusion.weak_passes > 0)
-    tally += fmt::format(" ({} weak, with bounds too wide to prove much)", conclusion.weak_passes);
+  std::vector<std::string> caveats;
+  if (conclusion.forward_only_passes > 0) {
+    caveats.push_back(fmt::format("{} forward only, with no gradient checked", conclusion.forward_only_passes));
+  }
+  if (conclusion.weak_passes > 0) {
+    caveats.push_back(fmt::format("{} weak, with bounds too wide to prove much", conclusion.weak_passes));
+  }
+  if (!caveats.empty()) tally += fmt::format(" ({})", fmt::join(caveats, "; "));
   for (std::size_t verdict = 1; verdict < kVerdictNames.size(); ++verdict) {
     if (conclusion.verdicts[verdict] > 0)
       tally += fmt::format(", {} {}", conclusion.verdicts[verdict], kVerdictNames[verdict]);
   }
   return tally;
+}
+
+std::string bystander_line(std::string_view shown_name) {
+  return fmt::format("{} offers none of the selected ops.", shown_name);
 }
 
 std::string left_out_line(const Comparison& comparison) {

@@ -27,6 +27,8 @@ std::vector<std::string> finding_lines(const Result& result);
 /// As in "41 pass (2 weak), 1 drift".
 std::string tally_of(const Conclusion& conclusion);
 
+std::string bystander_line(std::string_view shown_name);
+
 /// Says how much of the baseline the comparison does not cover; empty if it covers all.
 std::string left_out_line(const Comparison& comparison);
 

@@ -1,8 +1,6 @@
 #include "reports/write.hpp"
 
-#include <filesystem>
 #include <list>
-#include <system_error>
 
 #include "reports/formats.hpp"
 #include "reports/json.hpp"
@@ -11,7 +9,7 @@ namespace opdiff {
 namespace {
 
 void write_json(const Report& report, StagedFile& file) {
-  file.write(report_json_head(report));
+  file.write(report_json_head(report, true));
   for (const Result& result : report.results) {
     file.write(&result == report.results.data() ? "\n" : ",\n");
     file.write(result_json(result));
@@ -30,32 +28,22 @@ constexpr std::array<Format, 4> kFormats{{{"/index.html", write_html},
                                           {"/summary.md", write_markdown},
                                           {"/report.json", write_json}}};
 
-void make_folder(const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) throw std::system_error(error, "cannot make the report folder " + folder);
-}
-
 }  // namespace
 
 void prepare_report_folder(const std::string& folder) {
-  make_folder(folder);
   for (const Format& format : kFormats) {
     const std::string path = folder + format.file_name;
-    if (std::filesystem::is_directory(path)) {
-      throw std::system_error(std::make_error_code(std::errc::is_a_directory), "cannot write " + path);
-    }
+    StagedFile probe(path);
+    if (&format != &kFormats.back() || is_stream(path)) continue;
+    probe.write("\n");
+    probe.finish();
   }
-  StagedFile probe(folder + kFormats.back().file_name);
-  probe.write("\n");
-  probe.finish();
 }
 
 void write_reports(const Report& report, const std::string& folder) {
-  make_folder(folder);
   std::list<StagedFile> files;
   for (const Format& format : kFormats) {
-    format.write(report, files.emplace_back(folder + format.file_name));
+    format.write(report, files.emplace_back(folder + format.file_name, StagedFile::IfTaken::overwrite));
     files.back().finish();
   }
   for (StagedFile& file : files) file.commit();

@@ -8,7 +8,9 @@
 
 namespace opdiff {
 
-/// Makes the folder and proves that it can be written, before a run spends hours. Throws std::system_error.
+// Whoever writes to a folder holds its Journal, which keeps others out.
+
+/// Proves that the folder can be written, before a run spends hours. Throws std::system_error.
 void prepare_report_folder(const std::string& folder);
 
 /// Replaces the four files, each atomically, and none unless all could be written. Throws std::system_error.

@@ -34,7 +34,8 @@ class Bench {
     Outcome timed = attempt(test, backend, result.variant, options_);
     if (timed.result.verdict != Verdict::pass) return take_failure(std::move(timed.result), result);
     result.timings.push_back(timing_of("forward", timed.forward_seconds, workload_of(test, false)));
-    if (test.backward) result.timings.push_back(timing_of("backward", timed.backward_seconds, workload_of(test, true)));
+    if (test.backward && !timed.result.forward_only)
+      result.timings.push_back(timing_of("backward", timed.backward_seconds, workload_of(test, true)));
     Allowances allowed = 0;
     for (const std::string& name : result.allowed) allowed |= allowance_named(name);
     for (Timing& timing : result.timings) set_limit(timing, backend, test.problem.dtype, allowed);

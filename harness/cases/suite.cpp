@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "harness/cases/case_file.hpp"
+#include "harness/cases/find_files.hpp"
 #include "harness/cases/sweep.hpp"
 #include "harness/system/system.hpp"
 #include "harness/system/text.hpp"
@@ -37,37 +38,10 @@ auto located(const std::function<std::string()>& place, Read read) {
   }
 }
 
-std::vector<fs::path> case_files_in(const fs::path& folder) {
-  std::vector<fs::path> files;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    // Editors and macOS leave hidden files beside the real ones.
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && !entry.is_directory() && lower_case(entry.path().extension().string()) == ".json") {
-      files.push_back(entry.path());
-    }
-  }
-  require(!files.empty(), "{}: this folder has no .json file", folder.string());
-  std::ranges::sort(files);
-  return files;
-}
-
-std::vector<std::string> case_files(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  std::set<fs::path> seen;
-  for (const fs::path path : paths) {
-    for (const fs::path& file : fs::is_directory(path) ? case_files_in(path) : std::vector{path}) {
-      std::error_code error;  // A file that is not there is reported when it is read.
-      const fs::path real = fs::canonical(file, error);
-      if (seen.insert(error ? file : real).second) files.push_back(file);
-    }
-  }
-  return files;
-}
-
-std::vector<std::shared_ptr<CaseOrigin>> read_origins(const Selection& selection) {
+std::vector<std::shared_ptr<CaseOrigin>> read_origins(const Selection& selection, std::vector<std::string>& notes) {
   std::vector<std::shared_ptr<CaseOrigin>> origins;
   SweepSize total;
-  for (const std::string& file : case_files(selection.paths)) {
+  for (const std::string& file : find_case_files(selection.paths, notes)) {
     for (WrittenCase& written : located([&] { return file; }, [&] { return split_cases(read_case_file(file)); })) {
       auto origin = std::make_shared<CaseOrigin>(CaseOrigin{file, std::move(written), selection.seed});
       Sweep sweep = located([&] { return origin->place(); }, [&] { return origin->parse(); });
@@ -82,17 +56,56 @@ std::vector<std::shared_ptr<CaseOrigin>> read_origins(const Selection& selection
   return origins;
 }
 
-bool is_selected(const Selection& selection, const Case& test, const std::string& written_name) {
-  const auto any_or_none = [](const std::vector<std::string>& wishes, const auto& holds) {
-    return wishes.empty() || std::ranges::any_of(wishes, holds);
+// Applies a selection, and keeps track of the flags that no case answers to.
+class Selector {
+ public:
+  explicit Selector(const Selection& selection) {
+    for (const std::string& filter : selection.filters) wishes_.push_back({kFilter, filter});
+    for (const std::string& tag : selection.tags) wishes_.push_back({kTag, tag});
+    for (const std::string& op : selection.ops) wishes_.push_back({kOp, op_named(op).name});
+  }
+
+  bool selects(const Case& test, const std::string& written_name) {
+    std::array<bool, kFlags.size()> asked{};
+    std::array<bool, kFlags.size()> met{};
+    for (Wish& wish : wishes_) {
+      wish.holds = holds(wish, test, written_name);
+      wish.matched |= wish.holds;
+      asked[wish.flag] = true;
+      met[wish.flag] |= wish.holds;
+    }
+    for (Wish& wish : wishes_) wish.selected |= wish.holds && asked == met;
+    return asked == met;
+  }
+
+  // An op's name cannot be misspelt, and one job may name the same ops for any suite.
+  void tell(Omissions& omissions) const {
+    for (const Wish& wish : wishes_) {
+      const std::string words = fmt::format("{} {}", kFlags[wish.flag], in_quotes(wish.value));
+      if (!wish.selected) omissions.notes.push_back(words + " selects no case.");
+      if (!wish.matched && wish.flag != kOp) omissions.unmatched.push_back(words);
+    }
+  }
+
+ private:
+  enum Flag { kFilter, kTag, kOp };
+  static constexpr std::array kFlags{"--filter", "--tag", "--op"};
+
+  struct Wish {
+    Flag flag;
+    std::string value;
+    bool holds = false;     // For the latest case.
+    bool matched = false;   // For any case.
+    bool selected = false;  // For any that the other flags let through too.
   };
-  const auto matches = [&](const std::string& filter) {
-    return matches_glob(filter, test.name) || matches_glob(filter, written_name);
-  };
-  return any_or_none(selection.filters, matches) &&
-         any_or_none(selection.tags, [&](const std::string& tag) { return std::ranges::count(test.tags, tag) > 0; }) &&
-         any_or_none(selection.ops, [&](const std::string& op) { return op == test.op->name; });
-}
+
+  static bool holds(const Wish& wish, const Case& test, const std::string& written_name) {
+    if (wish.flag == kFilter) return matches_glob(wish.value, test.name) || matches_glob(wish.value, written_name);
+    return wish.flag == kTag ? std::ranges::count(test.tags, wish.value) > 0 : wish.value == test.op->name;
+  }
+
+  std::vector<Wish> wishes_;
+};
 
 }  // namespace
 
@@ -100,11 +113,12 @@ const std::string& SuiteEntry::file() const { return origin->file; }
 Json SuiteEntry::json() const { return origin->expand(index); }
 std::unique_ptr<Case> SuiteEntry::build() const { return build_case(json(), origin->file, origin->seed); }
 
-Suite load_suite(const Selection& selection, std::set<std::string>* unselected) {
-  for (const std::string& op : selection.ops) op_named(op);
+Suite load_suite(const Selection& selection, Omissions* omissions) {
+  Selector selector(selection);
   Suite suite;
   std::unordered_map<std::string, const CaseOrigin*> names;
-  const auto origins = read_origins(selection);
+  std::vector<std::string> unheard;
+  const auto origins = read_origins(selection, omissions != nullptr ? omissions->notes : unheard);
   for (const auto& origin : origins) {
     for (std::int64_t index = 0; index < origin->count; ++index) {
       std::string name = origin->name;
@@ -116,13 +130,15 @@ Suite load_suite(const Selection& selection, std::set<std::string>* unselected) 
         if (!is_new) throw Invalid("the name is repeated; its first use is at " + first->second->place());
         return build_case(json, origin->file, origin->seed);
       });
-      if (is_selected(selection, *test, origin->name)) {
-        suite.push_back({name, test->op, test->work(), !test->recorded.empty(), origin, index, test->hash()});
-      } else if (unselected != nullptr) {
-        unselected->insert(name);
+      if (selector.selects(*test, origin->name)) {
+        suite.push_back(
+            {name, test->op, test->work(), !test->recorded.empty(), origin, index, test->hash(), test->timeout});
+      } else if (omissions != nullptr) {
+        omissions->unselected.insert(name);
       }
     }
   }
+  if (omissions != nullptr) selector.tell(*omissions);
   return suite;
 }
 

@@ -26,6 +26,7 @@ struct SuiteEntry {
   std::shared_ptr<const CaseOrigin> origin;
   std::int64_t index;  ///< Within its sweep.
   std::string hash;    ///< As Case::hash.
+  std::optional<double> timeout;
 
   const std::string& file() const;
   /// As it would be written alone.
@@ -35,9 +36,15 @@ struct SuiteEntry {
 
 using Suite = std::vector<SuiteEntry>;
 
+/// What a suite leaves out.
+struct Omissions {
+  std::set<std::string> unselected;    ///< The names of cases.
+  std::vector<std::string> unmatched;  ///< The filters and tags that no case has, as in `--tag "quick"`.
+  std::vector<std::string> notes;      ///< Sentences on hidden folders, and on flags that add no case.
+};
+
 /// Throws Invalid, naming the file and the line or case, for a fault in any case, selected or not.
-/// `unselected` gets the names of the cases that the selection leaves out.
-Suite load_suite(const Selection& selection, std::set<std::string>* unselected = nullptr);
+Suite load_suite(const Selection& selection, Omissions* omissions = nullptr);
 
 /// Only * and ? are special.
 bool matches_glob(std::string_view pattern, std::string_view text);

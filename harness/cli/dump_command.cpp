@@ -76,7 +76,8 @@ void record_case(Case& test, Backend& backend, const fs::path& folder) {
   require(test.bytes() <= kMostBytes, "case {} is too large to record: the limit is {}", in_quotes(test.name),
           bytes_text(kMostBytes));
   const Result result = attempt(test, backend, "", {.explain = false}).result;
-  if (result.verdict != Verdict::pass && result.verdict != Verdict::drift) {
+  if (result.forward_only ||
+      (result.verdict != Verdict::pass && result.verdict != Verdict::drift && result.cause != kBoundTooWide)) {
     return fmt::print("{}\n", printable(fmt::format("{} is not recorded: {}", test.name, result.message)));
   }
   for (const Output& output : test.problem.outputs) {
@@ -125,7 +126,7 @@ Action declare_dump(Flags& flags) {
   flags.add({"--backend", "NAME", "Also saves what this backend computes."}, arguments->backend);
   return [arguments](const std::vector<std::string>&) {
     load_user_ops(arguments->selection.op_files);
-    return dump_suite(load_suite(or_smoke_suite(arguments->selection)), arguments->out, arguments->backend);
+    return dump_suite(load_and_tell(arguments->selection), arguments->out, arguments->backend);
   };
 }
 

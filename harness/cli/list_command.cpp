@@ -99,7 +99,7 @@ std::vector<Row> backend_rows(std::vector<std::string> names) {
 
 std::vector<Row> case_rows(const Selection& selection, bool detailed) {
   std::vector<Row> rows;
-  for (const SuiteEntry& entry : load_suite(or_smoke_suite(selection))) {
+  for (const SuiteEntry& entry : load_and_tell(selection)) {
     rows.push_back({entry.name});
     if (!detailed) continue;
     const auto test = entry.build();
@@ -155,6 +155,7 @@ Action declare_list(Flags& flags) {
     if (what == "cases") print_rows(case_rows(selection, json), json);
     if (what == "dtypes") print_rows(dtype_rows(), json);
     if (what == "allowances") print_rows(allowance_rows(), json);
+    finish_output();
     return kSuccess;
   };
 }

@@ -1,6 +1,9 @@
+#include <fcntl.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <cfenv>
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
@@ -42,6 +45,19 @@ void add_number(CLI::App& app, const Flags::About& about, Target& target, bool z
     target = number;
   };
   described(app.add_option_function<std::string>(about.name, read, about.help), about);
+}
+
+// Whatever started this program may have left it in a state that would change its work.
+void shed_inheritance() {
+  // A closed standard descriptor would go to the next socket. One that is read-only fails each write, as it should.
+  for (int number = 0; number <= STDERR_FILENO; ++number) {
+    if (fcntl(number, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+  std::signal(SIGCHLD, SIG_DFL);  // While it is ignored, a worker leaves no exit status.
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::fesetenv(FE_DFL_ENV);  // A preloaded library may flush subnormals.
 }
 
 int run_command(const std::vector<std::string>& words) {
@@ -112,6 +128,7 @@ void Flags::add_switch(const std::string& name, const std::string& help, bool& v
 }  // namespace opdiff
 
 int main(int argc, char** argv) {
+  opdiff::shed_inheritance();
   std::signal(SIGPIPE, SIG_IGN);  // A reader that stops early, such as `head`, must not cost the report.
   // Idle threads that spin, a worker's or the screen's, would take the cores from the reference.
   setenv("OMP_WAIT_POLICY", "passive", 0);

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "harness/cli/command.hpp"
+#include "harness/cli/shared_flags.hpp"
 #include "harness/runner/run.hpp"
 #include "harness/system/system.hpp"
 #include "harness/system/text.hpp"
@@ -15,6 +15,7 @@ int print_path(const std::string& what) {
                                                    {"include", "lib/opdiff/include"}};
   if (!folders.contains(what)) throw Invalid(unknown_name("path", what, {"cases", "cmake", "examples", "include"}));
   fmt::print("{}/{}\n", installation_prefix(), folders.at(what));
+  finish_output();
   return kSuccess;
 }
 

@@ -1,13 +1,15 @@
 // The commands that work on finished reports: diff, merge and accept.
-#include <unistd.h>
+#include <filesystem>
 
 #include "harness/cli/shared_flags.hpp"
 #include "harness/runner/shell.hpp"
 #include "reports/baseline.hpp"
 #include "reports/comparison.hpp"
 #include "reports/conclusion.hpp"
+#include "reports/journal.hpp"
 #include "reports/merge.hpp"
 #include "reports/read.hpp"
+#include "reports/staged_file.hpp"
 #include "reports/terminal.hpp"
 #include "reports/write.hpp"
 
@@ -27,6 +29,8 @@ int conclude(Report report, const ReportArguments& arguments) {
   if (!arguments.baseline.empty()) {
     report.comparison = compare_reports(read_baseline(arguments.baseline), arguments.baseline, report);
   }
+  std::optional<Journal> claim;
+  if (!arguments.report.empty()) claim.emplace(arguments.report);
   Terminal terminal(0, arguments.verbose);
   const std::vector<const Change*> changes = changes_by_result(report);
   for (std::size_t i = 0; i < changes.size(); ++i) {
@@ -61,14 +65,17 @@ Action declare_merge(Flags& flags) {
 int accept_report(const ReportArguments& arguments) {
   Report report = read_current_report(arguments.current);
   require(!report.suite.empty(), "{} is not the report of a run", arguments.current);
-  if (access(arguments.baseline.c_str(), F_OK) == 0) {
+  std::optional<Comparison> comparison;
+  std::error_code absent;
+  if (!is_stream(arguments.baseline) && std::filesystem::file_size(arguments.baseline, absent) > 0 && !absent) {
     // Reading it first also keeps a slip of the arguments from overwriting some other file.
     const Report old = read_report(arguments.baseline);
     require(old.suite.empty(), "{} is a run's report, and is not overwritten; name a baseline file",
             arguments.baseline);
-    report.comparison = compare_reports(old, arguments.baseline, report);
+    comparison = compare_reports(old, arguments.baseline, report);
   }
   write_baseline(report, arguments.baseline);
+  report.comparison = std::move(comparison);
   Terminal(0, arguments.verbose).accepted(report, arguments.baseline);
   return 0;
 }

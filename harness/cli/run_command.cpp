@@ -21,7 +21,7 @@ struct RunArguments {
     options.check.screening = read_screening(screen);
     options.shard = read_shard(shard);
     options.command = command_line;
-    load_user_ops(options.selection.op_files, options.check.timeout);
+    options.load_ops = [this] { load_user_ops(options.selection.op_files, options.check.timeout); };
     return options;
   }
 };
@@ -35,7 +35,7 @@ std::shared_ptr<RunArguments> add_common_flags(Flags& flags) {
             options.backends);
   flags.add({"--variant", "NAME", "Only this variant of each case."}, options.check.variant);
   flags.add({"--allow", "SHORTCUT", "Grants a numeric shortcut, such as tf32. May be repeated."}, arguments->allow);
-  flags.add_switch("--strict", "Asks backends to turn off the shortcuts that they take by default.", options.strict);
+  flags.add_switch("--strict", "Grants no shortcut that a backend declares, and asks it to take none.", options.strict);
   flags.add_switch("--full", "Checks every element, however long that takes.", options.check.full);
   flags.add(kScreenFlag, arguments->screen);
   flags.add({"--repeat", "N", "Runs each case N times; verdicts that differ are `flaky`."}, options.check.repeat);

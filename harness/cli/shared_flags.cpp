@@ -1,8 +1,11 @@
 #include "harness/cli/shared_flags.hpp"
 
+#include <iostream>
 #include <sstream>
 
 #include "harness/system/text.hpp"
+#include "reports/printable.hpp"
+#include "reports/staged_file.hpp"
 
 namespace opdiff {
 
@@ -18,6 +21,18 @@ void add_selection_flags(Flags& flags, Selection& selection) {
 Selection or_smoke_suite(Selection selection) {
   if (selection.paths.empty()) selection.paths.push_back(shipped_suite("smoke"));
   return selection;
+}
+
+Suite load_and_tell(const Selection& selection) {
+  Omissions omissions;
+  Suite suite = load_suite(or_smoke_suite(selection), &omissions);
+  for (const std::string& note : omissions.notes) std::cerr << printable(note) << '\n';
+  return suite;
+}
+
+void finish_output() {
+  // A reader that has stopped early, as `head` does, has all that it wants.
+  check_write((std::fflush(stdout) == 0 && std::ferror(stdout) == 0) || errno == EPIPE, "the standard output");
 }
 
 Screening read_screening(const std::string& word) {

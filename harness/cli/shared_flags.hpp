@@ -19,6 +19,11 @@ inline const Flags::About kOpsFlag{"--ops", "FILE", "A .py or .so file that defi
 
 /// With no path, the shipped smoke suite.
 Selection or_smoke_suite(Selection selection);
+/// Loads that, and says on standard error what it leaves out.
+Suite load_and_tell(const Selection& selection);
+
+/// For a command whose output is its result. Throws std::system_error if that was not all written.
+void finish_output();
 
 inline const Flags::About kScreenFlag{"--screen", "auto|always|never",
                                       "When vector code passes the elements that are surely right."};

@@ -1,8 +1,10 @@
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
 #include <mutex>
 
 #include "harness/device/device.hpp"
@@ -15,13 +17,25 @@ namespace {
 
 class HostDevice : public Device {
  public:
+  ~HostDevice() override { keep_retired(0); }
+
   std::int64_t page_size() const override { return page_size_; }
 
   char* reserve(std::int64_t bytes) override {
     void* start = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return start == MAP_FAILED ? nullptr : static_cast<char*>(start);
+    if (start != MAP_FAILED) return static_cast<char*>(start);
+    if (retired_.empty()) return nullptr;
+    keep_retired(0);
+    return reserve(bytes);
   }
-  void unreserve(char* start, std::int64_t bytes) noexcept override { munmap(start, bytes); }
+
+  // The addresses stay taken for a while, so that a late write faults, and does not land in another case's buffer.
+  void unreserve(char* start, std::int64_t bytes) noexcept override {
+    static_cast<void>(mmap(start, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0));
+    retired_.emplace_back(start, bytes);
+    retired_bytes_ += bytes;
+    keep_retired(most_retired_bytes_);
+  }
 
   bool map(char* start, std::int64_t bytes) override {
     if (bytes >= 4 << 20) madvise(start, bytes, MADV_HUGEPAGE);  // Page faults would be most of a large case's time.
@@ -63,7 +77,23 @@ class HostDevice : public Device {
   }
 
  private:
+  /// Enough for a thousand small cases. None under `ulimit -v`, where a backend may need the addresses.
+  static std::int64_t spare_addresses() {
+    rlimit limit{};
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY ? std::int64_t{8} << 30 : 0;
+  }
+
+  void keep_retired(std::int64_t bytes) noexcept {
+    for (; retired_bytes_ > bytes; retired_.pop_front()) {
+      munmap(retired_.front().first, retired_.front().second);
+      retired_bytes_ -= retired_.front().second;
+    }
+  }
+
   std::int64_t page_size_ = sysconf(_SC_PAGESIZE);
+  std::int64_t most_retired_bytes_ = spare_addresses();
+  std::int64_t retired_bytes_ = 0;
+  std::deque<std::pair<char*, std::int64_t>> retired_;
 };
 
 }  // namespace

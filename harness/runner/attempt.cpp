@@ -2,7 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include <filesystem>
+
 #include "harness/cases/features.hpp"
+#include "harness/runner/arguments.hpp"
 #include "harness/runner/gpus.hpp"
 #include "harness/runner/postmortem.hpp"
 #include "harness/system/stopwatch.hpp"
@@ -23,6 +26,9 @@ double time_limit(const Case& test, const CheckOptions& options) {
   return options.timed_for > 0 ? kRunsOfASlowCase * once + 2 * options.timed_for : once;
 }
 
+// A backend may have changed its worker's folder.
+std::string path_for_worker(const std::string& path) { return std::filesystem::absolute(path); }
+
 RunRequest request_for(const Case& test, const BackendSpec& backend, const std::string& variant, Allowances allowed) {
   const Problem& problem = test.problem;
   RunRequest request{test.op->name, problem.dtype, variant, allowed, test.backward, test.must_be_rejected()};
@@ -30,13 +36,14 @@ RunRequest request_for(const Case& test, const BackendSpec& backend, const std::
     request.operands.push_back(operand);
     // The runner's table of what the worker can make itself.
     if (operand.fill || !operand.file.empty()) request.operands.back().table.reset();
+    if (!operand.file.empty()) request.operands.back().file = path_for_worker(operand.file);
   }
   request.attrs = problem.attrs;
   request.features = fmt::format("{}", fmt::join(features_of(test), " "));
   for (const Output& output : problem.outputs) {
     request.outputs.push_back({output.name, output.dtype, output.shape, output.kind == Output::Kind::gradient});
     if (backend.is_recorded() && test.recorded.contains(output.name)) {
-      request.attrs[std::string(kRecordedPrefix) + output.name] = test.recorded.at(output.name);
+      request.attrs[std::string(kRecordedPrefix) + output.name] = path_for_worker(test.recorded.at(output.name));
       if (output.dtype == DType::bf16) request.attrs[std::string(kWidenedPrefix) + output.name] = true;
     }
   }
@@ -57,6 +64,7 @@ void take_reply(const Case& test, const RunReply& reply, Result& result) {
   result.message = reply.message;
   result.cause = reply.cause;
   result.algorithm = reply.algorithm;
+  result.forward_only = !reply.no_backward.empty();
   if (reply.verdict == Verdict::accepted) {
     result.message = "the backend accepted arguments that it must reject: " + test.rejection;
     result.cause = "accepted invalid arguments";
@@ -96,7 +104,7 @@ void run_and_judge(Case& test, Backend& backend, const CheckOptions& options, Ou
   outcome.forward_seconds = reply.forward_seconds;
   outcome.backward_seconds = reply.backward_seconds;
   outcome.variants = reply.variants;
-  const Allowances allowed = (granted | reply.declared) & test.problem.allowances();
+  const Allowances allowed = (granted | (backend.spec().strict ? 0 : reply.declared)) & test.problem.allowances();
   result.allowed = allowance_names(allowed);
   take_reply(test, reply, result);
   if (!reply.readable.empty() && reply.misshapen_output.empty()) {
@@ -105,6 +113,10 @@ void run_and_judge(Case& test, Backend& backend, const CheckOptions& options, Ou
         options.screening};
     take_judgement(judge(test.problem, reply.readable, backend, judging), outcome);
     if (!test.bound_note.empty()) result.message += (result.message.empty() ? "" : "; ") + test.bound_note;
+  }
+  if (result.forward_only && result.verdict == Verdict::pass) {
+    result.message = fmt::format("only the forward pass was checked: {}{}{}", reply.no_backward,
+                                 result.message.empty() ? "" : "; ", result.message);
   }
   std::string log = backend.worker().take_log();
   if (is_finding(result.verdict)) result.log = std::move(log);
@@ -117,6 +129,7 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
       {test.name, test.op->name, std::string(name_of(test.problem.dtype)), "", backend.spec().name, variant}};
   Result& result = outcome.result;
   result.source = test.source;
+  describe_arguments(test, result);
   for (const Output& output : test.problem.outputs)
     result.outputs.push_back({output.name, element_count(output.shape)});
 
@@ -128,7 +141,7 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
   }
   if (!backend.offers(test.op->name)) {
     result.message = "the backend does not offer " + test.op->name;
-    result.cause = "the backend does not offer the op";
+    result.cause = kOpNotOffered;
     return outcome;
   }
   result.message = result.cause = feature_mismatch(test, backend);
@@ -142,7 +155,7 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
     if (result.verdict == Verdict::crash || result.verdict == Verdict::memory) backend.discard_worker();
     if (turn) backend.release_memory();
   } catch (const WorkerLost& loss) {
-    describe_loss(loss, backend.worker(), time_limit(test, options), options.explain, result);
+    describe_loss(loss, backend.worker(), options.explain, result);
     backend.discard_worker();
   } catch (const std::exception& error) {
     result.verdict = Verdict::error;
@@ -152,6 +165,8 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
     backend.discard_worker();
   }
   result.seconds = stopwatch.seconds();
+  if (is_finding(result.verdict)) outcome.earlier = backend.history();
+  if (outcome.variants.empty()) backend.history().push_back({test.name, variant});
   return outcome;
 }
 

@@ -16,7 +16,8 @@ struct CheckOptions {
   bool explain = true;  ///< Diagnose drift, find `needs`, and name the frames of a backtrace.
   bool confirm = true;  ///< Run a failure again in a fresh worker.
   Screening screening = Screening::automatic;
-  double timed_for = 0;  ///< If not 0, the passes are repeated for about this many seconds, and timed.
+  double timed_for = 0;            ///< If not 0, the passes are repeated for about this many seconds, and timed.
+  std::int64_t confirmations = 1;  ///< How often a failure must come again to be no `flaky`.
 };
 
 struct Outcome {
@@ -26,6 +27,7 @@ struct Outcome {
   std::vector<std::string> variants;  ///< If there are any, nothing ran: the backend offers these instead.
   std::vector<double> forward_seconds;
   std::vector<double> backward_seconds;
+  History earlier;  ///< For a finding that may depend on them, the runs that its worker had had.
 };
 
 /// After a finding that may have damaged the worker, that is discarded.

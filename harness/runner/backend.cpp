@@ -1,17 +1,15 @@
 #include "harness/runner/backend.hpp"
 
-#include <csignal>
-
 #include "harness/numerics/bulk.hpp"
+#include "harness/runner/patience.hpp"
 #include "harness/runner/postmortem.hpp"
-#include "harness/system/interrupt.hpp"
+#include "reports/printable.hpp"
 
 namespace opdiff {
 namespace {
 
-// A framework's first import, or a driver's compilation of a plug-in's PTX, can take minutes.
-constexpr double kStartSeconds = 600;
-constexpr double kErrandSeconds = 120;
+constexpr double kCopyRateSeconds = 120;
+constexpr double kCloseSeconds = 30;
 
 thread_local std::vector<Backend*> backends_of_thread;
 
@@ -21,7 +19,36 @@ Backend::Backend(BackendSpec spec) : spec_(std::move(spec)) { backends_of_thread
 
 Backend::~Backend() {
   std::erase(backends_of_thread, this);
-  if (worker_ && interrupting_signal() == 0) worker_->finish();
+  try {
+    if (worker_) worker_->finish(kLeastPatience);
+  } catch (...) {  // Whoever cares how it ends has retired it.
+    discard_worker();
+  }
+}
+
+void Backend::retire_worker() {
+  if (!worker_ || hangs_in_close_) return discard_worker();
+  const double seconds = std::max(spec_.timeout.value_or(kCloseSeconds), kLeastPatience);
+  bool in_close = false;
+  try {
+    worker_->ask(serialize(IdleRequest()), seconds);
+    in_close = true;
+    worker_->finish(seconds);
+  } catch (const WorkerLost& loss) {
+    describe_loss(loss, *worker_, true, bad_ending_.emplace(BadEnding{{}, in_close, history_}).result);
+    hangs_in_close_ = loss.timed_out;
+  }
+  discard_worker();
+}
+
+bool Backend::retire_used_workers() {
+  bool any = false;
+  for (Backend* backend : backends_of_thread) {
+    if (!backend->worker_ || backend->history_.size() <= (backend == this ? 1 : 0)) continue;
+    backend->retire_worker();
+    any = true;
+  }
+  return any;
 }
 
 const Hello& Backend::open() {
@@ -45,8 +72,7 @@ std::vector<Backend*> Backend::vacate_gpus() {
   std::vector<Backend*> ended;
   for (Backend* backend : backends_of_thread) {
     if (!backend->worker_ || !backend->hello_.on_gpu) continue;
-    backend->worker_->finish();
-    backend->discard_worker();
+    backend->retire_worker();
     ended.push_back(backend);
   }
   return ended;
@@ -55,15 +81,19 @@ std::vector<Backend*> Backend::vacate_gpus() {
 void Backend::start_worker() {
   hello_ = {};
   loss_.reset();
+  history_.clear();
   auto worker = std::make_unique<WorkerProcess>(
       std::vector<std::string>{spec_.library, spec_.option, spec_.strict ? "strict" : "default"}, spec_.variables);
   try {
-    hello_ = parse_hello(worker->receive(kStartSeconds));
+    hello_ = parse_hello(worker->greeting(spec_.name, spec_.timeout));
   } catch (const WorkerLost& loss) {
     Result ending;
-    describe_loss(loss, *worker, kStartSeconds, false, ending);
-    hello_.unavailable = "while it was loaded, " + ending.message + (ending.log.empty() ? "" : ": " + ending.log);
+    describe_loss(loss, *worker, false, ending);
+    hello_.unavailable = "while it was loaded, " + ending.message + (ending.log.empty() ? "" : ":\n" + ending.log);
   }
+  hello_.unavailable = abridged(std::move(hello_.unavailable));
+  hello_.device = abridged(std::move(hello_.device));
+  for (auto& [library, version] : hello_.libraries) version = abridged(std::move(version));
   if (hello_.unavailable.empty()) {
     worker->take_log();
     worker_ = std::move(worker);
@@ -79,10 +109,15 @@ bool Backend::opts_in(const std::string& feature) const {
 }
 
 RunReply Backend::run(RunRequest request, double seconds) {
+  errand_seconds_ = std::max(seconds, kLeastPatience);
   places_ = places_in_window(request.outputs);
   const std::string bytes = worker_->ask(serialize(Request(std::move(request))), seconds);
   try {
-    return parse_reply(bytes);
+    RunReply reply = parse_reply(bytes);
+    for (std::string* text : {&reply.message, &reply.cause, &reply.algorithm, &reply.no_backward}) {
+      *text = abridged(std::move(*text));
+    }
+    return reply;
   } catch (const std::exception&) {
     return {Verdict::crash, "the worker's answer was garbled, as by a damaged heap", "a garbled answer"};
   }
@@ -96,7 +131,7 @@ const char* Backend::in_window(const Output& output) const {
 void Backend::fetch(const Output& output, const Tile& tile, bool listed, double* values) {
   if (loss_) throw WorkerLost(*loss_);
   try {
-    worker_->ask(serialize(FetchRequest{output.name, tile, listed}), kErrandSeconds);
+    worker_->ask(serialize(FetchRequest{output.name, tile, listed}), errand_seconds_);
   } catch (const WorkerLost& loss) {
     loss_ = loss;
     throw;
@@ -147,10 +182,10 @@ void Backend::read_tile(const Output& output, const Tile& tile, double* values) 
 Rate Backend::copy_rate() {
   Rate rate;
   try {
-    rate = parse_rate(worker_->ask(serialize(CopyRateRequest()), kErrandSeconds));
+    rate = parse_rate(worker_->ask(serialize(CopyRateRequest()), kCopyRateSeconds));
   } catch (const WorkerLost& loss) {
     Result ending;
-    describe_loss(loss, *worker_, kErrandSeconds, false, ending);
+    describe_loss(loss, *worker_, false, ending);
     rate.failure = ending.message;
   }
   if (!rate.failure.empty()) discard_worker();  // Its device may have faulted.
@@ -158,7 +193,7 @@ Rate Backend::copy_rate() {
 }
 
 void Backend::release_memory() {
-  if (worker_) worker_->ask(serialize(ReleaseRequest()), kErrandSeconds);
+  if (worker_) worker_->ask(serialize(ReleaseRequest()), errand_seconds_);
 }
 
 }  // namespace opdiff

@@ -11,6 +11,20 @@
 
 namespace opdiff {
 
+/// The runs that one worker has had, in order.
+struct PastRun {
+  std::string case_name;
+  std::string variant;
+};
+using History = std::vector<PastRun>;
+
+/// A worker that died or hung after its last answer.
+struct BadEnding {
+  Result result;  ///< With only what describe_loss sets.
+  bool in_close = false;
+  History history;
+};
+
 /// It belongs to one thread, and must not outlive it. Only `read` and `read_tile` may be called from others.
 class Backend : public OutputReader {
  public:
@@ -27,8 +41,16 @@ class Backend : public OutputReader {
   bool takes_turns() const { return takes_turns_; }
   bool offers(const std::string& op) const;
   bool opts_in(const std::string& feature) const;
-  /// So that the next case gets a fresh worker.
+  /// Kills it, so that the next case gets a fresh worker.
   void discard_worker() { worker_.reset(); }
+  /// The same for a worker that is sound, which gets to close. A failure in that waits for `take_bad_ending`.
+  void retire_worker();
+  /// Retires this thread's workers that may hold memory from before this one's last run. Returns whether there were
+  /// any.
+  bool retire_used_workers();
+  std::optional<BadEnding> take_bad_ending() { return std::exchange(bad_ending_, std::nullopt); }
+  /// That of the present worker, or else of the last.
+  History& history() { return history_; }
 
   // These need a successful `open`, and throw WorkerLost.
   WorkerProcess& worker() { return *worker_; }
@@ -54,6 +76,10 @@ class Backend : public OutputReader {
   std::unique_ptr<WorkerProcess> worker_;
   std::map<std::string, std::int64_t> places_;
   std::mutex mutex_;
+  History history_;
+  std::optional<BadEnding> bad_ending_;
+  bool hangs_in_close_ = false;
+  double errand_seconds_ = 0;
   std::optional<WorkerLost> loss_;  // So that every reading thread reports the same one.
 };
 

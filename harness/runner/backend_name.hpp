@@ -1,6 +1,7 @@
 // From a name on the command line to what a worker must load.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@ struct BackendSpec {
   bool strict = false;
   std::vector<std::string> variables;  ///< For its worker's environment, each NAME=VALUE.
   std::string gpu;                     ///< The GPU that its workers are held to, if any.
+  std::optional<double> timeout;       ///< From --timeout, which bears on starting and closing too.
 
   bool is_recorded() const { return library == "recorded"; }
 };

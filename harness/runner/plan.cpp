@@ -1,11 +1,11 @@
 #include "harness/runner/plan.hpp"
 
 #include <charconv>
-#include <fstream>
 #include <queue>
 
 #include "harness/runner/shell.hpp"
 #include "harness/system/text.hpp"
+#include "reports/fingerprint.hpp"
 
 namespace opdiff {
 namespace {
@@ -18,17 +18,6 @@ std::string digest(const std::multiset<std::string>& facts) {
   std::uint64_t state = 0;
   for (const std::string& fact : facts) state = stream_key(state, fact);
   return fmt::format("{:016x}", state);
-}
-
-/// 0 for a path that is no file.
-std::size_t content_hash(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string block(1 << 16, '\0');
-  std::size_t hash = 0;
-  while (file.read(block.data(), std::ssize(block)).gcount() > 0) {
-    hash = hash * 31 + std::hash<std::string_view>()(std::string_view(block.data(), file.gcount()));
-  }
-  return hash;
 }
 
 bool read_whole_number(std::string_view text, int& number) {
@@ -85,7 +74,15 @@ std::string suite_hash(const Suite& suite, const Roster& roster, const RunOption
                                                check.timeout.value_or(0), options.strict, check.variant)};
   if (options.then) facts.insert(options.verb);
   if (check.screening != Screening::automatic) facts.insert("screen " + name_of(check.screening));
-  for (const SuiteEntry& entry : suite) facts.insert(fmt::format("case {} {}", entry.hash, entry.name));
+  for (const SuiteEntry& entry : suite) {
+    facts.insert(fmt::format("case {} {}", entry.hash, entry.name));
+    if (entry.timeout) facts.insert(fmt::format("timeout {} {}", *entry.timeout, entry.name));
+    if (!entry.has_recording) continue;
+    const auto test = entry.build();
+    for (const auto& [output, path] : test->recorded) {
+      facts.insert(fmt::format("recording {} {} {}", entry.name, output, fingerprint_of(path)));
+    }
+  }
   for (const auto& [name, backend] : roster.info) {
     if (!roster.by_default || backend.unavailable.empty()) facts.insert("backend " + name);
   }
@@ -103,9 +100,7 @@ std::string run_identity(const Report& report, const Roster& roster) {
   for (const auto& backend : roster.backends) {
     const BackendSpec& spec = backend->spec();
     const BackendInfo& info = environment.backends.at(spec.name);
-    // The name is a script's path where the library is only its interpreter.
-    facts.insert(fmt::format("backend {} {} {} {}", spec.name, info.device, content_hash(spec.library),
-                             content_hash(spec.name)));
+    facts.insert(fmt::format("backend {} {}", spec.name, info.device));
     for (const auto& [library, version] : info.libraries)
       facts.insert(fmt::format("library {} {} {}", spec.name, library, version));
   }

@@ -17,7 +17,7 @@ std::string selection_text(const Selection& selection);
 /// Of the whole suite's cases, the backends' names, and the options that change a verdict.
 std::string suite_hash(const Suite& suite, const Roster& roster, const RunOptions& options);
 
-/// Of the report's suite, shard and environment, and the code of the backends: a journal serves only where all agree.
+/// Of the report's suite, shard and environment. A journal serves only where these agree, and the files that it loaded.
 std::string run_identity(const Report& report, const Roster& roster);
 
 }  // namespace opdiff

@@ -44,7 +44,8 @@ std::string backtrace_text(const CrashNote& note) {
     const std::string file = module.substr(module.rfind('/') + 1);
     std::string name = demangled(text_in(frame.symbol));
     if (name.empty() && !module.empty()) name = name_by_addr2line(module, frame.offset);
-    if (name.starts_with("opdiff::Execution::")) break;  // The rest is the worker's own loop.
+    // The rest is the worker's own loop, or the interpreter, whose frames are in the log.
+    if (name.starts_with("opdiff::Execution::") || name.starts_with("_PyEval_")) break;
     text += fmt::format("{} ({}+{:#x})\n", name.empty() ? "?" : name.substr(0, kLongestName), file, frame.offset);
   }
   return text;
@@ -67,6 +68,13 @@ void describe_death(int wait_status, const CrashNote& note, const std::string& d
   result.cause = result.signal;
   const std::string buffer = text_in(note.buffer);
   if (buffer.empty() || note.dtype >= kDTypes.size()) return;
+  if (text_in(note.step) == kIdleStep) {
+    if (note.wrote != 0) result.verdict = Verdict::memory;
+    result.message =
+        fmt::format("a thread of the backend {} {}{}", note.wrote != 0 ? "wrote to" : "touched", buffer, during);
+    result.cause = "a late access to " + buffer;
+    return;
+  }
   const std::string place = stray_place(buffer, static_cast<DType>(note.dtype), note.span, note.place);
   if (note.wrote != 0) {
     result.verdict = Verdict::memory;
@@ -80,14 +88,20 @@ void describe_death(int wait_status, const CrashNote& note, const std::string& d
 
 }  // namespace
 
-void describe_loss(const WorkerLost& loss, WorkerProcess& worker, double time_limit, bool backtrace, Result& result) {
+void describe_loss(const WorkerLost& loss, WorkerProcess& worker, bool backtrace, Result& result) {
   const CrashNote& note = worker.window().note;
   const std::string step = text_in(note.step);
-  const std::string during = step.empty() ? " outside the backend's calls" : fmt::format(" in `{}`", step);
+  const std::string during = step.empty()        ? " outside the backend's calls"
+                             : step == kIdleStep ? " after the case had ended"
+                                                 : fmt::format(" in `{}`", step);
   if (loss.timed_out) {
     result.verdict = Verdict::timeout;
-    result.message = fmt::format("there was no answer in {:g} s; the worker was{}", time_limit, during);
+    result.message = fmt::format("there was no answer in {:g} s; the worker was{}", loss.limit, during);
     result.cause = "no answer";
+  } else if (loss.garbled) {
+    result.verdict = Verdict::crash;
+    result.message = fmt::format("the backend wrote to descriptor {}, which is the worker's socket", kSocketDescriptor);
+    result.cause = "a write to the worker's socket";
   } else {
     describe_death(loss.wait_status, note, during, result);
   }

@@ -7,6 +7,6 @@
 namespace opdiff {
 
 /// Sets the verdict, message, cause, signal and log; with `backtrace` that too, which takes some milliseconds.
-void describe_loss(const WorkerLost& loss, WorkerProcess& worker, double time_limit, bool backtrace, Result& result);
+void describe_loss(const WorkerLost& loss, WorkerProcess& worker, bool backtrace, Result& result);
 
 }  // namespace opdiff

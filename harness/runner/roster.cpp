@@ -14,14 +14,15 @@ Roster open_backends(const RunOptions& options, const Suite& suite) {
     if (roster.info.contains(name)) continue;
     BackendSpec spec = resolve_backend(name);
     spec.strict = options.strict;
+    spec.timeout = options.check.timeout;
     auto backend = std::make_unique<Backend>(spec);
     const Hello& hello = backend->open();
     require(!hello.misnamed, "--backend {}: {}", name, hello.unavailable);
     roster.info[name] = describe_backend(hello);
+    roster.info[name].named = !roster.by_default;
     if (hello.unavailable.empty()) {
       roster.backends.push_back(std::move(backend));
     } else {
-      roster.note += fmt::format("{}{} cannot run here: {}", roster.note.empty() ? "" : "; ", name, hello.unavailable);
       roster.named_but_unavailable += roster.by_default ? 0 : 1;
     }
   }

@@ -9,7 +9,6 @@ struct Roster {
   /// Those that can run here, each with a worker that this thread started.
   std::vector<std::unique_ptr<Backend>> backends;
   std::map<std::string, BackendInfo> info;  ///< Of all that were tried.
-  std::string note;                         ///< One line on those that cannot run, and why.
   std::int64_t named_but_unavailable = 0;
   bool by_default = false;
 

@@ -2,7 +2,10 @@
 
 #include <fmt/chrono.h>
 
+#include <filesystem>
+
 #include "harness/runner/environment.hpp"
+#include "harness/runner/loaded_files.hpp"
 #include "harness/runner/plan.hpp"
 #include "harness/runner/scheduler.hpp"
 #include "harness/runner/shell.hpp"
@@ -11,6 +14,7 @@
 #include "harness/system/text.hpp"
 #include "reports/baseline.hpp"
 #include "reports/conclusion.hpp"
+#include "reports/fingerprint.hpp"
 #include "reports/write.hpp"
 
 namespace opdiff {
@@ -37,15 +41,25 @@ Report empty_report(const RunOptions& options, const Suite& whole_suite, const R
   return report;
 }
 
-void begin_journal(Journal& journal, bool resume, Scheduler& scheduler, Terminal& terminal) {
+void begin_journal(Journal& journal, const std::string& identity, bool resume, Scheduler& scheduler,
+                   Terminal& terminal) {
   if (resume) {
-    std::vector<std::vector<Result>> pairs = journal.resume();
-    terminal.note(pairs.empty()
+    Journal::Progress progress = journal.resume(
+        identity, [](const LoadedFiles& earlier) { return changed_file(earlier, loaded_files(), false); });
+    terminal.note(progress.pairs.empty()
                       ? "There is no unfinished run to resume, so this one starts at the beginning."
-                      : "Resuming after " + counted(std::ssize(pairs), "finished (case, backend) pair") + ".");
-    scheduler.restore(std::move(pairs));
-  } else if (const std::string kept = journal.start(); !kept.empty()) {
+                      : "Resuming after " + counted(std::ssize(progress.pairs), "finished (case, backend) pair") + ".");
+    adopt_loaded_files(std::move(progress.loaded));
+    scheduler.restore(std::move(progress.pairs));
+  } else if (const std::string kept = journal.start(identity); !kept.empty()) {
     terminal.note("Starting anew, without --resume. The unfinished run's journal is kept as " + kept);
+  }
+}
+
+void tell_what_is_left_out(const Omissions& omissions, const Roster& roster, Terminal& terminal) {
+  for (const std::string& note : omissions.notes) terminal.note(note);
+  for (const auto& [name, backend] : roster.info) {
+    if (!backend.unavailable.empty()) terminal.block(name + " cannot run here", backend.unavailable);
   }
 }
 
@@ -54,27 +68,36 @@ void begin_journal(Journal& journal, bool resume, Scheduler& scheduler, Terminal
 int run_suite(const RunOptions& options) {
   const Stopwatch stopwatch;
   require(!options.resume || !options.report.empty(), "--resume needs --report, the folder of the run to resume");
+  // Before anything that takes time, so that if this run is killed, no older report passes for its own.
+  std::optional<Journal> journal;
+  if (!options.report.empty() && std::filesystem::is_directory(options.report)) journal.emplace(options.report);
+  record_file_uses(take_file_uses());
+
   std::optional<Report> baseline;
   if (!options.baseline.empty()) baseline = read_baseline(options.baseline);
-  LeftOut left_out;
-  Suite suite = load_suite(options.selection, baseline ? &left_out.by_selection : nullptr);
+  if (options.load_ops) options.load_ops();
+  Omissions omissions;
+  Suite suite = load_suite(options.selection, &omissions);
+  LeftOut left_out{std::move(omissions.unselected)};
   Roster roster = open_backends(options, suite);
   Report report = empty_report(options, suite, roster);
+  report.unmatched = omissions.unmatched;
   suite = cases_of_shard(std::move(suite), options.shard, left_out.by_shard);
   report.not_run = planned_pairs(suite, roster);
-  std::optional<Journal> journal;
   if (!options.report.empty()) {
+    if (!journal) journal.emplace(options.report);
     prepare_report_folder(options.report);
-    journal.emplace(options.report, run_identity(report, roster));
   }
 
   Terminal terminal(report.not_run, options.verbose);
-  if (!roster.note.empty()) terminal.note(roster.note);
+  tell_what_is_left_out(omissions, roster, terminal);
   if (suite.empty()) terminal.note("No case is selected.");
   Scheduler scheduler(options, suite, roster, report, terminal, journal ? &*journal : nullptr);
-  if (journal) begin_journal(*journal, options.resume, scheduler, terminal);
+  if (baseline) scheduler.expect_flakes(*baseline);
+  if (journal) begin_journal(*journal, run_identity(report, roster), options.resume, scheduler, terminal);
   catch_interrupts();
   const std::exception_ptr failure = scheduler.run();
+  report.loaded = loaded_files();
   report.seconds = stopwatch.seconds();
   if (baseline) report.comparison = compare_reports(*baseline, options.baseline, report, left_out);
   publish(report, options.report, terminal);

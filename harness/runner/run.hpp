@@ -24,6 +24,8 @@ struct RunOptions {
   std::string verb = "run";          ///< And this follows it.
   /// If it is set, it gets each result once that has been checked, and may change it.
   std::function<void(Case&, Backend&, Result&)> then;
+  /// If it is set, it is called before the cases are read.
+  std::function<void()> load_ops;
 };
 
 /// Prints as it goes. Throws Invalid, before anything runs, for a fault in the options or the case files.
@@ -32,5 +34,8 @@ int run_suite(const RunOptions& options);
 /// The command that gives this result again.
 std::string reproduce_line(const RunOptions& options, const Environment& environment, const SuiteEntry& entry,
                            const Result& result);
+/// The same for a result that needs these cases, in one worker. With none, or very many, it runs the whole selection.
+std::string reproduce_line(const RunOptions& options, const Environment& environment,
+                           const std::vector<const SuiteEntry*>& entries, const Result& result);
 
 }  // namespace opdiff

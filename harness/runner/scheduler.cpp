@@ -1,13 +1,18 @@
 #include "harness/runner/scheduler.hpp"
 
-#include <unordered_map>
-
+#include "harness/runner/loaded_files.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/parallel.hpp"
 #include "reports/json.hpp"
 #include "reports/spill.hpp"
 
 namespace opdiff {
+namespace {
+
+// A case that fails half of the time then passes for steady once in a thousand runs.
+constexpr std::int64_t kConfirmationsOfAFlake = 9;
+
+}  // namespace
 
 Scheduler::Scheduler(const RunOptions& options, const Suite& suite, Roster& roster, Report& report, Terminal& terminal,
                      Journal* journal)
@@ -17,22 +22,39 @@ Scheduler::Scheduler(const RunOptions& options, const Suite& suite, Roster& rost
       report_(report),
       terminal_(terminal),
       journal_(journal),
-      slots_(suite.size() * roster.backends.size()) {}
+      slots_(suite.size() * roster.backends.size()) {
+  for (std::size_t index = 0; index < suite_.size(); ++index) index_[suite_[index].name] = index;
+}
+
+std::size_t Scheduler::place_of(const std::string& backend) const {
+  const auto name_of = [](const auto& each) { return valid_utf8(each->spec().name); };
+  return std::ranges::find(roster_.backends, valid_utf8(backend), name_of) - roster_.backends.begin();
+}
 
 void Scheduler::restore(std::vector<std::vector<Result>> pairs) {
-  std::unordered_map<std::string_view, std::size_t> cases;
-  for (std::size_t index = 0; index < suite_.size(); ++index) cases[suite_[index].name] = index;
+  std::map<std::vector<Result>*, std::vector<Result>> latest;
   for (std::vector<Result>& results : pairs) {
-    const auto index = cases.find(results.front().case_name);
-    const auto backend = std::ranges::find(roster_.backends, results.front().backend,
-                                           [](const auto& backend) { return valid_utf8(backend->spec().name); });
-    if (index == cases.end() || backend == roster_.backends.end()) continue;
-    keep(std::move(results), slot_of(index->second, backend - roster_.backends.begin()));
+    const auto index = index_.find(results.front().case_name);
+    const std::size_t backend = place_of(results.front().backend);
+    if (backend == roster_.backends.size()) continue;
+    if (index != index_.end()) {
+      latest[&slot_of(index->second, backend)] = std::move(results);
+    } else if (results.front().case_name == kClosing) {
+      keep_closing(std::move(results.front()), false);
+    }
+  }
+  for (auto& [slot, results] : latest) keep(std::move(results), *slot);
+}
+
+void Scheduler::expect_flakes(const Report& baseline) {
+  for (const Result& result : baseline.results) {
+    if (result.verdict == Verdict::flaky) flaky_.emplace(result.case_hash, result.backend);
   }
 }
 
 std::exception_ptr Scheduler::run() {
   std::exception_ptr failure;
+  bool closed = false;
   try {
     if (std::ranges::any_of(roster_.backends, &Backend::takes_turns)) take_turns();
     if (const std::int64_t jobs = std::min(options_.jobs, std::ssize(suite_)); jobs > 1) run_side_by_side(jobs);
@@ -40,6 +62,8 @@ std::exception_ptr Scheduler::run() {
       next_ = 0;
       take_cases(roster_.backends, round, true);
     }
+    retire(roster_.backends);
+    closed = true;
   } catch (const Interrupted&) {
     terminal_.note("Interrupted: the report has the results so far.");
   } catch (const std::exception&) {
@@ -49,6 +73,9 @@ std::exception_ptr Scheduler::run() {
     report_.not_run -= slot.empty() ? 0 : 1;
     std::ranges::move(std::exchange(slot, {}), std::back_inserter(report_.results));
   }
+  // Every pair may have its result, but a worker has yet to say how it ends.
+  if (!closed) report_.not_run = std::max<std::int64_t>(report_.not_run, 1);
+  for (auto& [backend, result] : closings_) report_.results.push_back(std::move(result));
   return failure;
 }
 
@@ -94,6 +121,7 @@ void Scheduler::run_side_by_side(std::int64_t jobs) {
         own.push_back(std::make_unique<Backend>(ids.empty() ? spec : on_gpu(spec, ids[job % ids.size()])));
       }
       take_cases(own, round, false);
+      retire(own);
       return true;
     });
   }
@@ -103,28 +131,82 @@ void Scheduler::take_cases(const Backends& backends, const Round& round, bool al
   for (std::size_t index = next_++; index < suite_.size(); index = next_++) {
     std::unique_ptr<Case> test;
     for (const std::size_t i : round) {
-      std::vector<Result>& slot = slot_of(index, i);
-      if (!slot.empty() || !roster_.takes(backends[i]->spec(), suite_[index])) continue;
+      if (!slot_of(index, i).empty() || !roster_.takes(backends[i]->spec(), suite_[index])) continue;
       throw_if_interrupted();
       if (!test) test = suite_[index].build();
-      run_pair(index, *test, *backends[i], alone, slot);
+      run_pair(index, *test, *backends[i], alone);
     }
   }
 }
 
-void Scheduler::run_pair(std::size_t index, Case& test, Backend& backend, bool alone, std::vector<Result>& slot) {
+void Scheduler::retire(const Backends& backends) {
+  // All first, since a replay on an exclusive GPU retires the others.
+  for (const auto& backend : backends) backend->retire_worker();
+  for (const auto& backend : backends) {
+    Inquiry inquiry(options_, report_.environment, suite_, index_, *backend);
+    inquiry.hear_ending();
+    throw_if_interrupted();
+    take_up(inquiry, *backend);
+  }
+}
+
+std::vector<Result> Scheduler::results_of(std::size_t index, Case& test, Backend& backend, Inquiry& inquiry) {
+  CheckOptions options = options_.check;
+  if (flaky_.contains({suite_[index].hash, backend.spec().name})) options.confirmations = kConfirmationsOfAFlake;
+  std::vector<Outcome> outcomes = check(test, backend, options);
+  if (std::ranges::any_of(outcomes, [&](const Outcome& outcome) { return inquiry.acquits(outcome); })) {
+    outcomes = check(test, backend, options);
+  }
   std::vector<Result> results;
-  for (Outcome& outcome : check(test, backend, options_.check)) {
+  for (Outcome& outcome : outcomes) {
     if (options_.then) options_.then(test, backend, outcome.result);
-    outcome.result.reproduce = reproduce_line(options_, report_.environment, suite_[index], outcome.result);
+    inquiry.complete(outcome);
     results.push_back(std::move(outcome.result));
   }
+  inquiry.hear_ending();
+  for (const LateFault& fault : inquiry.late_faults) {
+    if (fault.run.case_name != test.name) continue;
+    for (Result& result : results) Inquiry::charge(fault, result);
+  }
+  return results;
+}
+
+void Scheduler::run_pair(std::size_t index, Case& test, Backend& backend, bool alone) {
+  Inquiry inquiry(options_, report_.environment, suite_, index_, backend);
+  inquiry.hear_ending();  // Another backend's case may have retired its worker.
+  std::vector<Result> results = results_of(index, test, backend, inquiry);
   // A scheduler signals the workers too, and their deaths must not be kept as crashes.
   throw_if_interrupted();
+  take_up(inquiry, backend);
   // The other jobs may hold what it lacked, so it has another turn when they have ended.
   if (!alone && std::ranges::count(results, kTooLittleMemory, &Result::cause) > 0) return;
-  if (journal_ != nullptr) journal_->append(results);
-  keep(std::move(results), slot);
+  to_journal(results);
+  keep(std::move(results), slot_of(index, place_of(backend.spec().name)));
+}
+
+void Scheduler::take_up(const Inquiry& inquiry, const Backend& backend) {
+  for (const LateFault& fault : inquiry.late_faults) {
+    std::vector<Result>& slot = slot_of(index_.at(fault.run.case_name), place_of(backend.spec().name));
+    for (Result& result : slot) {
+      if (!Inquiry::charge(fault, result)) continue;
+      to_journal(slot);
+      terminal_.result(result);
+    }
+  }
+  if (inquiry.closing) keep_closing(*inquiry.closing, true);
+}
+
+void Scheduler::keep_closing(Result result, bool is_new) {
+  const std::scoped_lock lock(closings_mutex_);
+  const std::string backend = valid_utf8(result.backend);
+  if (closings_.contains(backend)) return;
+  if (is_new) to_journal({result});
+  terminal_.result(result);
+  closings_[backend] = std::move(result);
+}
+
+void Scheduler::to_journal(const std::vector<Result>& results) {
+  if (journal_ != nullptr) journal_->append(results, take_newly_loaded);
 }
 
 void Scheduler::keep(std::vector<Result> results, std::vector<Result>& slot) {

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "harness/runner/gpus.hpp"
+#include "harness/runner/inquiry.hpp"
 #include "harness/runner/roster.hpp"
 #include "reports/journal.hpp"
 #include "reports/terminal.hpp"
@@ -20,6 +21,8 @@ class Scheduler {
 
   /// Takes over the finished pairs of an earlier run, which are then not run again.
   void restore(std::vector<std::vector<Result>> pairs);
+  /// A case that was flaky there must fail many times over to count as failing steadily.
+  void expect_flakes(const Report& baseline);
   /// Whatever ends it, the report gets the results so far, in the suite's order. Returns what went wrong, if anything.
   std::exception_ptr run();
 
@@ -34,8 +37,14 @@ class Scheduler {
   std::vector<Gpus> survey_gpus(std::int64_t jobs);
   void take_cases(const Backends& backends, const Round& round, bool alone);
   void take_turns();
-  void run_pair(std::size_t index, Case& test, Backend& backend, bool alone, std::vector<Result>& slot);
+  void retire(const Backends& backends);
+  void run_pair(std::size_t index, Case& test, Backend& backend, bool alone);
+  std::vector<Result> results_of(std::size_t index, Case& test, Backend& backend, Inquiry& inquiry);
+  void take_up(const Inquiry& inquiry, const Backend& backend);
   void keep(std::vector<Result> results, std::vector<Result>& slot);
+  void keep_closing(Result result, bool is_new);
+  void to_journal(const std::vector<Result>& results);
+  std::size_t place_of(const std::string& backend) const;
   std::vector<Result>& slot_of(std::size_t index, std::size_t backend);
 
   const RunOptions& options_;
@@ -45,6 +54,10 @@ class Scheduler {
   Terminal& terminal_;
   Journal* journal_;
   std::vector<std::vector<Result>> slots_;  // One a pair; empty until that is done.
+  CaseIndex index_;
+  std::set<std::pair<std::string, std::string>> flaky_;  // Cases' hashes, with their backends.
+  std::mutex closings_mutex_;
+  std::map<std::string, Result> closings_;  // By backend.
   std::atomic<std::size_t> next_ = 0;
   bool exclusive_ = false;
 };

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,9 +9,12 @@
 
 #include <algorithm>
 #include <csignal>
-#include <fstream>
-#include <map>
+#include <cstring>
 
+#include "harness/runner/loaded_files.hpp"
+#include "harness/runner/patience.hpp"
+#include "harness/runner/python_stack.hpp"
+#include "harness/runner/spawn.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/stopwatch.hpp"
 
@@ -20,6 +22,8 @@ namespace opdiff {
 namespace {
 
 constexpr std::size_t kLogKept = 4096;
+// Python prints every thread's stack and every extension's name as it dies, most of which is then dropped.
+constexpr std::size_t kLogRead = 1 << 16;
 constexpr int kPollMilliseconds = 50;
 // For a dying worker to write its backtrace. Its own alarm comes sooner.
 constexpr double kLastWords = 4;
@@ -30,52 +34,6 @@ Descriptor out_of_the_way(long number, const char* what) {
   return Descriptor(static_cast<int>(checked_call(fcntl(low.number(), F_DUPFD_CLOEXEC, 10), what)));
 }
 
-std::vector<std::string> environment_with(const std::vector<std::string>& variables) {
-  std::vector<std::string> all;
-  for (char** variable = environ; *variable != nullptr; ++variable) all.emplace_back(*variable);
-  all.insert(all.end(), variables.begin(), variables.end());
-  std::map<std::string, std::string> latest;
-  for (const std::string& variable : all) latest[variable.substr(0, variable.find('='))] = variable;
-  all.clear();
-  for (const auto& [name, variable] : latest) all.push_back(variable);
-  return all;
-}
-
-std::vector<char*> c_strings(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  std::ranges::transform(strings, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
-pid_t spawn(std::vector<std::string> command, std::vector<std::string> environment, int socket, int window, int log) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, socket, kSocketDescriptor);
-  posix_spawn_file_actions_adddup2(&actions, window, kWindowDescriptor);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);  // Ctrl-C is for the runner alone.
-  pid_t pid = 0;
-  errno = posix_spawn(&pid, command[0].c_str(), &actions, &attributes, c_strings(command).data(),
-                      c_strings(environment).data());
-  const bool failed = errno != 0;
-  posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
-  checked_call(failed ? -1 : 0, "cannot start " + command[0]);
-  return pid;
-}
-
-// How long a process's first thread has been ready to run, with no core to run on. 0 where the kernel does not say.
-double seconds_kept_waiting(pid_t pid) {
-  double running = 0;
-  double waiting = 0;
-  std::ifstream("/proc/" + std::to_string(pid) + "/schedstat") >> running >> waiting;
-  return waiting / 1e9;
-}
-
 }  // namespace
 
 WorkerProcess::WorkerProcess(const std::vector<std::string>& arguments, const std::vector<std::string>& variables) {
@@ -83,9 +41,6 @@ WorkerProcess::WorkerProcess(const std::vector<std::string>& arguments, const st
   checked_call(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "socketpair");
   socket_ = Descriptor(ends[0]);
   const Descriptor their_socket = out_of_the_way(ends[1], "socketpair");
-  const timeval patience{.tv_sec = 30};  // For a message that stops halfway.
-  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
-    setsockopt(ends[0], SOL_SOCKET, option, &patience, sizeof patience);
 
   checked_call(pipe2(ends, O_CLOEXEC), "pipe");
   output_ = Descriptor(ends[0]);
@@ -97,16 +52,26 @@ WorkerProcess::WorkerProcess(const std::vector<std::string>& arguments, const st
   fcntl(window.number(), F_ADD_SEALS, F_SEAL_SHRINK);  // Or a backend could make the runner's reads fault.
   window_.emplace(window.number(), sizeof(Window), true);
 
-  std::vector<std::string> command{installation_prefix() + "/lib/opdiff/opdiff-worker", std::to_string(getpid())};
+  std::vector<std::string> command{std::to_string(getpid())};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  pid_ = spawn(command, environment_with(variables), their_socket.number(), window.number(), their_output.number());
+  pid_ = spawn_worker(command, variables,
+                      {{STDOUT_FILENO, their_output.number()},
+                       {STDERR_FILENO, their_output.number()},
+                       {kSocketDescriptor, their_socket.number()},
+                       {kWindowDescriptor, window.number()}});
+  keep_group(pid_);
 }
 
 WorkerProcess::~WorkerProcess() { end(0); }
 
-void WorkerProcess::finish() {
+void WorkerProcess::finish(double seconds) {
   shutdown(socket_.number(), SHUT_WR);
-  end(kLastWords);
+  for (Patience patience(pid_, seconds); pid_ != 0 && !has_exited(); usleep(500)) {
+    throw_if_interrupted();
+    read_log();
+    if (patience.has_run_out()) give_up(seconds);
+  }
+  if (end(0) != 0) throw WorkerLost{false, wait_status_};
 }
 
 void WorkerProcess::read_log() {
@@ -117,13 +82,14 @@ void WorkerProcess::read_log() {
     if (count == 0) output_ = Descriptor();
     if (count <= 0) break;
     log_.append(bytes, count);
-    if (log_.size() > kLogKept) log_.erase(0, log_.size() - kLogKept);
+    if (log_.size() > 2 * kLogRead) log_.erase(0, log_.size() - kLogRead);
   }
 }
 
 std::string WorkerProcess::take_log() {
   read_log();
-  return std::exchange(log_, "");
+  const std::string log = with_short_python_stack(std::exchange(log_, ""));
+  return log.substr(log.size() - std::min(log.size(), kLogKept));
 }
 
 bool WorkerProcess::has_exited() const {
@@ -137,34 +103,69 @@ int WorkerProcess::end(double patience) {
   for (const Stopwatch waited; waited.seconds() < patience && !has_exited(); usleep(500)) read_log();
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);  // It may have left the group.
+  release_group(pid_);
   waitpid(std::exchange(pid_, 0), &wait_status_, 0);
   return wait_status_;
 }
 
-std::string WorkerProcess::receive(double seconds) {
-  std::optional<double> kept_before;  // Not read for a prompt answer.
-  for (const Stopwatch waited; pid_ != 0;) {
+void WorkerProcess::give_up(double limit) {
+  kill(pid_, SIGQUIT);
+  kill(pid_, SIGCONT);  // It may have stopped itself.
+  throw WorkerLost{true, end(kLastWords), limit};
+}
+
+std::optional<std::string> WorkerProcess::take_answer() try {
+  for (Envelope envelope; received_.size() >= sizeof envelope;) {
+    std::memcpy(&envelope, received_.data(), sizeof envelope);
+    if (!envelope.is_valid()) throw std::runtime_error("a stray write");
+    if (received_.size() < sizeof envelope + envelope.length) break;
+    std::string bytes = received_.substr(sizeof envelope, envelope.length);
+    received_.erase(0, sizeof envelope + envelope.length);
+    if (envelope.kind == Envelope::Kind::message) return bytes;
+    record_file_uses(parse_file_uses(bytes));
+  }
+  return std::nullopt;
+} catch (const std::runtime_error&) {
+  throw WorkerLost{.wait_status = end(0), .garbled = true};
+}
+
+std::optional<std::string> WorkerProcess::exchange(std::string_view unsent, const std::function<bool()>& has_run_out) {
+  const auto is_open = [](ssize_t done) { return done > 0 || (done < 0 && (errno == EAGAIN || errno == EINTR)); };
+  while (pid_ != 0) {
     throw_if_interrupted();
-    pollfd watched[]{{socket_.number(), POLLIN, 0}, {output_.number(), POLLIN, 0}};
+    if (!unsent.empty()) {
+      const ssize_t sent = send(socket_.number(), unsent.data(), unsent.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+      if (!is_open(sent)) break;
+      unsent.remove_prefix(std::max<ssize_t>(sent, 0));
+    }
+    pollfd watched[]{{socket_.number(), static_cast<short>(POLLIN | (unsent.empty() ? 0 : POLLOUT)), 0},
+                     {output_.number(), POLLIN, 0}};
     poll(watched, 2, kPollMilliseconds);
     if (watched[1].revents != 0) read_log();
-    if (watched[0].revents != 0) {
-      if (auto message = receive_message(socket_.number())) return *std::move(message);
+    if ((watched[0].revents & ~POLLOUT) != 0) {
+      char bytes[1 << 16];
+      const ssize_t count = recv(socket_.number(), bytes, sizeof bytes, MSG_DONTWAIT);
+      if (!is_open(count)) break;
+      received_.append(bytes, std::max<ssize_t>(count, 0));
+      if (auto answer = take_answer()) return answer;
+    } else if (has_exited()) {
       break;
     }
-    if (has_exited()) break;
-    if (!kept_before) kept_before = seconds_kept_waiting(pid_);
-    if (waited.seconds() > seconds && waited.seconds() - (seconds_kept_waiting(pid_) - *kept_before) > seconds) {
-      kill(pid_, SIGQUIT);
-      throw WorkerLost{true, end(kLastWords)};
-    }
+    if (has_run_out()) return std::nullopt;
   }
   throw WorkerLost{false, end(kLastWords)};
 }
 
+std::string WorkerProcess::greeting(const std::string& name, std::optional<double> timeout) {
+  StartPatience patience(pid_, name, timeout);
+  if (auto answer = exchange("", [&] { return patience.has_run_out(); })) return *std::move(answer);
+  give_up(patience.seconds());
+}
+
 std::string WorkerProcess::ask(std::string_view request, double seconds) {
-  if (!send_message(socket_.number(), request)) throw WorkerLost{false, end(kLastWords)};
-  return receive(seconds);
+  Patience patience(pid_, seconds);
+  if (auto answer = exchange(enveloped(request), [&] { return patience.has_run_out(); })) return *std::move(answer);
+  give_up(seconds);
 }
 
 }  // namespace opdiff

@@ -56,11 +56,12 @@ OpsFile::Reply OpsFile::start() {
 OpsFile::Reply OpsFile::exchange(const std::string& request, double seconds) {
   Reply reply{.lost = true};
   try {
-    OpAnswer answer = parse_answer(request.empty() ? worker_->receive(seconds) : worker_->ask(request, seconds));
+    OpAnswer answer =
+        parse_answer(request.empty() ? worker_->greeting(path_, std::nullopt) : worker_->ask(request, seconds));
     return {std::move(answer), worker_->take_log()};
   } catch (const WorkerLost& loss) {
     Result ending;
-    describe_loss(loss, *worker_, seconds, false, ending);
+    describe_loss(loss, *worker_, false, ending);
     reply.answer.failure = loss_text(loss, ending, seconds);
     reply.log = ending.log;
   } catch (const std::exception& error) {

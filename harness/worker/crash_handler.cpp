@@ -15,6 +15,14 @@ namespace {
 
 CrashNote* crash_note = nullptr;
 std::atomic<const Loans*> watched = nullptr;
+
+struct FormerLoan {
+  const char* first;
+  const char* end;
+  std::string label;
+};
+std::vector<FormerLoan>& former_loans = *new std::vector<FormerLoan>;  // A signal may come during exit.
+
 struct sigaction earlier_actions[NSIG];
 
 template <std::size_t Size>
@@ -32,7 +40,14 @@ bool was_a_write([[maybe_unused]] const void* context) {
 
 void note_address(const char* address, bool wrote) {
   const Loans* loans = watched;
-  if (loans == nullptr) return;
+  crash_note->wrote = wrote ? 1 : 0;
+  if (loans == nullptr) {
+    for (const FormerLoan& loan : former_loans) {
+      if (crash_note->step == kIdleStep && loan.first <= address && address < loan.end)
+        copy_text(crash_note->buffer, loan.label.c_str());
+    }
+    return;
+  }
   for (const Loan& loan : loans->all()) {
     if (!loan.buffer.surrounds(address)) continue;
     const int width = byte_width(loan.buffer.dtype());
@@ -41,7 +56,6 @@ void note_address(const char* address, bool wrote) {
     crash_note->place = (bytes < 0 ? bytes - width + 1 : bytes) / width;
     crash_note->span = span_of(loan.buffer.shape(), loan.buffer.strides());
     crash_note->dtype = static_cast<std::uint8_t>(loan.buffer.dtype());
-    crash_note->wrote = wrote ? 1 : 0;
   }
 }
 
@@ -92,6 +106,17 @@ void install_crash_handler(CrashNote& note) {
 }
 
 void watch_loans(const Loans* loans) { watched = loans; }
+
+void remember_loans() {
+  former_loans.clear();
+  const Loans* loans = watched;
+  if (loans == nullptr) return;
+  for (const Loan& loan : loans->all()) {
+    const Buffer& buffer = loan.buffer;
+    const std::int64_t bytes = span_of(buffer.shape(), buffer.strides()) * byte_width(buffer.dtype());
+    former_loans.push_back({buffer.data(), buffer.data() + bytes, loan.label});
+  }
+}
 
 void note_algorithm(const char* algorithm) {
   if (crash_note != nullptr) copy_text(crash_note->algorithm, algorithm);

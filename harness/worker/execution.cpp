@@ -1,15 +1,33 @@
 #include "harness/worker/execution.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <utility>
 
+#include "harness/system/float_mode.hpp"
 #include "harness/system/stopwatch.hpp"
 #include "harness/system/text.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/memory_checks.hpp"
 
 namespace opdiff {
+namespace {
+
+// The C interface has no status for it.
+bool blames_memory(std::string_view reason) {
+  const std::string words = lower_case(reason.substr(0, 1000));
+  return std::ranges::any_of(std::array{"out of memory", "enough memory", "little memory", "insufficient memory",
+                                        "not allocate", "to allocate", "alloc failed", "allocation failed"},
+                             [&](const char* phrase) { return words.find(phrase) != std::string::npos; });
+}
+
+// A backend's child whose exec failed may return here, and would answer the runner a second time.
+void end_if_forked(pid_t worker) {
+  if (getpid() != worker) _exit(127);
+}
+
+}  // namespace
 
 Execution::Execution(RunRequest request, const opdiff_backend& backend, opdiff_session& session, Pool& pool,
                      Lending lending, SuspectsByName suspects)
@@ -32,17 +50,20 @@ std::optional<RunReply> Execution::start_step(const char* name, Step function, s
       call_.message = error.what();
     }
   };
-  if (seconds == nullptr) {
+  const pid_t worker = getpid();
+  if (const BackendFloatMode mode; seconds == nullptr) {
     call();
   } else {
     seconds->push_back(device_.time(call));
   }
+  end_if_forked(worker);
   note_step("");
 
   if (call_.refusal) return call_.refusal;
   if (status == OPDIFF_OK) return std::nullopt;
   const std::string reason = call_.message.empty() ? "it gave no reason" : call_.message;
-  if (status == OPDIFF_UNSUPPORTED) return RunReply{Verdict::skip, reason};
+  if (status == OPDIFF_UNSUPPORTED)
+    return RunReply{Verdict::skip, reason, std::string(blames_memory(reason) ? kTooLittleMemory : "")};
   if (request_.must_be_rejected) return RunReply{Verdict::pass, "rejected: " + reason};
   if (status == OPDIFF_INVALID) {
     return RunReply{Verdict::error, "the backend refused valid arguments: " + reason, "refused valid arguments"};
@@ -90,9 +111,12 @@ std::optional<RunReply> Execution::run_passes(bool timed) {
   if (request_.must_be_rejected) return RunReply{Verdict::accepted};
   forward_done_ = true;
   if (!request_.backward) return std::nullopt;
-  if (backend_.backward == nullptr) return RunReply{Verdict::skip, "the backend has no backward pass"};
-  if (auto stopped = step("backward", backend_.backward, timed ? &backward_seconds_ : nullptr)) return stopped;
-  backward_done_ = true;
+  if (backend_.backward == nullptr) no_backward_ = "the backend has no backward pass";
+  if (!no_backward_.empty()) return std::nullopt;
+  std::optional<RunReply> stopped = step("backward", backend_.backward, timed ? &backward_seconds_ : nullptr);
+  backward_done_ = !stopped;
+  if (backward_done_ || stopped->verdict != Verdict::skip || call_.refusal || !stopped->cause.empty()) return stopped;
+  no_backward_ = stopped->message;
   return std::nullopt;
 }
 
@@ -122,6 +146,7 @@ std::optional<RunReply> Execution::repeat_passes() {
 void Execution::release() {
   if (backend_.release == nullptr) return;
   note_step(unawaited_ = "release");
+  const BackendFloatMode mode;
   backend_.release(call_.raw());
   note_step("");
 }
@@ -210,6 +235,7 @@ RunReply Execution::with_facts(RunReply reply) {
   reply.algorithm = call_.algorithm();
   reply.forward_seconds = forward_seconds_;
   reply.backward_seconds = backward_seconds_;
+  reply.no_backward = no_backward_;
   reply.declared = call_.raw()->declared;
   for (const OutputSpec& spec : request_.outputs) {
     if (const Loan* output = finished(spec)) reply.readable[spec.name] = output->buffer.strides();

@@ -58,6 +58,7 @@ class Execution {
   Findings strays_in_pool_;
   bool forward_done_ = false;
   bool backward_done_ = false;
+  std::string no_backward_;
   std::vector<double> forward_seconds_;
   std::vector<double> backward_seconds_;
 };

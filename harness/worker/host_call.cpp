@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/system/float_mode.hpp"
 #include "harness/system/text.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/dlpack_types.hpp"
@@ -119,6 +120,7 @@ template <class Lend>
 auto HostCall::guarded(Lend lend) -> decltype(lend()) {
   const std::scoped_lock lock(mutex_);
   if (refusal) return nullptr;
+  const DefaultFloatMode mode;
   try {
     if (!inputs_lent_) throw Invalid("`query` may not ask for memory");
     const std::size_t earlier = loans_.all().size();

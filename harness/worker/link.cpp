@@ -7,9 +7,6 @@
 namespace opdiff {
 namespace {
 
-// Larger than any request, so a length past it is a backend's stray write to the socket.
-constexpr std::uint32_t kLongestMessage = 1U << 30;
-
 template <class Transfer>
 bool transfer_all(char* bytes, std::size_t size, Transfer transfer) {
   while (size > 0) {
@@ -24,20 +21,23 @@ bool transfer_all(char* bytes, std::size_t size, Transfer transfer) {
 
 }  // namespace
 
-bool send_message(int socket, std::string_view bytes) {
-  const auto length = static_cast<std::uint32_t>(bytes.size());
-  std::string framed(reinterpret_cast<const char*>(&length), sizeof length);
-  framed += bytes;
-  return transfer_all(framed.data(), framed.size(),
+std::string enveloped(std::string_view bytes, Envelope::Kind kind) {
+  const Envelope envelope{kind, static_cast<std::uint32_t>(bytes.size())};
+  return std::string(reinterpret_cast<const char*>(&envelope), sizeof envelope).append(bytes);
+}
+
+bool send_message(int socket, std::string_view bytes, Envelope::Kind kind) {
+  std::string whole = enveloped(bytes, kind);
+  return transfer_all(whole.data(), whole.size(),
                       [&](char* from, std::size_t size) { return send(socket, from, size, MSG_NOSIGNAL); });
 }
 
 std::optional<std::string> receive_message(int socket) {
   const auto receive = [&](char* into, std::size_t size) { return recv(socket, into, size, 0); };
-  std::uint32_t length = 0;
-  if (!transfer_all(reinterpret_cast<char*>(&length), sizeof length, receive) || length > kLongestMessage) return {};
-  std::string bytes(length, '\0');
-  if (!transfer_all(bytes.data(), length, receive)) return {};
+  Envelope envelope;
+  if (!transfer_all(reinterpret_cast<char*>(&envelope), sizeof envelope, receive) || !envelope.is_valid()) return {};
+  std::string bytes(envelope.length, '\0');
+  if (!transfer_all(bytes.data(), bytes.size(), receive)) return {};
   return bytes;
 }
 

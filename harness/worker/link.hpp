@@ -12,10 +12,24 @@ namespace opdiff {
 inline constexpr int kSocketDescriptor = 3;
 inline constexpr int kWindowDescriptor = 4;
 
-/// Sends a length and the bytes. False if the other end is gone.
-bool send_message(int socket, std::string_view bytes);
+/// What precedes a message's bytes. Anything else on the socket is a backend's stray write.
+struct Envelope {
+  enum class Kind : std::uint32_t { message = 0xA7D1FF01, file_uses = 0xA7D1FF02 };
+  Kind kind = Kind::message;
+  std::uint32_t length = 0;
+
+  bool is_valid() const { return kind == Kind::message || kind == Kind::file_uses; }
+};
+
+std::string enveloped(std::string_view bytes, Envelope::Kind kind = Envelope::Kind::message);
+
+/// False if the other end is gone.
+bool send_message(int socket, std::string_view bytes, Envelope::Kind kind = Envelope::Kind::message);
 /// Waits for a whole message. Nothing if the other end is gone.
 std::optional<std::string> receive_message(int socket);
+
+/// In place of a step's name, while a worker waits for what its last cases left running.
+inline constexpr std::string_view kIdleStep = "idle";
 
 /// A dying worker's last words. It may have damaged them, so the runner trusts no length or terminator here.
 struct CrashNote {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "harness/definition/problem.hpp"
+#include "harness/system/float_mode.hpp"
 #include "harness/system/text.hpp"
 #include "harness/worker/attr_view.hpp"
 #include "harness/worker/dlpack_types.hpp"
@@ -55,6 +56,7 @@ class OpCall {
  public:
   OpCall(const std::string& op, const OpQuestion& question)
       : has_data_(question.step != "shapes"), attrs_(question.attrs) {
+    const DefaultFloatMode mode;
     for (const Array& array : question.arrays) {
       const bool is_parameter = std::ranges::count(question.parameters, array.name) > 0;
       add_input(array, question.step == "backward" && is_parameter && is_float(array.dtype));
@@ -74,6 +76,7 @@ class OpCall {
     const opdiff_status status = step(&call_);
     if (!refusal_.empty()) return {refusal_};
     if (status != OPDIFF_OK) return {message_.empty() ? "it gave no reason" : message_, status == OPDIFF_INVALID};
+    const DefaultFloatMode mode;
     OpAnswer answer;
     for (const Storage& output : outputs_) answer.arrays.push_back(output.read());
     return answer;

@@ -20,6 +20,7 @@ auto members(FetchRequest& m) { return std::tie(m.output, m.tile, m.listed); }
 auto members(CopyRateRequest&) { return std::tie(); }
 auto members(Rate& m) { return std::tie(m.per_second, m.failure); }
 auto members(ReleaseRequest&) { return std::tie(); }
+auto members(IdleRequest&) { return std::tie(); }
 auto members(Operand& m) {
   return std::tie(m.name, m.dtype, m.shape, m.strides, m.value_strides, m.offset, m.fill, m.regions, m.key, m.file,
                   m.table, m.wants_grad, m.updated, m.gradient_of, m.aliased_by);
@@ -30,7 +31,7 @@ auto members(RunRequest& m) {
 }
 auto members(RunReply& m) {
   return std::tie(m.verdict, m.message, m.cause, m.variants, m.algorithm, m.declared, m.readable, m.misshapen_output,
-                  m.actual_shape, m.forward_seconds, m.backward_seconds);
+                  m.actual_shape, m.forward_seconds, m.backward_seconds, m.no_backward);
 }
 
 std::map<std::string, std::int64_t> places_in_window(const std::vector<OutputSpec>& outputs) {

@@ -71,6 +71,7 @@ struct RunReply {
   std::string actual_shape;
   std::vector<double> forward_seconds;
   std::vector<double> backward_seconds;
+  std::string no_backward;  ///< If the backend ran the forward pass and declined the backward one, why.
 };
 
 /// Asks for elements of the last run's output, through the window.
@@ -83,6 +84,9 @@ struct FetchRequest {
 /// Frees the last run's memory, as the next run would.
 struct ReleaseRequest {};
 
+/// Frees it too, and is answered once the threads that the backend left at work have ended.
+struct IdleRequest {};
+
 /// Is answered with the device's copy rate.
 struct CopyRateRequest {};
 
@@ -91,9 +95,9 @@ struct Rate {
   std::string failure;  ///< Why it could not be measured; empty if it was.
 };
 
-using Request = std::variant<RunRequest, FetchRequest, ReleaseRequest, CopyRateRequest>;
+using Request = std::variant<RunRequest, FetchRequest, ReleaseRequest, IdleRequest, CopyRateRequest>;
 
-/// A fetch or a release is answered with an empty message.
+/// A fetch, a release or an idle spell is answered with an empty message.
 std::string serialize(const Hello& hello);
 std::string serialize(const Request& request);
 std::string serialize(const RunReply& reply);

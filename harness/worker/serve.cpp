@@ -4,11 +4,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "harness/system/float_mode.hpp"
 #include "harness/system/system.hpp"
 #include "harness/worker/abi.hpp"
 #include "harness/worker/copy_timing.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/execution.hpp"
+#include "harness/worker/file_uses.hpp"
+#include "harness/worker/stragglers.hpp"
 
 namespace opdiff {
 namespace {
@@ -42,6 +45,7 @@ class Server {
 
   const Hello& open(const std::function<const opdiff_backend*()>& load, const ServeOptions& options) {
     try {
+      const BackendFloatMode mode;
       backend_ = checked_table(load());
       if (options.find_planted_bugs) hello_.planted_bugs = listed_bugs(options.find_planted_bugs());
       open_session(options);
@@ -58,7 +62,10 @@ class Server {
 
   void close() {
     free_memory();
+    note_step("close");
+    const BackendFloatMode mode;
     if (backend_.close != nullptr) backend_.close(&session_);
+    note_step("exit");
   }
 
   std::string operator()(RunRequest& request) {
@@ -87,6 +94,15 @@ class Server {
 
   std::string operator()(const ReleaseRequest&) {
     free_memory();
+    return "";
+  }
+
+  std::string operator()(const IdleRequest&) {
+    remember_loans();
+    note_step(std::string(kIdleStep).c_str());
+    free_memory();
+    await_stragglers();
+    note_step("");
     return "";
   }
 
@@ -144,10 +160,10 @@ void serve(const std::function<const opdiff_backend*()>& load, const ServeOption
 
   Server server(window);
   const Hello& hello = server.open(load, options);
-  if (!send_message(kSocketDescriptor, serialize(hello)) || !hello.unavailable.empty()) return;
+  if (!send_answer(serialize(hello)) || !hello.unavailable.empty()) return;
   while (const std::optional<std::string> message = receive_message(kSocketDescriptor)) {
     Request request = parse_request(*message);
-    if (!send_message(kSocketDescriptor, std::visit(server, request))) break;
+    if (!send_answer(std::visit(server, request))) break;
   }
   server.close();
 }

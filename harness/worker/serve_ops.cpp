@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "harness/worker/abi.hpp"
+#include "harness/worker/file_uses.hpp"
 #include "harness/worker/link.hpp"
 #include "harness/worker/op_call.hpp"
 
@@ -25,7 +26,7 @@ std::vector<opdiff_op> listed_ops(decltype(&opdiff_ops) entry) {
 
 void answer_questions(const std::function<OpAnswer()>& load, const std::function<OpAnswer(const OpQuestion&)>& answer) {
   fcntl(kSocketDescriptor, F_SETFD, FD_CLOEXEC);  // A program that an op starts must not keep the socket open.
-  for (OpAnswer next = load(); send_message(kSocketDescriptor, serialize(next));) {
+  for (OpAnswer next = load(); send_answer(serialize(next));) {
     const std::optional<std::string> message = receive_message(kSocketDescriptor);
     if (!message) return;
     next = answer(parse_question(*message));

@@ -1,4 +1,5 @@
 // opdiff._harness: the C backend table over a Python object, and the worker's loop.
+#include "harness/worker/file_uses.hpp"
 #include "harness/worker/serve.hpp"
 #include "python/native/call.hpp"
 #include "python/native/capsule.hpp"
@@ -88,6 +89,15 @@ Object serve_host(PyObject* /*module*/, PyObject* arguments) {
   return none();
 }
 
+Object note_file(PyObject* /*module*/, PyObject* arguments) {
+  int kind = 0;
+  const char* path = nullptr;
+  const char* name = nullptr;
+  check(PyArg_ParseTuple(arguments, "iyy", &kind, &path, &name) != 0);
+  note_file_use(static_cast<FileUse::Kind>(kind), path, name);
+  return none();
+}
+
 }  // namespace
 }  // namespace opdiff::python
 
@@ -95,6 +105,7 @@ PyMODINIT_FUNC PyInit__harness() {
   using namespace opdiff::python;
   static PyMethodDef functions[]{{"serve", exported<serve_host>, METH_VARARGS},
                                  {"serve_ops", exported<serve_python_ops>, METH_VARARGS},
+                                 {"note_file", exported<note_file>, METH_VARARGS},
                                  {"capsule", exported<capsule>, METH_VARARGS},
                                  {}};
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "_harness", nullptr, -1, functions};

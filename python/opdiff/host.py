@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import platform
+import re
 import sys
 import traceback
 from collections.abc import Callable
@@ -18,20 +19,23 @@ from .execution import Execution
 from .kernel import Backend, Kernel
 from .loan import Loan
 from .memory import ran_out_of_memory
+from .versions import FOR_ARRAYS, require_recent
 
 if TYPE_CHECKING:
     from . import _harness
 
 OK, INVALID, UNSUPPORTED, FAILED = range(4)  # opdiff_status
 Answer = tuple[int, str]
+LIBRARY_FILE = re.compile(r"/(site|dist)-packages/|/lib/python3|^<frozen ")
 
 
 def traceback_text(error: BaseException) -> str:
-    """From the first frame that is not opdiff's own, if there is one."""
-    frames = error.__traceback__
-    while frames and Path(frames.tb_frame.f_code.co_filename).parent == Path(__file__).parent:
-        frames = frames.tb_next
-    return "".join(traceback.format_exception(type(error), error, frames or error.__traceback__))
+    """With only the user's frames, if there are any; else from the first that is not opdiff's own."""
+    told = traceback.TracebackException.from_exception(error)
+    outside = [frame for frame in told.stack if Path(frame.filename).parent != Path(__file__).parent]
+    users = [frame for frame in outside if not LIBRARY_FILE.search(frame.filename)]
+    told.stack[:] = users or outside or told.stack
+    return "".join(told.format())
 
 
 def gist(error: BaseException) -> str:
@@ -98,6 +102,8 @@ class Host:
         for name in {kernel.arrays for kernel in backend.kernels}:
             self.arrays[name] = LIBRARIES[name](self.on_gpu)
             self.facts |= self.arrays[name].facts
+            for module in (name, "numpy") if name == "jax" else (name,):
+                require_recent(module, FOR_ARRAYS)
         self.facts |= backend.facts
         gc.freeze()  # A collection need not walk a framework's modules.
 

@@ -8,14 +8,16 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from . import frameworks
+from . import frameworks, loaded
 from .errors import Invalid, Unsupported
 from .host import Host
 from .kernel import Backend, registered
+from .versions import FOR_FRAMEWORKS, require_recent
 
 
 def import_file(file: str) -> ModuleType:
     """Its folder is searched first, as a script's is. Its name is not __main__, so its own test code stays idle."""
+    loaded.watch()
     path = Path(file).absolute()
     sys.path.insert(0, str(path.parent))
     name = path.stem if path.stem not in sys.modules else f"_opdiff_{path.stem}"
@@ -42,6 +44,15 @@ def load_file(file: str, option: str) -> Backend:
     return Backend(kernels)
 
 
+def load_framework(name: str, option: str, strict: bool) -> Backend:
+    loaded.watch()
+    try:
+        return frameworks.load(name, option, strict)
+    finally:  # Also where it failed to load, as its age is then the likely cause.
+        for module in (name, "onnx") if name == "onnxruntime" else (name,):
+            require_recent(module, FOR_FRAMEWORKS)
+
+
 def main() -> None:
     library_folder, library, option, mode = sys.argv[1:]
     try:
@@ -58,6 +69,6 @@ def main() -> None:
     strict = mode == "strict"
 
     def load() -> Backend:
-        return load_file(library, option) if library.endswith(".py") else frameworks.load(library, option, strict)
+        return load_file(library, option) if library.endswith(".py") else load_framework(library, option, strict)
 
     _harness.serve(Host(load, strict), os.fsencode(library_folder))

@@ -100,7 +100,8 @@ def test_what_a_function_would_not_hear_of_is_declined(opdiff):
         RELU,
     ]
     done = run(opdiff, source, cases)
-    assert [result["verdict"] for result in done.results] == ["pass"] + ["skip"] * 5
+    assert [result["verdict"] for result in done.results] == ["pass", "skip", "skip", "skip", "pass", "skip"]
+    assert done.results[4]["forward_only"]
     assert "no parameter 'alpha'" in done.results[1]["message"]
 
 

@@ -79,7 +79,9 @@ def test_torch_cuda_declines_the_indices_that_would_trip_a_device_assert_and_no_
 def test_running_out_of_memory_is_a_skip_in_either_pass(opdiff):
     """The hosts' allocators really fail. The GPUs' errors are raised with their libraries' words."""
     source = """
-        import jax, numpy, torch
+        from importlib import import_module
+
+        import numpy
 
         def fail(error):
             raise error
@@ -89,9 +91,9 @@ def test_running_out_of_memory_is_a_skip_in_either_pass(opdiff):
 
         WAYS = [
             lambda: numpy.empty(1 << 58, "u1"),
-            lambda: torch.empty(1 << 58, dtype=torch.uint8),
-            lambda: jax.numpy.arange(1 << 50, dtype="f4").block_until_ready(),
-            lambda: fail(torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 96.00 GiB.")),
+            lambda: import_module("torch").empty(1 << 56),
+            lambda: import_module("jax.numpy").arange(1 << 50, dtype="f4").block_until_ready(),
+            lambda: fail(RuntimeError("CUDA out of memory. Tried to allocate 96.00 GiB.")),
             lambda: fail(RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`")),
             lambda: fail(ValueError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8 bytes.")),
             lambda: fail(CupyError()),

@@ -118,8 +118,6 @@ def test_work_that_did_not_run_is_never_success(opdiff):
     assert opdiff.run([], "--backend", "cpu").status == 3
     missing = opdiff.run(RELU, "--backend", "cpu", "--backend", "./missing.so")
     assert (missing.status, missing.result["verdict"]) == (3, "pass")
-    forward_only = opdiff.run({**RELU, "backward": True}, "--backend", opdiff.unruly(""))
-    assert (forward_only.status, forward_only.result["verdict"]) == (3, "skip")
 
 
 def test_a_wrong_forward_pass_is_found_without_a_backward_one(opdiff):

@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 import xml.etree.ElementTree as ElementTree
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -88,3 +89,27 @@ def job(opdiff):
     for process in job.started:
         process.kill()
         process.wait()
+
+
+def compile_plugin(source, output, *flags):
+    folder = Path(__file__).parent
+    command = ["cc", "-shared", "-fPIC", "-I", folder.parents[1] / "include", folder / source, "-o", output, *flags]
+    subprocess.run([*command, "-lm", "-lpthread"], check=True)
+    return output
+
+
+@pytest.fixture(scope="session")
+def mishaps(tmp_path_factory):
+    return compile_plugin("mishaps.c", tmp_path_factory.mktemp("mishaps") / "mishaps.so")
+
+
+@pytest.fixture
+def mishap(job, mishaps):
+    """Runs relus of these lengths on mishaps.c."""
+
+    def run(name, lengths, *more, **variables):
+        job.write(*(job.case(length, op="relu") for length in lengths))
+        job.backend = f"{mishaps}:{name}"
+        return job("out", *more, **variables)
+
+    return run

@@ -49,4 +49,4 @@ def test_a_gpu_of_another_model_is_left_idle(on_gpus):
 def test_a_case_that_lacks_memory_beside_others_runs_again_alone(job):
     assert job("out", "--jobs", 2, ON_2="greedy").verdicts["n2"] == "pass"
     (job.folder / "was-greedy").rmdir()
-    assert job("out", ON_2="greedy").verdicts["n2"] == "skip"
+    assert job("out", ON_1="greedy").verdicts["n1"] == "skip"

@@ -1,6 +1,7 @@
 // An f32 `exp` that misbehaves as its environment says, so that one backend can differ between two runs.
 //
-//   ON_<elements>  for inputs of that many elements: wrong, near, abort, hang, decline, fail, tf32 or greedy
+//   ON_<elements>  for inputs of that many elements: wrong, near, abort, hang, decline, fail, tf32, fast, greedy,
+//                  or wait-abort, which waits for a file named go
 //   VARIANTS       the variants to offer
 //   VERSION, TEXT  its library's version, and what it says when it declines, fails or aborts
 //   GPUS           the model of each GPU of a pretend machine
@@ -57,6 +58,7 @@ opdiff_status open_session(opdiff_session* session) {
 opdiff_status query(opdiff_call* call) {
   if (action(call) == "decline") return say(call, OPDIFF_UNSUPPORTED);
   if (action(call) == "tf32") call->declared = OPDIFF_ALLOW_TF32;
+  if (action(call) == "fast") call->declared = OPDIFF_ALLOW_FAST_MATH;
   if (*call->variant != '\0') return OPDIFF_OK;
   for (const std::string& variant : words_of("VARIANTS")) call->offer_variant(call, variant.c_str());
   return OPDIFF_OK;
@@ -66,7 +68,8 @@ opdiff_status run(opdiff_call* call) {
   const std::string act = action(call);
   if (act == "fail") return say(call, OPDIFF_FAILED);
   if (act == "hang") pause();
-  if (act == "abort") {
+  while (act == "wait-abort" && access("go", F_OK) != 0) usleep(1000);
+  if (act == "abort" || act == "wait-abort") {
     std::puts(setting("TEXT").c_str());
     std::abort();
   }

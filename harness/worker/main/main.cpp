@@ -1,4 +1,5 @@
 // opdiff-worker RUNNER_PID LIBRARY OPTION strict|default|ops
+// opdiff-worker keeper
 #include <dlfcn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "harness/system/system.hpp"
+#include "harness/worker/keeper.hpp"
 #include "harness/worker/python.hpp"
 #include "harness/worker/recorded.hpp"
 #include "harness/worker/serve.hpp"
@@ -77,6 +79,10 @@ void prepare_process() {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.size() == 1 && arguments[0] == opdiff::kKeeperArgument) {
+    opdiff::keep_groups();
+    return 0;
+  }
   prepare_process();
   // The runner may have died before the death signal was set.
   if (arguments.size() != 4 || arguments[0] != std::to_string(getppid())) {
