@@ -83,6 +83,7 @@ void add_arguments(OrderedJson& json, const Result& result) {
 void add_verdict(OrderedJson& json, const Result& result) {
   json["verdict"] = std::string(name_of(result.verdict));
   if (result.forward_only) json["forward_only"] = true;
+  if (result.damaged != 0) json["damaged"] = result.damaged;
   for (const Verdict verdict : result.verdicts) json["verdicts"].push_back(std::string(name_of(verdict)));
 }
 

@@ -30,13 +30,24 @@ std::string other_verdict(const Result& old, const Result& now) {
   return "";
 }
 
-// One wild pointer gives different signals, and lands in different buffers, from run to run. A drift's cause is a
-// guess from the look of its errors. The other causes are facts.
+// A wild pointer gives different signals, and lands in different buffers, from run to run.
+bool is_wild(const std::string& cause) {
+  return cause.starts_with("a write outside") || cause.starts_with("a write to an earlier") ||
+         cause.starts_with("an access outside") || cause == "SIGSEGV" || cause == "SIGBUS";
+}
+
 std::string other_cause(const Result& old, const Result& now) {
-  const auto is_stray = [](const Result& result) { return result.cause.starts_with("a write "); };
-  const bool is_fact = now.verdict == Verdict::memory || now.verdict == Verdict::shape || now.verdict == Verdict::error;
-  if (!is_fact || old.verdict != now.verdict || old.cause.empty() || old.cause == now.cause) return "";
-  return is_stray(old) && is_stray(now) ? "" : fmt::format("the cause was {}, and is now {}", old.cause, now.cause);
+  // A drift's cause is a guess from the look of its errors.
+  if (old.verdict != now.verdict || now.verdict == Verdict::drift || now.verdict == Verdict::flaky) return "";
+  if (old.cause.empty() || old.cause == now.cause || old.cause == kVaryingCrash || now.cause == kVaryingCrash)
+    return "";
+  if (is_wild(old.cause) && is_wild(now.cause)) return "";
+  return fmt::format("the cause was {}, and is now {}", old.cause, now.cause);
+}
+
+std::string more_damage(const Result& old, const Result& now) {
+  if (old.damaged == 0 || static_cast<double>(now.damaged) < kWorseBy * static_cast<double>(old.damaged)) return "";
+  return fmt::format("the count of damaged elements was {}, now {}", old.damaged, now.damaged);
 }
 
 template <class Measure>
@@ -87,7 +98,7 @@ std::string worse_values(const Result& old, const Result& now) {
 }  // namespace
 
 std::string worsening_of(const Result& old, const Result& now) {
-  for (const auto rule : {other_verdict, other_cause, worse_values}) {
+  for (const auto rule : {other_verdict, other_cause, more_damage, worse_values}) {
     if (std::string worse = rule(old, now); !worse.empty()) return worse;
   }
   return "";

@@ -129,6 +129,7 @@ Result result_from(const Json& json) {
   take(json, "signal", result.signal);
   take(json, "log", result.log);
   take(json, "backtrace", result.backtrace);
+  take(json, "damaged", result.damaged);
   take(json, "forward_only", result.forward_only);
   for (const Json& verdict : member(json, "verdicts")) result.verdicts.push_back(verdict_from(verdict));
   take_arguments(json, result);

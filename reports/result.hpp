@@ -25,6 +25,8 @@ inline constexpr std::string_view kTooLittleMemory = "too little memory";
 /// The cause of a skip whose bounds could not tell the answer from zeros.
 inline constexpr std::string_view kBoundTooWide = "bound too wide";
 inline constexpr std::string_view kOpNotOffered = "the backend does not offer the op";
+/// The cause of a crash that came back in another form, as one from a damaged heap does.
+inline constexpr std::string_view kVaryingCrash = "a crash that varies";
 /// In place of a case's name, for a finding in a worker's last moments.
 inline constexpr std::string_view kClosing = "(closing the backend)";
 
@@ -139,6 +141,8 @@ struct Result {
   std::vector<std::pair<std::string, std::string>> attrs;  ///< Each value as text, such as "[1, 1]".
   bool forward_only = false;      ///< The case has a backward pass, which the backend lacks. No gradient was checked.
   std::vector<Verdict> verdicts;  ///< For `flaky`, those that its runs gave.
+  /// For `memory`, the elements that were written outside a buffer or changed in an input, where they could be counted.
+  std::int64_t damaged = 0;
 };
 
 /// A file that a run's verdicts depend on: a program, a library, a Python module, or data that was read.

@@ -64,6 +64,7 @@ void take_reply(const Case& test, const RunReply& reply, Result& result) {
   result.message = reply.message;
   result.cause = reply.cause;
   result.algorithm = reply.algorithm;
+  result.damaged = reply.damaged;
   result.forward_only = !reply.no_backward.empty();
   if (reply.verdict == Verdict::accepted) {
     result.message = "the backend accepted arguments that it must reject: " + test.rejection;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "harness/system/text.hpp"
+
 namespace opdiff {
 namespace {
 
@@ -18,6 +20,8 @@ Outcome as_flaky(Outcome finding, Verdict other, const std::string& history) {
 // So that a baseline knows how much a failure varies.
 void note_rerun(const Result& rerun, Result& result) {
   constexpr std::size_t kMostKept = 8;
+  if (result.verdict == Verdict::crash && rerun.cause != result.cause) result.cause = kVaryingCrash;
+  if (rerun.damaged != result.damaged) result.damaged = 0;
   for (std::size_t i = 0; i < std::min(rerun.outputs.size(), result.outputs.size()); ++i) {
     OutputResult& output = result.outputs[i];
     const Severity severity = rerun.outputs[i].severity();
@@ -26,10 +30,18 @@ void note_rerun(const Result& rerun, Result& result) {
   }
 }
 
+// Wider than the words that give a skip its cause, since a wrong guess here costs only a restart.
+bool may_lack_memory(const Result& result) {
+  if (result.verdict != Verdict::skip) return false;
+  const std::string words = lower_case(result.cause + result.message);
+  return std::ranges::any_of(std::array{"memory", "alloc", "oom", "space"},
+                             [&](const char* word) { return words.find(word) != std::string::npos; });
+}
+
 // What a case lacks may be what earlier ones have leaked.
 Outcome attempt_with_room(Case& test, Backend& backend, const std::string& variant, const CheckOptions& options) {
   Outcome outcome = attempt(test, backend, variant, options);
-  if (outcome.result.cause != kTooLittleMemory || !backend.retire_used_workers()) return outcome;
+  if (!may_lack_memory(outcome.result) || !backend.retire_used_workers()) return outcome;
   return attempt(test, backend, variant, options);
 }
 

@@ -41,9 +41,19 @@ Report empty_report(const RunOptions& options, const Suite& whole_suite, const R
   return report;
 }
 
+// What one of these finds, it may say only as its worker closes, which those of an unfinished run never did.
+bool is_sanitized() {
+  return std::ranges::any_of(loaded_files(), [](const auto& file) {
+    return matches_glob("lib?san.so*", file.second.name) || matches_glob("libclang_rt.*san*", file.second.name);
+  });
+}
+
 void begin_journal(Journal& journal, const std::string& identity, bool resume, Scheduler& scheduler,
                    Terminal& terminal) {
-  if (resume) {
+  if (resume && is_sanitized()) {
+    terminal.note("A sanitizer is loaded, so this run starts at the beginning.");
+    journal.start(identity);
+  } else if (resume) {
     Journal::Progress progress = journal.resume(
         identity, [](const LoadedFiles& earlier) { return changed_file(earlier, loaded_files(), false); });
     terminal.note(progress.pairs.empty()

@@ -49,20 +49,23 @@ std::optional<RunReply> check_guards(const Loan& loan) {
   const Findings& strays = loan.strays;
   if (strays.count == 0) return std::nullopt;
   const std::int64_t span = span_of(buffer.shape(), buffer.strides());
-  return RunReply{Verdict::memory,
-                  fmt::format("the backend wrote to {} outside a buffer, starting {}",
-                              counted(strays.count, unit_of(buffer.dtype())),
-                              stray_place(loan.label, buffer.dtype(), span, strays.lowest)),
-                  "a write outside " + loan.label};
+  return RunReply{.verdict = Verdict::memory,
+                  .message = fmt::format("the backend wrote to {} outside a buffer, starting {}",
+                                         counted(strays.count, unit_of(buffer.dtype())),
+                                         stray_place(loan.label, buffer.dtype(), span, strays.lowest)),
+                  .cause = "a write outside " + loan.label,
+                  .damaged = strays.count};
 }
 
 std::optional<RunReply> check_unchanged(const Loan& input, const Operand& operand) {
   const Findings changed = input.buffer.find_changed(operand);
   if (changed.count == 0) return std::nullopt;
-  return RunReply{Verdict::memory,
-                  fmt::format("the backend changed {} of the input {}, first at {}", counted(changed.count, "element"),
-                              input.label, index_text(input.buffer, changed.lowest)),
-                  "a changed input " + input.label};
+  return RunReply{
+      .verdict = Verdict::memory,
+      .message = fmt::format("the backend changed {} of the input {}, first at {}", counted(changed.count, "element"),
+                             input.label, index_text(input.buffer, changed.lowest)),
+      .cause = "a changed input " + input.label,
+      .damaged = changed.count};
 }
 
 std::optional<RunReply> check_written(const Loan& output) {

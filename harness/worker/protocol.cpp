@@ -31,7 +31,7 @@ auto members(RunRequest& m) {
 }
 auto members(RunReply& m) {
   return std::tie(m.verdict, m.message, m.cause, m.variants, m.algorithm, m.declared, m.readable, m.misshapen_output,
-                  m.actual_shape, m.forward_seconds, m.backward_seconds, m.no_backward);
+                  m.actual_shape, m.forward_seconds, m.backward_seconds, m.no_backward, m.damaged);
 }
 
 std::map<std::string, std::int64_t> places_in_window(const std::vector<OutputSpec>& outputs) {

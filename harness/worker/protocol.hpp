@@ -71,7 +71,8 @@ struct RunReply {
   std::string actual_shape;
   std::vector<double> forward_seconds;
   std::vector<double> backward_seconds;
-  std::string no_backward;  ///< If the backend ran the forward pass and declined the backward one, why.
+  std::string no_backward;   ///< If the backend ran the forward pass and declined the backward one, why.
+  std::int64_t damaged = 0;  ///< As in Result.
 };
 
 /// Asks for elements of the last run's output, through the window.

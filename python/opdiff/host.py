@@ -102,8 +102,7 @@ class Host:
         for name in {kernel.arrays for kernel in backend.kernels}:
             self.arrays[name] = LIBRARIES[name](self.on_gpu)
             self.facts |= self.arrays[name].facts
-            for module in (name, "numpy") if name == "jax" else (name,):
-                require_recent(module, FOR_ARRAYS)
+            require_recent("numpy" if name == "jax" else name, FOR_ARRAYS)  # JAX's results are stored by NumPy.
         self.facts |= backend.facts
         gc.freeze()  # A collection need not walk a framework's modules.
 

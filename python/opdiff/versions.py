@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from .errors import Unsupported
 
-# NumPy's from_dlpack gives writable arrays from 2.1 on, and PyTorch's autograd.grad takes materialize_grads.
-FOR_ARRAYS = {"numpy": "2.1", "torch": "2.1", "jax": "0.4.30"}
+# NumPy's from_dlpack gives writable arrays from then on, and PyTorch's autograd.grad takes materialize_grads.
+FOR_ARRAYS = {"numpy": "2.2.5", "torch": "2.1"}
 # rms_norm and grouped attention; jax.nn.dot_product_attention's masks; ONNX's opset 23.
 FOR_FRAMEWORKS = {"torch": "2.5", "jax": "0.4.32", "onnx": "1.18", "onnxruntime": "1.23"}
 

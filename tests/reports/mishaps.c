@@ -65,7 +65,7 @@ static opdiff_status run(opdiff_call* call) {
   if (input->ndim != 1) return refuse(call, OPDIFF_INVALID, "not a vector");
   if (is("declines")) return refuse(call, OPDIFF_UNSUPPORTED, "not here");
   if (is("speech")) return refuse(call, OPDIFF_FAILED, memset(speech, 'a', sizeof speech - 1));
-  if (is("leak") && struck) return refuse(call, OPDIFF_UNSUPPORTED, "Out of memory");
+  if (is("leak") && struck) return refuse(call, OPDIFF_UNSUPPORTED, "no scratch memory is left");
   if (struck && strncmp(mishap, "late", 4) == 0) usleep(150000);
 
   const DLTensor* output = call->output(call, "output", input->dtype, 1, input->shape, NULL);
@@ -75,6 +75,7 @@ static opdiff_status run(opdiff_call* call) {
   for (int64_t i = 0; i < length; ++i) to[i] = from[i] < 0 ? 0 : from[i];
   if ((is("poisons-state") && struck && length == 6) || (is("leak") && length == 6) || is("wrong")) to[0] = 0x7f000000;
   if (is("wrong-then-abort") && length == 4) to[0] = 0x7f000000;
+  if (is("overrun")) memset(to + length, 0, atoi(getenv("OVERRUN")) * sizeof *to);
   if (length == 3) strike(output->data);
   return OPDIFF_OK;
 }

@@ -114,9 +114,9 @@ def test_a_reproduce_line_has_the_paths_that_found_the_code(job):
 
 
 def test_a_numpy_that_is_too_old_cannot_run_here(job):
-    run = python_kernel(job, "import numpy\nnumpy.__version__ = '1.26.4'\nopdiff.implements('exp')(numpy.exp)")
+    run = python_kernel(job, "import numpy\nnumpy.__version__ = '2.2.4'\nopdiff.implements('exp')(numpy.exp)")
     assert (run.status, run.results) == (3, [])
-    assert "cannot run here" in run.stdout and "has numpy 1.26.4, and opdiff needs 2.1" in run.stdout
+    assert "cannot run here" in run.stdout and "has numpy 2.2.4, and opdiff needs 2.2.5" in run.stdout
 
 
 def test_a_framework_that_is_too_old_cannot_run_here(job):

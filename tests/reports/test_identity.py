@@ -128,6 +128,12 @@ def test_a_run_that_is_killed_as_it_starts_disowns_the_last_report(job, mishap):
     assert job("out", "--resume").status == 0
 
 
+def test_under_a_sanitizer_nothing_is_resumed(job):
+    (job.folder / job.opdiff.compile("int stands_for_one;")).rename(job.folder / "liblsan.so.0")
+    job.kill("out", finished=1, ON_2="hang", LD_PRELOAD="./liblsan.so.0")
+    assert job("out", "--resume", ON_1="wrong", LD_PRELOAD="./liblsan.so.0").verdicts["n1"] == "drift"
+
+
 def test_a_mistyped_command_costs_no_report(job):
     job("out")
     assert job("out", "--backend", "cpuu").status == 2

@@ -65,6 +65,12 @@ def test_three_times_worse_or_steady_is_a_regression(judged, was, now, change):
     assert judged(was, now) == change
 
 
+def test_a_known_overrun_does_not_excuse_a_longer_one(job, mishap):
+    mishap("overrun", [2], OVERRUN="2")
+    job.opdiff("accept", "out", "baseline.json")
+    assert [mishap("overrun", [2], "--baseline", "baseline.json", OVERRUN=count).status for count in "56"] == [0, 1]
+
+
 def change_between(job, old, new, **head):
     """Of two results of one case, each in a file as the first release wrote them."""
     for name, result in (("old.json", old), ("new.json", new)):
@@ -77,6 +83,10 @@ def change_between(job, old, new, **head):
 
 def drift(bound_used, **more):
     return {"verdict": "drift", "outputs": [{"name": "output", "bound_used": bound_used, **more}]}
+
+
+def crash(cause):
+    return {"verdict": "crash", "cause": cause}
 
 
 PASS = {"verdict": "pass"}
@@ -99,6 +109,9 @@ TOO_WIDE = {"verdict": "skip", "cause": "bound too wide"}
             {"verdict": "memory", "cause": 'a write outside "output"'},
             ["newly_failing"],
         ),
+        (crash("SIGABRT"), crash("SIGSEGV"), ["newly_failing"]),
+        (crash("SIGSEGV"), crash('an access outside "input"'), ["still_failing"]),
+        (crash("a crash that varies"), crash("SIGSEGV"), ["still_failing"]),
         (PASS, FORWARD, ["lost_coverage"]),
         (drift(10), FORWARD, ["note"]),
         ({"verdict": "skip"}, FORWARD, []),
