@@ -42,24 +42,24 @@ std::vector<DType> Explorer::dtypes_for(const Territory& territory, Draw& draw) 
   return draw.chance(kDeclinedShare) || taken.empty() ? all : taken;
 }
 
-Sketch Explorer::perhaps_widened(Territory& territory, const Sketch& sketch, Draw& draw) {
+std::optional<Sketch> Explorer::perhaps_widened(Territory& territory, const Sketch& sketch, Draw& draw) {
   // An axis counts as done once it has been wide, or has twice refused to be.
   constexpr int kDone = 2;
   std::vector<Slot> sizes = slots_of(sketch);
   std::erase_if(sizes, [](const Slot& slot) { return !slot.is_size(); });
-  if (sizes.empty()) return sketch;
+  if (sizes.empty()) return std::nullopt;
   const auto tries = [&](const Slot& slot) -> int& {
     return territory.widenings[{sketch.inputs[slot.input].name, slot.index}];
   };
   const Slot slot = std::ranges::min(sizes, {}, tries);
-  if (!draw.chance(tries(slot) < kDone ? kFirstWideShare : kLaterWideShare)) return sketch;
+  if (!draw.chance(tries(slot) < kDone ? kFirstWideShare : kLaterWideShare)) return std::nullopt;
   std::optional<Sketch> wide = widened(sketch, slot, draw);
   if (!wide) {
     ++tries(slot);
-    return sketch;
+    return std::nullopt;
   }
   for (const Slot& other : sizes) tries(other) += value_of(*wide, other) == value_of(*wide, slot) ? kDone : 0;
-  return *std::move(wide);
+  return wide;
 }
 
 Sketch Explorer::choose(Territory& territory, std::int64_t number) const {
@@ -76,7 +76,8 @@ Sketch Explorer::choose(Territory& territory, std::int64_t number) const {
       lead != nullptr ? lead->sketch : random_sketch(*territory.op, number, {seed_, dtypes_for(territory, draw)});
   for (auto left = draw.between(follows_lead ? 1 : 0, 3); left > 0; --left) sketch = mutated(sketch, draw);
   if (draw.chance(kInvalidShare)) return invalidated(sketch, draw);
-  return perhaps_widened(territory, sketch, draw);
+  if (std::optional<Sketch> wide = perhaps_widened(territory, sketch, draw)) return *std::move(wide);
+  return territory.crossing.grown(sketch, draw);
 }
 
 void Explorer::reached(const std::string& algorithm) {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "harness/definition/draw.hpp"
-#include "harness/fuzz/sketch.hpp"
+#include "harness/fuzz/crossing.hpp"
 
 namespace opdiff {
 
@@ -39,11 +39,12 @@ class Explorer {
     double next_turn = 0;
     std::map<DType, Uptake> uptake;
     std::map<std::pair<std::string, int>, int> widenings;  // By input and axis.
+    Crossing crossing;
   };
 
   Sketch choose(Territory& territory, std::int64_t number) const;
   static std::vector<DType> dtypes_for(const Territory& territory, Draw& draw);
-  static Sketch perhaps_widened(Territory& territory, const Sketch& sketch, Draw& draw);
+  static std::optional<Sketch> perhaps_widened(Territory& territory, const Sketch& sketch, Draw& draw);
 
   std::vector<Territory> territories_;
   Territory* current_ = nullptr;

@@ -1,5 +1,6 @@
 #include "harness/fuzz/mutate.hpp"
 
+#include "harness/fuzz/random_region.hpp"
 #include "harness/fuzz/resize.hpp"
 #include "harness/fuzz/traits.hpp"
 
@@ -83,6 +84,19 @@ void extreme_values(Sketch& sketch, Draw& draw) {
                           Fill::normal(1000, 1), Fill::uniform(0, 1), Fill::integers(0, 1)});
 }
 
+void structured_values(Sketch& sketch, Draw& draw) {
+  SketchInput& input = any_operand(sketch, draw);
+  if (input.axes.empty() || input.values || input.regions.size() > 2) return;
+  const auto test = case_of(sketch);
+  const Operand& operand = *test->problem.find_operand(input.name);
+  if (operand.fill && operand.fill->kind == Fill::Kind::integers && operand.dtype != DType::boolean &&
+      draw.chance(0.3)) {
+    input.fill = Fill{Fill::Kind::permutation, operand.fill->first, operand.fill->second};
+  } else {
+    input.regions.push_back(random_region(operand, false, draw));
+  }
+}
+
 void break_contract(Sketch& sketch, Draw& draw) {
   const std::vector<Slot> slots = slots_of(sketch);
   if (slots.empty()) return;
@@ -99,7 +113,7 @@ void break_contract(Sketch& sketch, Draw& draw) {
 Sketch mutated(const Sketch& sketch, Draw& draw) {
   Sketch next = sketch;
   draw.pick({boundary_size, boundary_size, boundary_size, equal_sizes, equal_sizes, plainer, plainer, shared_layout,
-             odd_view, extreme_values})(next, draw);
+             odd_view, extreme_values, structured_values, structured_values})(next, draw);
   return settle(next) && next.work <= kMostWork ? next : sketch;
 }
 

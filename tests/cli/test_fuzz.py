@@ -62,3 +62,23 @@ def test_bad_arguments_are_named(opdiff, backend, op, words):
     run, _ = fuzz(opdiff, backend, op, 10)
     assert run.status == 2
     assert words in run.stderr
+
+
+MASKED_TILE = """
+import numpy as np, opdiff
+
+@opdiff.implements("logsumexp", dtypes=["f32", "f64"])
+def logsumexp(input, dim, keepdim):
+    if input.ndim == 0 or input.size == 0 or not np.all(np.isneginf(input) | (abs(input) < 20)):
+        raise opdiff.Unsupported("only masked scores")
+    total = np.log(np.exp(input.astype(float)).sum(dim, keepdims=keepdim))
+    starts_masked = input.shape[-1] > 64 and np.isneginf(input[..., :64]).all() and np.isfinite(input).any()
+    return np.asarray(total + starts_masked, input.dtype)
+"""
+
+
+def test_it_crosses_several_tiles_with_a_masked_run(opdiff):
+    (opdiff.folder / "kernel.py").write_text(MASKED_TILE)
+    run, found = fuzz(opdiff, "kernel.py", "logsumexp", 20000, "--findings", 1)
+    ((case,),) = found.values()
+    assert (run.status, case["inputs"]["input"]["shape"]) == (1, [65])
