@@ -30,7 +30,7 @@ class Softmax {
   }
   template <class Number>
   Number log_probability(const Number& score) const {
-    return score - top_ - log(total_);
+    return staged(score - top_) - staged(log(total_));
   }
 
  private:

@@ -49,7 +49,7 @@ def test_an_undeclared_shortcut_is_named_and_can_be_allowed(opdiff):
 
 
 def test_selftest_catches_every_planted_bug(opdiff):
-    run = opdiff("selftest")
+    run = opdiff("selftest", "--filter", "*")
     print(run.stdout)
     rows = [[cell.strip() for cell in line.split("|")[1:3]] for line in run.stdout.splitlines()[2:]]
     *bugs, caught, false_alarms = rows

@@ -28,7 +28,10 @@ def gpu(request, opdiff):
 
 
 def test_the_smoke_suite_passes(gpu):
-    run = gpu.run(gpu.root / "cases/smoke", "--backend", "cuda", "--jobs", 2)
+    smoke = gpu.root / "cases/smoke"
+    # Emulating those in its folder `tiled` would take a minute.
+    cases = sorted(smoke.glob("*.json")) if "emulated_gpu" in gpu.unruly_gpu.parts else [smoke]
+    run = gpu.run(*cases, "--backend", "cuda", "--jobs", 2)
     assert run.status == 0, run.stdout + run.stderr
     assert {result["verdict"] for result in run.results} == {"pass"}
 

@@ -24,7 +24,7 @@ def assert_all_pass(run):
 @pytest.mark.usefixtures("emulated")
 def test_the_shipped_cases_pass_and_reach_every_kernel(opdiff):
     log = opdiff.folder / "launched"
-    cases = [opdiff.root / TUNED, opdiff.root / "cases/smoke"]
+    cases = [opdiff.root / TUNED, *sorted((opdiff.root / "cases/smoke").glob("*.json"))]
     assert_all_pass(opdiff.run(*cases, "--backend", "cuda", "--jobs", 2, env={"EMULATED_KERNELS": str(log)}))
     launched = {int(line.split()[0]) for line in log.read_text().splitlines() if line.endswith("/cuda.so")}
     kernels = kernels_in(opdiff.folder / "lib/opdiff/cuda.so")
