@@ -22,7 +22,8 @@ set(OPDIFF_PYTHON_DIR ${OPDIFF_PRIVATE_DIR}/python/opdiff CACHE STRING "Where th
 set(package ${PROJECT_BINARY_DIR}/${OPDIFF_PRIVATE_DIR}/python/opdiff)
 
 # On the stable ABI, so that this one file serves every Python from 3.10 on.
-Python_add_library(opdiff_python MODULE native/call.cpp native/capsule.cpp native/module.cpp native/ops.cpp)
+Python_add_library(opdiff_python MODULE native/call.cpp native/capsule.cpp native/error_model.cpp native/module.cpp
+  native/ops.cpp)
 target_compile_definitions(opdiff_python PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
 target_link_libraries(opdiff_python PRIVATE opdiff_worker)
 set_target_properties(opdiff_python PROPERTIES
@@ -35,7 +36,7 @@ target_compile_definitions(opdiff-worker PRIVATE OPDIFF_BUILD_PYTHON="${Python_E
 # Links, so that an edit needs no build.
 file(MAKE_DIRECTORY ${package})
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/opdiff opdiff/*.py opdiff/*.pyi)
-foreach(entry ${entries} frameworks py.typed)
+foreach(entry ${entries} frameworks recording py.typed)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/opdiff/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 

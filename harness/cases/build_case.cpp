@@ -5,6 +5,7 @@
 #include "harness/cases/read_aliases.hpp"
 #include "harness/cases/read_arguments.hpp"
 #include "harness/cases/read_input.hpp"
+#include "harness/cases/user_op.hpp"
 #include "harness/inputs/npy.hpp"
 #include "harness/system/text.hpp"
 
@@ -94,7 +95,14 @@ void read_upstream(const Field& field, Operand& upstream, const std::string& cas
 
 void read_upstreams(const Field& inputs, Case& test) {
   std::deque<Operand>& operands = test.problem.operands;
-  if (test.backward) test.problem.upstream();
+  if (test.backward) {
+    test.problem.upstream();
+    std::vector<std::string> known = test.op->upstreams;
+    for (std::string& output : known) output = upstream_name(output);
+    for (const InputSpec& spec : test.op->inputs) known.push_back(spec.name);
+    for (const Operand& operand : operands) known.push_back(operand.name);
+    if (user_definition(*test.op) != nullptr) inputs.allow_only(known, "input");
+  }
   while (!test.backward && !operands.empty() && operands.back().is_upstream()) operands.pop_back();
   for (Operand& operand : operands) {
     const auto field = inputs.find(operand.name);

@@ -17,6 +17,9 @@ DType default_dtype(Role role, DType of_case) {
 void read_inputs(const Field& inputs, Case& test) {
   std::vector<std::string> known{std::string(kUpstreamName)};
   for (const std::string& output : test.op->upstreams) known.push_back(upstream_name(output));
+  for (const std::string& key : inputs.keys()) {  // A user's op may learn its outputs only from the case.
+    if (user_definition(*test.op) != nullptr && key.starts_with(upstream_name(""))) known.push_back(key);
+  }
   std::vector<std::pair<std::string, const InputSpec*>> named;
   for (const InputSpec& spec : test.op->inputs) {
     for (int number = 0;; ++number) {

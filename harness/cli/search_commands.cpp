@@ -6,6 +6,7 @@
 #include "harness/fuzz/fuzz.hpp"
 #include "harness/system/interrupt.hpp"
 #include "harness/system/text.hpp"
+#include "harness/user_ops/load.hpp"
 #include "reports/printable.hpp"
 #include "reports/staged_file.hpp"
 
@@ -21,15 +22,17 @@ struct SearchArguments : FuzzOptions {
 
   void add_backend_flags(Flags& flags) {
     flags.add({"--backend", "NAME", "A backend's name or path.", true}, backend);
+    flags.add(kOpsFlag, run.selection.op_files);
     flags.add({"--variant", "NAME", "Only this variant of each case."}, run.check.variant);
     flags.add({"--allow", "SHORTCUT", "Grants a numeric shortcut, such as tf32. May be repeated."}, allow);
     flags.add_switch("--strict", "Asks the backend to turn off the shortcuts that it takes by default.", run.strict);
   }
 
-  void complete(const std::vector<std::string>& command_line) {
+  void complete(const std::vector<std::string>& command_line, Cases source) {
     run.backends = {backend};
     run.check.allowed = read_allowances(allow);
     run.command = command_line;
+    load_user_ops(run.selection.op_files, run.check.timeout, source);
   }
 };
 
@@ -42,10 +45,11 @@ Action declare_fuzz(Flags& flags) {
   flags.add({"--findings", "N", "Stops sooner, after this many findings."}, arguments->findings);
   flags.add({"--seed", "N", "The same seed gives the same cases."}, arguments->run.selection.seed);
   flags.add({"--timeout", "SECONDS", "For each case. The default is 10."}, arguments->run.check.timeout);
+  flags.add({"--jobs", "N", "Runs N searches side by side, each with a worker of its own."}, arguments->run.jobs);
   flags.add_switch("--no-shrink", "Writes each finding as it was drawn.", arguments->leave_unshrunk);
   flags.add({"--out", "DIR", "Gets a case file for each finding.", true}, arguments->out);
   return [arguments](const std::vector<std::string>& command_line) {
-    arguments->complete(command_line);
+    arguments->complete(command_line, Cases::drawn);
     if (arguments->cases == 0 && !arguments->minutes) arguments->minutes = 1;
     if (!arguments->run.check.timeout) arguments->run.check.timeout = kFuzzTimeout;
     return fuzz(*arguments);
@@ -53,7 +57,7 @@ Action declare_fuzz(Flags& flags) {
 }
 
 int shrink_first_failure(const RunOptions& options, const std::string& out) {
-  const Suite suite = load_suite(options.selection);
+  const Suite suite = load_and_tell(options.selection);
   for (const SuiteEntry& entry : suite) {
     std::error_code absent;
     require(!std::filesystem::equivalent(entry.file(), out, absent), "--out would overwrite {}", entry.file());
@@ -69,6 +73,10 @@ int shrink_first_failure(const RunOptions& options, const std::string& out) {
     throw_if_interrupted();
     for (const Outcome& outcome : check(*entry.build(), backend, quickly)) {
       passes += outcome.result.verdict == Verdict::pass ? 1 : 0;
+      if (is_reference_at_fault(outcome.result)) {
+        fmt::print("{}: {}\n", printable(entry.name), printable(outcome.result.message));
+        continue;
+      }
       if (!is_finding(outcome.result.verdict)) continue;
       fmt::print("Shrinking {}, the first case that fails.\n", printable(entry.name));
       std::fflush(stdout);
@@ -90,7 +98,7 @@ Action declare_shrink(Flags& flags) {
   flags.add({"--timeout", "SECONDS", "For each run. The default is the case's own."}, arguments->run.check.timeout);
   flags.add({"--out", "FILE", "The case file to write.", true}, arguments->out);
   return [arguments](const std::vector<std::string>& command_line) {
-    arguments->complete(command_line);
+    arguments->complete(command_line, Cases::shrunk);
     arguments->run.selection = or_smoke_suite(arguments->run.selection);
     return shrink_first_failure(arguments->run, arguments->out);
   };

@@ -1,5 +1,7 @@
 #include "harness/fuzz/finding.hpp"
 
+#include <filesystem>
+
 #include "harness/runner/environment.hpp"
 #include "harness/system/text.hpp"
 #include "reports/printable.hpp"
@@ -13,6 +15,20 @@ std::string shapes_of(const Sketch& sketch) {
   return text;
 }
 
+// Nobody named the script, so it and the files beside it, whose names begin with its own, replace nothing.
+std::string free_script_name(const std::string& case_file) {
+  namespace fs = std::filesystem;
+  const std::string stem = case_file.ends_with(".json") ? case_file.substr(0, case_file.rfind('.')) : case_file;
+  for (int number = 1;; ++number) {
+    std::string script = stem + (number == 1 ? "" : fmt::format("-{}", number)) + ".py";
+    const auto clashes = [name = fs::path(script).filename().string()](const fs::directory_entry& entry) {
+      return entry.path().filename().string().starts_with(name);
+    };
+    const fs::directory_iterator entries(fs::absolute(script).parent_path());
+    if (std::none_of(begin(entries), end(entries), clashes)) return script;
+  }
+}
+
 void print_line(std::string_view text) { fmt::print("  {}\n", printable(text)); }
 
 }  // namespace
@@ -21,6 +37,7 @@ BackendSpec searchable_backend(const RunOptions& options) {
   BackendSpec spec = resolve_backend(options.backends.at(0));
   require(!spec.is_recorded(), "the backend recorded has outputs only for the cases that they were saved from");
   spec.strict = options.strict;
+  spec.timeout = options.check.timeout;
   return spec;
 }
 
@@ -47,6 +64,8 @@ void hand_over(const Shrunk& shrunk, const std::string& name, const std::string&
                            shrunk.cut_short ? ", which is the limit," : "", shapes_of(failure.sketch)));
   }
   print_line(shrunk.what_matters());
+  std::fflush(stdout);
+  if (!std::filesystem::is_regular_file(path)) return;  // A pipe cannot be read back, and has nothing beside it.
   SuiteEntry entry = load_suite({{path}}).back();
   if (failure.after_twin) entry.name += "*";
   RunOptions again = options;
@@ -55,8 +74,8 @@ void hand_over(const Shrunk& shrunk, const std::string& name, const std::string&
   print_line(reproduce_line(again, describe_environment(), entry, result));
 
   const BackendSpec spec = searchable_backend(options);
-  const std::string script = (path.ends_with(".json") ? path.substr(0, path.rfind('.')) : path) + ".py";
-  if (spec.library == "torch" && write_torch_script(failure, spec, options.check, script)) {
+  const std::string script = spec.library == "torch" ? free_script_name(path) : "";
+  if (!script.empty() && write_torch_script(failure, spec, options.check, script)) {
     print_line("Without opdiff: " + script);
   }
   std::fflush(stdout);

@@ -11,6 +11,9 @@ BackendSpec searchable_backend(const RunOptions& options);
 /// Says why, if it cannot run here.
 bool can_run(Backend& backend);
 
+/// Such a result says nothing of the backend.
+inline bool is_reference_at_fault(const Result& result) { return result.cause == "a broken reference"; }
+
 void hand_over(const Shrunk& shrunk, const std::string& name, const std::string& path, const RunOptions& options);
 
 /// Writes a script that needs only PyTorch, and fails as the case does. False if PyTorch was never called.

@@ -1,6 +1,8 @@
 #include "harness/fuzz/fuzz.hpp"
 
+#include <atomic>
 #include <filesystem>
+#include <future>
 
 #include "harness/fuzz/causes.hpp"
 #include "harness/fuzz/explorer.hpp"
@@ -15,26 +17,38 @@ namespace opdiff {
 namespace {
 
 constexpr double kProgressSeconds = 10;
+constexpr std::int64_t kMostSearchJobs = 256;
 
+// What the jobs of one search share.
 class Search {
  public:
-  Search(const FuzzOptions& options, Backend& backend, const std::vector<const Op*>& ops)
-      : options_(options), backend_(backend), explorer_(ops, options.run.selection.seed.value_or(0)) {}
+  Search(const FuzzOptions& options, std::vector<const Op*> ops)
+      : options_(options), ops_(std::move(ops)), algorithms_(options.run.jobs) {}
 
-  void run() {
-    for (double shown = 0; !is_over();) {
+  /// The first job draws the cases that a search with one job does.
+  void run_job(std::int64_t job, Backend& backend) try {
+    const std::uint64_t seed = options_.run.selection.seed.value_or(0);
+    Explorer explorer(ops_, job == 0 ? seed : random_bits(seed, job));
+    for (std::int64_t done = 0; has_another(job, done); ++done) {
       throw_if_interrupted();
-      try_case(explorer_.next());
-      if (stopwatch_.seconds() < shown + kProgressSeconds) continue;
-      shown = stopwatch_.seconds();
+      try_case(explorer, backend);
+      const std::scoped_lock lock(mutex_);
+      algorithms_[job] = explorer.algorithms();
+      if (stopwatch_.seconds() < shown_ + kProgressSeconds) continue;
+      shown_ = stopwatch_.seconds();
       print_progress();
     }
+  } catch (...) {
+    has_failed_ = true;
+    throw;
   }
 
   int conclude() const {
     print_progress();
     for (const auto& cause : causes_.all())
       fmt::print("  {}: {}\n", printable(cause.file), counted(cause.cases, "case"));
+    if (broken_ > 0)
+      fmt::print("The reference could not judge {}. The last: {}\n", counted(broken_, "case"), printable(last_broken_));
     if (!causes_.all().empty()) return kFindings;
     if (valid_passes_ > 0) return kSuccess;
     fmt::print("No valid case was checked. {}\n", printable(last_skip_));
@@ -42,41 +56,54 @@ class Search {
   }
 
  private:
-  bool is_over() const {
-    return (options_.cases > 0 && cases_ >= options_.cases) ||
-           (options_.findings > 0 && std::ssize(causes_.all()) >= options_.findings) ||
-           (options_.minutes && stopwatch_.seconds() >= *options_.minutes * 60);
+  // Each job has a fixed share of the cases, so that which are drawn does not depend on timing.
+  bool has_another(std::int64_t job, std::int64_t done) {
+    const std::scoped_lock lock(mutex_);
+    return !has_failed_ && (options_.cases == 0 || done * options_.run.jobs + job < options_.cases) && !has_enough() &&
+           (!options_.minutes || stopwatch_.seconds() < *options_.minutes * 60);
   }
+
+  bool has_enough() const { return options_.findings > 0 && std::ssize(causes_.all()) >= options_.findings; }
 
   void print_progress() const {
     fmt::print("{:.0f} s: {}, {} skipped, {}, {}\n", stopwatch_.seconds(), counted(cases_, "case"), skipped_,
-               counted(explorer_.algorithms(), "algorithm"), counted(std::ssize(causes_.all()), "finding"));
+               counted(std::ranges::max(algorithms_), "algorithm"), counted(std::ssize(causes_.all()), "finding"));
     std::fflush(stdout);
   }
 
-  void try_case(const Sketch& sketch) {
+  void try_case(Explorer& explorer, Backend& backend) {
+    const Sketch& sketch = explorer.next();
     CheckOptions quickly = options_.run.check;
     quickly.explain = quickly.confirm = false;
-    const std::vector<Outcome> outcomes = check(*case_of(sketch), backend_, quickly);
+    const std::vector<Outcome> outcomes = check(*case_of(sketch), backend, quickly);
+    std::unique_lock lock(mutex_);
     ++cases_;
     bool ran = false;
     for (const Outcome& outcome : outcomes) {
       const Result& result = outcome.result;
-      explorer_.reached(result.algorithm);
+      explorer.reached(result.algorithm);
+      if (is_reference_at_fault(result)) {
+        ++broken_;
+        last_broken_ = result.message;
+        continue;
+      }
       ran = ran || result.verdict != Verdict::skip;
       if (result.verdict == Verdict::skip) last_skip_ = "The last skip: " + result.message;
       if (result.verdict == Verdict::pass && sketch.rejection.empty()) ++valid_passes_;
-      if (is_finding(result.verdict) && !causes_.explain({sketch, result})) pursue({sketch, result});
+      if (is_finding(result.verdict) && !causes_.explain({sketch, result})) pursue({sketch, result}, backend, lock);
     }
-    explorer_.ran(ran);
+    explorer.ran(ran);
     if (!ran) ++skipped_;
   }
 
-  void pursue(const Failure& found) {
+  // The other jobs go on while it is shrunk.
+  void pursue(const Failure& found, Backend& backend, std::unique_lock<std::mutex>& lock) {
     fmt::print("Case {} gives {} in {}.\n", cases_, name_of(found.result.verdict), found.result.op);
     std::fflush(stdout);
-    const Failure failure = confirmed(found, backend_, options_.run.check);
-    const Shrunk shrunk = options_.leave_unshrunk ? Shrunk{failure} : shrink(failure, backend_, options_.run.check);
+    lock.unlock();
+    const Failure failure = confirmed(found, backend, options_.run.check);
+    const Shrunk shrunk = options_.leave_unshrunk ? Shrunk{failure} : shrink(failure, backend, options_.run.check);
+    lock.lock();
     const bool is_known = causes_.explain(shrunk.failure);
     causes_.pursue(found);
     if (is_known) return fmt::print("  It shrinks to an earlier finding.\n");
@@ -89,15 +116,35 @@ class Search {
   }
 
   const FuzzOptions& options_;
-  Backend& backend_;
-  Explorer explorer_;
+  const std::vector<const Op*> ops_;
+  const Stopwatch stopwatch_;
+  std::atomic<bool> has_failed_ = false;
+
+  std::mutex mutex_;  // For all below, and for printing.
   Causes causes_;
-  Stopwatch stopwatch_;
+  std::vector<std::int64_t> algorithms_;  // By job.
+  double shown_ = 0;
   std::int64_t cases_ = 0;
   std::int64_t skipped_ = 0;
+  std::int64_t broken_ = 0;
   std::int64_t valid_passes_ = 0;
   std::string last_skip_;
+  std::string last_broken_;
 };
+
+// A backend belongs to the thread that made it.
+void run_jobs(Search& search, std::int64_t jobs, Backend& first) {
+  std::vector<std::future<void>> others;
+  for (std::int64_t job = 1; job < jobs; ++job) {
+    others.push_back(std::async(std::launch::async, [&search, job, spec = first.spec()] {
+      Backend backend(spec);
+      if (!can_run(backend)) throw std::runtime_error("a second worker cannot start; leave out --jobs");
+      search.run_job(job, backend);
+    }));
+  }
+  search.run_job(0, first);
+  for (std::future<void>& other : others) other.get();
+}
 
 std::vector<const Op*> chosen_ops(const std::vector<std::string>& names) {
   for (const std::string& name : names) require(op_named(name).draw != nullptr, "{} cannot draw random cases", name);
@@ -111,6 +158,7 @@ std::vector<const Op*> chosen_ops(const std::vector<std::string>& names) {
 }  // namespace
 
 int fuzz(const FuzzOptions& options) {
+  require(options.run.jobs <= kMostSearchJobs, "--jobs is past the limit of {}", kMostSearchJobs);
   std::vector<const Op*> ops = chosen_ops(options.run.selection.ops);
   Backend backend(searchable_backend(options.run));
   std::filesystem::create_directories(options.out);
@@ -127,9 +175,9 @@ int fuzz(const FuzzOptions& options) {
     fmt::print("{} offers no op that can draw cases.\n", printable(backend.spec().name));
     return kNotRun;
   }
-  Search search(options, backend, ops);
+  Search search(options, ops);
   try {
-    search.run();
+    run_jobs(search, options.run.jobs, backend);
   } catch (const Interrupted&) {
     search.conclude();
     throw;

@@ -129,6 +129,7 @@ Sketch random_sketch(const Op& op, std::int64_t number, const RandomCaseOptions&
 std::optional<Invalid> try_to_settle(Sketch& sketch) {
   try {
     const auto test = build_case(json_of(sketch, "", false), "");
+    if (test->broken) return Invalid(test->broken->what());
     if (without_numbers(test->rejection) != sketch.rejection) return Invalid("it is rejected for another reason");
     if (test->backward) follow_outputs(test->problem, sketch);
     sketch.work = test->work();

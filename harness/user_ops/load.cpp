@@ -1,77 +1,38 @@
 #include "harness/user_ops/load.hpp"
 
-#include <charconv>
-
 #include <filesystem>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "harness/cases/user_op.hpp"
-#include "harness/user_ops/outputs.hpp"
-#include "harness/user_ops/schema.hpp"
+#include "harness/user_ops/definition.hpp"
 
 namespace opdiff {
 namespace {
 
-// A refusal in Python is an exception, which has only its text.
-std::vector<std::int64_t> numbers_in(std::string_view text) {
-  std::vector<std::int64_t> numbers;
-  for (const char* at = text.data(); at < text.data() + text.size(); ++at) {
-    std::uint32_t number = 0;
-    at = std::from_chars(at, text.data() + text.size(), number).ptr;
-    if (number > 0) numbers.push_back(number);
-  }
-  return numbers;
+Json default_of(const AttrSpec& spec) {
+  if (!spec.fallback) return nullptr;
+  const Attr& attr = *spec.fallback;
+  if (attr.kind == Attr::Kind::text) return attr.text;
+  const Json list = attr.kind == Attr::Kind::real ? Json(attr.reals) : Json(attr.integers);
+  return attr.is_list ? list : list.at(0);
 }
 
-constexpr double kDefaultSeconds = 60;
+// As python/opdiff/program.py reads it.
+Json signature_of(const UserOp& user_op) {
+  Json json{{"inputs", Json::array()}, {"defaults", Json::object()}, {"numbered", user_op.definition().is_recorded}};
+  for (const InputSpec& input : user_op.op().inputs) json["inputs"].push_back(input.name);
+  for (const AttrSpec& attr : user_op.op().attrs) json["defaults"][attr.name] = default_of(attr);
+  return json;
+}
 
-class UserOp {
- public:
-  UserOp(std::shared_ptr<OpsFile> file, std::int64_t number, std::optional<double> timeout)
-      : file_(std::move(file)), number_(number), timeout_(timeout) {}
-
-  void define(Case& test) {
-    const Problem& problem = test.problem;
-    const double seconds = timeout_.value_or(test.timeout.value_or(kDefaultSeconds));
-    OpQuestion question{"shapes", number_, problem.dtype, {}, problem.attrs, parameter_names(*test.op)};
-    for (const Operand& operand : problem.operands)
-      question.arrays.push_back({operand.name, operand.dtype, operand.shape});
-    require_updatable(test);
-    const OpsFile::Reply& reply = shapes(question, seconds);
-    if (reply.answer.invalid) throw Invalid(reply.answer.failure, numbers_in(reply.answer.failure));
-    try {
-      require(reply.answer.failure.empty(), "{}", reply.answer.failure);
-      state_outputs(reply.answer.arrays, file_->ops()[number_].has_backward,
-                    std::make_shared<UserReference>(*file_, question, seconds, test), test);
-    } catch (const Invalid& error) {
-      test.problem.outputs.clear();
-      test.broken.emplace(std::string("in `shapes`, ") + error.what(), reply.log);
-    }
-  }
-
- private:
-  // A case is built twice, and must come out the same, without a second wait for a hang.
-  const OpsFile::Reply& shapes(const OpQuestion& question, double seconds) {
-    const std::scoped_lock lock(mutex_);
-    const auto key = std::pair(serialize(question), seconds);
-    if (!known_.contains(key)) known_[key] = file_->ask(question, seconds);
-    return known_.at(key);
-  }
-
-  std::shared_ptr<OpsFile> file_;
-  std::int64_t number_;
-  std::optional<double> timeout_;
-  std::mutex mutex_;
-  std::map<std::pair<std::string, double>, OpsFile::Reply> known_;
-};
-
-void load_file(const std::string& path, std::optional<double> timeout) try {
-  const auto file = std::make_shared<OpsFile>(path);
+void load_file(const std::string& path, std::optional<double> timeout, Cases cases, Json& signatures) try {
+  const auto file = std::make_shared<OpsFile>(path, timeout);
   for (std::int64_t number = 0; number < std::ssize(file->ops()); ++number) {
-    Op op = parse_schema(file->ops()[number].schema);
-    op.upstreams = file->ops()[number].upstreams;
-    op.summary = file->ops()[number].summary;
-    const auto user_op = std::make_shared<UserOp>(file, number, timeout);
+    const auto user_op = std::make_shared<UserOp>(file, number, timeout, cases);
+    Op op = user_op->op();
+    signatures[op.name] = signature_of(*user_op);
+    op.draw = [user_op](Draw& draw) { user_op->draw(draw); };
     register_user_op(std::move(op), [user_op](Case& test) { user_op->define(test); });
   }
 } catch (const Invalid& error) {
@@ -80,11 +41,14 @@ void load_file(const std::string& path, std::optional<double> timeout) try {
 
 }  // namespace
 
-void load_user_ops(const std::vector<std::string>& paths, std::optional<double> timeout) {
+void load_user_ops(const std::vector<std::string>& paths, std::optional<double> timeout, Cases cases) {
   std::set<std::filesystem::path> seen;
+  Json signatures = Json::object();
   for (const std::string& path : paths) {
-    if (seen.insert(std::filesystem::weakly_canonical(path)).second) load_file(path, timeout);
+    if (seen.insert(std::filesystem::weakly_canonical(path)).second) load_file(path, timeout, cases, signatures);
   }
+  // A case shows a worker only the arguments that it has. A Python kernel is matched to all of its op's.
+  setenv("OPDIFF_USER_OPS", signatures.dump(-1, ' ', true, Json::error_handler_t::replace).c_str(), 1);
 }
 
 }  // namespace opdiff

@@ -7,7 +7,11 @@
 
 namespace opdiff {
 
+/// Whether a person wrote the cases, or a search makes them up and must learn which the reference takes.
+enum class Cases { written, shrunk, drawn };
+
 /// Registers the files' ops. `timeout` replaces each case's own. Throws Invalid for a file that cannot be loaded.
-void load_user_ops(const std::vector<std::string>& paths, std::optional<double> timeout = {});
+void load_user_ops(const std::vector<std::string>& paths, std::optional<double> timeout = {},
+                   Cases cases = Cases::written);
 
 }  // namespace opdiff

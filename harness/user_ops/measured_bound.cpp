@@ -67,6 +67,13 @@ bool MeasuredBound::computes_in_single() const {
          std::ranges::all_of(found_.single, [](double value) { return same(value, round_to(DType::f32, value)); });
 }
 
+Num MeasuredBound::exact_at(std::size_t position) const {
+  const double value = found_.value[position];
+  const double single = found_.single[position];
+  if (in_double_ || same(round_to(output_, value), round_to(output_, single))) return Num::exact(value);
+  return is_float(output_) ? either(Num::exact(value), Num::exact(single)) : Num::undecidable();
+}
+
 Num MeasuredBound::at(std::size_t position) const {
   const double value = found_.value[position];
   const bool runs_agree = in_double_ || same(value, found_.single[position]);
@@ -88,7 +95,7 @@ Num MeasuredBound::at(std::size_t position) const {
   if (arithmetic.allows(kTransform)) units += sum_error::of_transform(1, std::sqrt(n) * largest_);
   double bound = units * arithmetic.u + n * arithmetic.tiny;
   if (arithmetic.allows(kHalfArithmetic | kHalfAccumulate)) bound += half_u * modelled_error(position);
-  if (arithmetic.allows(kHalfIntermediates)) bound += sum_error::of_stored_parts(arithmetic.storage, m);
+  if (arithmetic.allows(kHalfOperands)) bound += sum_error::of_stored_parts(arithmetic.storage, m);
   if (arithmetic.allows(kTf32)) bound += sum_error::of_tf32(m);
   if (arithmetic.allows(kFastMath)) bound += 0x1p-11 * m;  // That of tanh.approx, the coarsest.
   return std::isfinite(bound) ? Num::within(value, bound) : Num::undecidable();

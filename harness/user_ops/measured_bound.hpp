@@ -13,6 +13,9 @@ class MeasuredBound {
 
   /// Under the arithmetic that is in force.
   Num at(std::size_t position) const;
+  /// For an output that the schema calls exact: the inputs' nudges have no say.
+  Num exact_at(std::size_t position) const;
+  const std::vector<double>& values() const { return found_.value; }
   /// False if the run in f32 gave values that f32 cannot hold, and so shows less than a kernel's rounding.
   bool computes_in_single() const;
 

@@ -26,7 +26,7 @@ std::string loss_text(const WorkerLost& loss, const Result& ending, double secon
 
 }  // namespace
 
-OpsFile::OpsFile(std::string path) : path_(std::move(path)) {
+OpsFile::OpsFile(std::string path, std::optional<double> timeout) : path_(std::move(path)), timeout_(timeout) {
   require(access(path_.c_str(), F_OK) == 0, "there is no such file");
   const Reply first = start();
   require(first.answer.failure.empty(), "{}{}", first.answer.failure, first.lost ? ": " + first.log : "");
@@ -38,7 +38,10 @@ OpsFile::Reply OpsFile::start() {
   // Without a folder, the loader would search the system's.
   const std::string library = path_.find('/') == std::string::npos ? "./" + path_ : path_;
   // A bound is measured by many short runs, which must not differ by how threads shared the work.
-  const std::vector<std::string> variables{"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1"};
+  // PyTorch gets the user's count back, so that its own result is what it would be in a kernel's worker.
+  const char* threads = std::getenv("OMP_NUM_THREADS");
+  const std::vector<std::string> variables{"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
+                                           std::string("OPDIFF_TORCH_THREADS=") + (threads == nullptr ? "" : threads)};
   std::packaged_task<std::unique_ptr<WorkerProcess>()> spawn([&] {
     return std::make_unique<WorkerProcess>(std::vector<std::string>{library, "", "ops"}, variables);
   });
@@ -53,12 +56,14 @@ OpsFile::Reply OpsFile::start() {
   return first;
 }
 
-OpsFile::Reply OpsFile::exchange(const std::string& request, double seconds) {
+OpsFile::Reply OpsFile::exchange(std::string request, double seconds) {
   Reply reply{.lost = true};
   try {
-    OpAnswer answer =
-        parse_answer(request.empty() ? worker_->greeting(path_, std::nullopt) : worker_->ask(request, seconds));
-    return {std::move(answer), worker_->take_log()};
+    std::string piece = request.empty() ? worker_->greeting(path_, timeout_) : "";
+    for (Pieces pieces(std::move(request)); !pieces.is_done();) piece = worker_->ask(pieces.next(), seconds);
+    std::string bytes;
+    while (!Pieces::append(piece, bytes)) piece = worker_->ask("", seconds);
+    return {parse_answer(bytes), worker_->take_log()};
   } catch (const WorkerLost& loss) {
     Result ending;
     describe_loss(loss, *worker_, false, ending);
@@ -72,12 +77,12 @@ OpsFile::Reply OpsFile::exchange(const std::string& request, double seconds) {
 }
 
 OpsFile::Reply OpsFile::ask(const OpQuestion& question, double seconds) {
-  const std::string request = serialize(question);
+  std::string request = serialize(question);
   const std::scoped_lock lock(mutex_);
   if (!worker_) {
     if (Reply first = start(); !worker_) return first;
   }
-  return exchange(request, seconds);
+  return exchange(std::move(request), seconds);
 }
 
 }  // namespace opdiff

@@ -14,7 +14,7 @@ namespace opdiff {
 class OpsFile {
  public:
   /// Throws Invalid if the file cannot be loaded.
-  explicit OpsFile(std::string path);
+  OpsFile(std::string path, std::optional<double> timeout);
 
   const std::vector<OpDefinition>& ops() const { return ops_; }
 
@@ -28,9 +28,10 @@ class OpsFile {
 
  private:
   Reply start();
-  Reply exchange(const std::string& request, double seconds);
+  Reply exchange(std::string request, double seconds);
 
   std::string path_;
+  std::optional<double> timeout_;
   std::vector<OpDefinition> ops_;
   std::mutex mutex_;
   std::jthread parent_;  // A worker dies with the thread that started it, and those that ask come and go.

@@ -22,14 +22,32 @@ std::vector<opdiff_op> listed_ops(decltype(&opdiff_ops) entry) {
   return ops;
 }
 
+// False if the runner is gone.
+bool send_whole(std::string bytes) {
+  for (Pieces pieces(std::move(bytes)); send_answer(pieces.next());) {
+    if (pieces.is_done()) return true;
+    if (!receive_message(kSocketDescriptor)) break;
+  }
+  return false;
+}
+
+std::optional<OpQuestion> receive_question() {
+  std::string bytes;
+  while (const std::optional<std::string> piece = receive_message(kSocketDescriptor)) {
+    if (Pieces::append(*piece, bytes)) return parse_question(bytes);
+    if (!send_message(kSocketDescriptor, "")) break;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void answer_questions(const std::function<OpAnswer()>& load, const std::function<OpAnswer(const OpQuestion&)>& answer) {
   fcntl(kSocketDescriptor, F_SETFD, FD_CLOEXEC);  // A program that an op starts must not keep the socket open.
-  for (OpAnswer next = load(); send_answer(serialize(next));) {
-    const std::optional<std::string> message = receive_message(kSocketDescriptor);
-    if (!message) return;
-    next = answer(parse_question(*message));
+  for (std::string next = serialize(load()); send_whole(std::move(next));) {
+    const std::optional<OpQuestion> question = receive_question();
+    if (!question) return;
+    next = serialize(answer(*question));
   }
 }
 

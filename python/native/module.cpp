@@ -3,6 +3,7 @@
 #include "harness/worker/serve.hpp"
 #include "python/native/call.hpp"
 #include "python/native/capsule.hpp"
+#include "python/native/error_model.hpp"
 #include "python/native/ops.hpp"
 
 namespace opdiff::python {
@@ -106,6 +107,8 @@ PyMODINIT_FUNC PyInit__harness() {
   static PyMethodDef functions[]{{"serve", exported<serve_host>, METH_VARARGS},
                                  {"serve_ops", exported<serve_python_ops>, METH_VARARGS},
                                  {"note_file", exported<note_file>, METH_VARARGS},
+                                 {"operation_errors", exported<operation_errors>, METH_VARARGS},
+                                 {"sum_errors", exported<sum_errors>, METH_VARARGS},
                                  {"capsule", exported<capsule>, METH_VARARGS},
                                  {}};
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "_harness", nullptr, -1, functions};

@@ -23,9 +23,16 @@ std::string utf8_of(PyObject* text) {
 
 Object array_from(const Array& array) {
   const Object shape = list_of(array.shape, [](std::int64_t size) { return own(PyLong_FromLongLong(size)); });
-  const Object values = own(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(array.values.data()),
-                                                      std::ssize(array.values) * sizeof(double)));
+  const Object values = own(PyByteArray_FromStringAndSize(reinterpret_cast<const char*>(array.values.data()),
+                                                          std::ssize(array.values) * sizeof(double)));
   return build("(OOOO)", text_from(array.name).get(), text_from(name_of(array.dtype)).get(), shape.get(), values.get());
+}
+
+std::vector<double> doubles_of(PyObject* object) {
+  const std::string_view bytes = bytes_of(object);
+  std::vector<double> values(bytes.size() / sizeof(double));
+  bytes.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(double));
+  return values;
 }
 
 Array array_of(PyObject* tuple) {
@@ -33,12 +40,9 @@ Array array_of(PyObject* tuple) {
   const char* dtype = nullptr;
   PyObject* shape = nullptr;
   PyObject* values = nullptr;
-  check(PyArg_ParseTuple(tuple, "UsO!S", &name, &dtype, &PyList_Type, &shape, &values) != 0);
-  const std::string_view bytes = bytes_of(values);
-  Array array{utf8_of(name), dtype_named(dtype).value(), Dims(integers_of(shape))};
-  array.values.resize(bytes.size() / sizeof(double));
-  bytes.copy(reinterpret_cast<char*>(array.values.data()), array.values.size() * sizeof(double));
-  return array;
+  PyObject* bounds = nullptr;
+  check(PyArg_ParseTuple(tuple, "UsO!SS", &name, &dtype, &PyList_Type, &shape, &values, &bounds) != 0);
+  return {utf8_of(name), dtype_named(dtype).value(), Dims(integers_of(shape)), doubles_of(values), doubles_of(bounds)};
 }
 
 OpDefinition definition_of(PyObject* tuple) {
@@ -46,8 +50,9 @@ OpDefinition definition_of(PyObject* tuple) {
   PyObject* summary = nullptr;
   int has_backward = 0;
   const char* upstreams = nullptr;
-  check(PyArg_ParseTuple(tuple, "UUps", &schema, &summary, &has_backward, &upstreams) != 0);
-  return {utf8_of(schema), utf8_of(summary), has_backward != 0, words_of(upstreams)};
+  int is_recorded = 0;
+  check(PyArg_ParseTuple(tuple, "UUpsp", &schema, &summary, &has_backward, &upstreams, &is_recorded) != 0);
+  return {utf8_of(schema), utf8_of(summary), has_backward != 0, words_of(upstreams), is_recorded != 0};
 }
 
 template <class Item>
@@ -64,9 +69,11 @@ Object question_from(const OpQuestion& question) {
   for (const opdiff_attr* attr : view.list()) {
     check(PyDict_SetItemString(attrs.get(), attr->name, value_of(*attr).get()) == 0);
   }
-  return build("(sLOOOO)", question.step.c_str(), static_cast<long long>(question.op),
+  return build("(sLOOOOiOIiL)", question.step.c_str(), static_cast<long long>(question.op),
                text_from(name_of(question.dtype)).get(), list_of(question.arrays, array_from).get(), attrs.get(),
-               list_of(question.parameters, text_from).get());
+               list_of(question.parameters, text_from).get(), question.is_guess ? 1 : 0,
+               list_of(question.gradients, text_from).get(), question.allowed, question.worst_case ? 1 : 0,
+               static_cast<long long>(question.runs));
 }
 
 // Python catches the user's exceptions itself, so one that arrives here means a result of the wrong form.
@@ -79,8 +86,22 @@ OpAnswer answer_of(Ask ask) {
     int invalid = 0;
     PyObject* arrays = nullptr;
     PyObject* ops = nullptr;
-    check(PyArg_ParseTuple(given.get(), "UpOO", &failure, &invalid, &arrays, &ops) != 0);
-    return {utf8_of(failure), invalid != 0, items_of(arrays, array_of), items_of(ops, definition_of)};
+    PyObject* upstreams = nullptr;
+    PyObject* constants = nullptr;
+    PyObject* note = nullptr;
+    unsigned bearing = 0;
+    int is_open = 0;
+    check(PyArg_ParseTuple(given.get(), "UpOOOOUIp", &failure, &invalid, &arrays, &ops, &upstreams, &constants, &note,
+                           &bearing, &is_open) != 0);
+    return {utf8_of(failure),
+            invalid != 0,
+            items_of(arrays, array_of),
+            items_of(ops, definition_of),
+            items_of(upstreams, utf8_of),
+            items_of(constants, utf8_of),
+            utf8_of(note),
+            bearing,
+            is_open != 0};
   } catch (const Raised&) {
     PyErr_WriteUnraisable(nullptr);
     return {"its answer cannot be used: a name is no string, or a size is too large"};

@@ -2,7 +2,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, type_check_only
 
 from .host import Host
-from .ops_worker import Answer, Array
+from .questions import Answer
 
 # DLPack's type code and bits.
 _Type: TypeAlias = tuple[int, int]
@@ -30,6 +30,16 @@ def capsule(
 ) -> object: ...
 def note_file(kind: int, path: bytes, name: bytes, /) -> None: ...
 def serve(host: Host, library_folder: bytes, /) -> None: ...
-def serve_ops(
-    load: Callable[[], Answer], answer: Callable[[str, int, str, list[Array], dict[str, Any], list[str]], Answer], /
-) -> None: ...
+def serve_ops(load: Callable[[], Answer], answer: Callable[..., Answer], /) -> None:
+    """`answer` gets the fields of a Question."""
+
+def operation_errors(dtype: str, allowed: int, /) -> tuple[float, ...]:
+    """In proportion to the result: the errors of a product, a quotient, a sum of two (to its operands) and a library
+    function, and what exp adds for each unit of its operand. Then log's absolute error, tanh's relative and absolute
+    ones, erf's absolute one, the unit roundoff, and what an underflow may lose."""
+
+def sum_errors(
+    dtype: str, allowed: int, worst_case: bool, n: float, products: bool, convolution: bool, /
+) -> tuple[float, ...]:
+    """The error of a sum of n terms for each unit of M, of D and of the terms' magnitudes. Then, for each unit of M,
+    what errors that all lean one way add, and the unit roundoff of the running sum."""

@@ -57,7 +57,8 @@ class Binding:
         for name, value in values.items():
             if self.takes_all or name in self.by_name or name in self.rest:
                 continue
-            if name not in self.signature.defaults or set(listed(value)) != {self.signature.defaults[name]}:
+            default = listed(self.signature.defaults.get(name))
+            if listed(value) != (default * len(listed(value)) if len(default) == 1 else default) or value is None:
                 raise Unsupported(f"the function has no parameter {name!r}")
 
     def __call__(self, values: Mapping[str, Any]) -> Any:

@@ -1,9 +1,9 @@
 """`check`: a function's cases, run from a test or a notebook by the program and a worker."""
 
-import importlib.machinery
 import json
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
+from . import warm
+from .execution import UPSTREAM
 from .host import Host
 from .kernel import Function, Kernel, implements, listed, registered
 from .program import program
@@ -61,20 +63,9 @@ def kernels_of(function: Function, op: str | None, options: Mapping[str, Any]) -
 
 
 def save(kernels: list[Kernel], folder: Path) -> Path:
-    """A function that a worker can import goes by name, so that the reproduce line runs its latest code."""
-    import cloudpickle
+    from .shipping import pickled
 
-    module = sys.modules.get(getattr(kernels[0].function, "__module__", None) or "")
-    package = module.__name__.partition(".")[0] if module else ""
-    # One that pytest loaded by its path, for instance.
-    hidden = hasattr(module, "__file__") and importlib.machinery.PathFinder.find_spec(package) is None
-    if hidden:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        saved = ([os.path.abspath(entry) for entry in sys.path], cloudpickle.dumps(kernels))
-    finally:
-        if hidden:
-            cloudpickle.unregister_pickle_by_value(module)
+    saved = [os.path.abspath(entry) for entry in sys.path], pickled(kernels, [kernels[0].function])
     (folder / "kernel.pickle").write_bytes(pickle.dumps(saved))
     backend = folder / "checked_kernel.py"
     backend.write_text(BACKEND_FILE)
@@ -108,11 +99,11 @@ def case_paths(sources: Sequence[Source], op: str, folder: Path) -> list[Path]:
     return [path.absolute() for path in paths]
 
 
-def run(arguments: list[Any], folder: Path) -> Report:
+def run(arguments: list[Any], folder: Path, variables: Mapping[str, str]) -> Report:
     __tracebackhide__ = True
     done = subprocess.run(
         [program(), "run", "--report", folder / "report", *arguments],
-        env={**os.environ, "OPDIFF_PYTHON": sys.executable},
+        env={**os.environ, "OPDIFF_PYTHON": sys.executable, **variables},
         capture_output=True,
         text=True,
         errors="replace",
@@ -128,32 +119,102 @@ def run(arguments: list[Any], folder: Path) -> Report:
     return report
 
 
+def run_cases(
+    function: Function, op: str | None, cases: Any, flags: Sequence[str], options: dict[str, Any], folder: Path
+) -> Report:
+    __tracebackhide__ = True
+    kernels = kernels_of(function, op, options)
+    if not listed(cases):
+        raise CheckFailed("no cases were given")
+    variables = warm.Parent.variables() if kernels[0].arrays == "torch" else {}
+    selection = [f"--op={kernel.op}" for kernel in kernels]
+    paths = case_paths(listed(cases), kernels[0].op, folder)
+    return run([*paths, "--backend", save(kernels, folder), *selection, *flags], folder, variables)
+
+
+def run_example(
+    function: Function,
+    reference: Function,
+    arguments: tuple[Sequence[Any], Mapping[str, Any]],
+    vary: Mapping[str, int] | None,
+    flags: Sequence[str],
+    options: dict[str, Any],
+    folder: Path,
+) -> Report:
+    __tracebackhide__ = True
+    variables = warm.Parent.variables()
+    from . import side
+    from .example import Example
+    from .variations import Cases
+
+    if unknown := options.keys() - {"dtypes", "declares", "contiguous", "overwrites"}:
+        raise TypeError(f"with a reference, check() has no option {min(unknown)}")
+    op = "checked_" + re.sub(r"\W", "", getattr(reference, "__name__", type(reference).__name__), flags=re.ASCII)
+    example = Example(function, reference, *arguments)
+    cases = Cases(example, op, vary, folder)
+    overwrites = listed(options.pop("overwrites", ()))
+    if strays := [name for name in overwrites if name not in example.inputs and not str(name).startswith(UPSTREAM)]:
+        raise ValueError(f"overwrites has {strays[0]!r}, which is none of {', '.join([*example.inputs, UPSTREAM])}")
+    options |= {"arrays": "torch", "device": example.device, "backward": "auto", "features": "mixed_dtypes"}
+    # A count that the reference changes, such as that of a norm's batches, is not judged.
+    counts = [name for name in cases.trial.updated if not example.inputs[name].is_floating_point()]
+    implements(op, overwrites=[*overwrites, *counts], **options)(function)
+    fields = {name: value for name, value in vars(registered.pop()).items() if name != "function"}
+
+    (folder / "cases.json").write_text(json.dumps({"version": 1, "cases": cases.write()}, indent=1))
+    ops = side.save(example.packed("reference", cases.trial.dtypes), folder / "checked_reference.py", cases.schema())
+    backend = side.save(example.packed("kernel", cases.trial.dtypes), folder / "checked_kernel.py", fields)
+    report = run([folder / "cases.json", "--ops", ops, "--backend", backend, *flags], folder, variables)
+    for result in report.results:
+        if result["case"] == "example" and result["verdict"] == "skip":
+            raise CheckFailed(f"the example itself was not checked: {result['message']}", report)
+    return report
+
+
 def check(
     function: Function,
     op: str | None = None,
     cases: Source | Sequence[Source] = "smoke",
     *,
+    reference: Function | None = None,
+    args: Any = (),
+    kwargs: Mapping[str, Any] | None = None,
+    vary: Mapping[str, int] | None = None,
     flags: Sequence[str] = (),
+    keep: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Report:
-    """Runs a function's cases in a worker, and raises CheckFailed on a finding or if none passed.
+    """Runs a function in a worker, and raises CheckFailed on a finding or if nothing passed.
 
-    op, options: as for `implements`, unless the function has that decorator.
-    cases: a shipped suite's name, a path, a case as a dict, or a list of these. Only the op's cases are run.
+    Against a PyTorch function or module, which takes the same arguments and returns the same tensors:
+      reference, args, kwargs: the call to check. So are the gradients of the tensors that require them.
+      vary: the sizes that may vary, each with its value in `args`, as in {"rows": 32}. It adds cases with odd sizes,
+        other layouts and fills, and f32 beside 16 bits.
+      options: `declares`, `overwrites`, `dtypes` and `contiguous`, as for `implements`.
+
+    Against one of opdiff's ops:
+      op, options: as for `implements`, unless the function has that decorator.
+      cases: a shipped suite's name, a path, a case as a dict, or a list of these. Only the op's cases are run.
+
     flags: more for `opdiff run`, such as ["--allow", "tf32"].
+    keep: a new or empty folder, in which to leave the cases, the functions and the report.
     """
     __tracebackhide__ = True
     if Host.loading:  # A worker that imports a module with a check at its top level must not start another.
         return Report()
-    kernels = kernels_of(function, op, options)
-    if not listed(cases):
-        raise CheckFailed("no cases were given")
-    folder = Path(tempfile.mkdtemp(prefix="opdiff-check-"))
-    is_needed = False
+    if reference is None and (listed(args) or kwargs or vary is not None):
+        raise TypeError("args, kwargs and vary need a reference")
+    if reference is not None and (op is not None or cases != "smoke"):
+        raise TypeError("give either a reference with its args, or an op with its cases")
+    folder = Path(tempfile.mkdtemp(prefix="opdiff-check-") if keep is None else keep).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()) and not (folder / "checked_kernel.py").exists():
+        raise ValueError(f"{keep} has files that check() did not write; give it a folder of its own")
+    is_needed = keep is not None
     try:
-        selection = [f"--op={kernel.op}" for kernel in kernels]
-        paths = case_paths(listed(cases), kernels[0].op, folder)
-        return run([*paths, "--backend", save(kernels, folder), *selection, *flags], folder)
+        if reference is None:
+            return run_cases(function, op, cases, flags, options, folder)
+        return run_example(function, reference, (listed(args), kwargs or {}), vary, flags, options, folder)
     except CheckFailed:
         is_needed = True  # By the reproduce line.
         raise

@@ -7,8 +7,9 @@ from .arrays import Arrays, Pullback
 from .binding import Binding, grouped
 from .call import Call
 from .errors import Unsupported, supported_if
-from .kernel import Kernel
-from .program import Signature, signatures
+from .kernel import Kernel, listed
+from .naming import numbered
+from .program import built_in_signatures, signatures
 
 UPSTREAM = "grad_output"
 RESULTS = ("output", "values", "indices")
@@ -28,8 +29,7 @@ class Execution:
     def __init__(self, kernel: Kernel, arrays: Arrays, call: Call) -> None:
         self.kernel, self.arrays, self.call = kernel, arrays, call
         self.names = [name for name in call.inputs() if name not in call.upstreams.values()]
-        # Of a user's own op, only what this case shows is known.
-        self.signature = signatures().get(call.op) or Signature(tuple(self.names), dict.fromkeys(call.attrs))
+        self.signature = signatures()[call.op]
         self.forward = Binding(kernel.function, self.signature)
         self.inputs: dict[str, Any] = {}
         self.results: dict[str, Any] = {}
@@ -44,7 +44,7 @@ class Execution:
             raise Unsupported("it takes only contiguous inputs")
         self.forward.require_all(self._values(dict.fromkeys(self.names)))
         call.declare(*kernel.declares)
-        if call.op in signatures():
+        if call.op in built_in_signatures():
             known = (*self.signature.inputs, UPSTREAM)
             if unknown := grouped(dict.fromkeys(kernel.overwrites), known).keys() - known:
                 raise TypeError(f"it overwrites {min(unknown)!r}, which is none of the op's: {', '.join(known)}")
@@ -74,6 +74,8 @@ class Execution:
             binding = Binding(self.kernel.backward, self.signature, (*self.call.upstreams.values(), *RESULTS))
             returned = binding({**self.call.outputs, **self.results, **self._values(self.inputs)})
             order = self.signature.inputs if set(self.names) <= set(self.signature.inputs) else self.names
+            if self.call.op not in built_in_signatures() and len(listed(returned)) <= len(self.names):
+                order = self.names  # It has left out the inputs that the case leaves out.
             gradients = {name.removeprefix("grad_"): value for name, value in by_name(returned, order).items()}
         else:
             raise Unsupported("the kernel has no backward pass")
@@ -90,6 +92,9 @@ class Execution:
             inputs[name] = self.arrays.changeable(inputs[name])
         returned = self.forward(self._values(inputs))
         is_pair = isinstance(returned, (tuple, list)) and len(returned) > 1
-        results = by_name(returned, RESULTS[1:] if is_pair else RESULTS[:1])
+        if self.signature.numbered:
+            results = numbered(returned, inputs)
+        else:
+            results = by_name(returned, RESULTS[1:] if is_pair else RESULTS[:1])
         # An updated input need not be returned, but its upstream gradient needs a result to start from.
         return {name: inputs[name] for name in self.call.updated if name in self.call.upstreams} | results

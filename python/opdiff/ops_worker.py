@@ -1,38 +1,36 @@
 """The worker of a .py file that is given to `--ops`. harness/worker/ops_protocol.hpp has the messages."""
 
+import contextlib
 import faulthandler
 import inspect
 import operator
+import os
+import re
+import resource
 import signal
 import sys
 import traceback
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from . import _harness
+from . import _harness, warm
 from .definition import Definition, Shaped, defined
 from .errors import Invalid, Unsupported
 from .execution import by_name
 from .host import Host, logged
 from .kernel import Function, dtype_names
+from .questions import Answer, Given, Question, Taken
 from .tables import LONG_NAMES
 from .worker import import_file
 
-Array = tuple[str, str, list[int], bytes]  # A name, a dtype, a shape, and the elements as doubles.
-
-
-class Answer(NamedTuple):
-    failure: str = ""
-    invalid: bool = False
-    arrays: Sequence[Array] = ()
-    ops: Sequence[tuple[str, str, bool, str]] = ()
+MOST_FOR_A_GUESS = (256 + 16 * (os.cpu_count() or 1)) << 20  # Bytes, with room for the stacks of a framework's threads.
 
 
 def call(function: Function, arguments: dict[str, Any]) -> Any:
     """A function gets the arguments that it names."""
-    parameters = inspect.signature(function).parameters
+    parameters = inspect.signature(getattr(function, "forward", function)).parameters
     takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     return function(**{name: value for name, value in arguments.items() if takes_all or name in parameters})
 
@@ -43,16 +41,16 @@ def form_of(given: Any, dtype: str) -> Shaped:
     return Shaped(tuple(map(operator.index, given)), dtype)
 
 
-def shapes_of(op: Definition, dtype: str, arrays: list[Array], arguments: dict[str, Any]) -> list[Array]:
-    shapes = call(op.shapes, arguments | {name: Shaped(tuple(shape), own) for name, own, shape, _ in arrays})
+def shapes_of(function: Function, dtype: str, arrays: list[Given], arguments: dict[str, Any]) -> list[Taken]:
+    shapes = call(function, arguments | {name: Shaped(tuple(shape), own) for name, own, shape, _ in arrays})
     named = shapes if isinstance(shapes, Mapping) else {"output": shapes}
     forms = {name: form_of(shape, dtype) for name, shape in named.items()}
-    return [(name, form.dtype, list(form.shape), b"") for name, form in forms.items()]
+    return [(name, form.dtype, list(form.shape), b"", b"") for name, form in forms.items()]
 
 
 def values_of(
-    op: Definition, step: str, arrays: list[Array], arguments: dict[str, Any], names: list[str]
-) -> list[Array]:
+    op: Definition, step: str, arrays: list[Given], arguments: dict[str, Any], names: list[str]
+) -> list[Taken]:
     arguments |= {name: np.frombuffer(data).reshape(shape).astype(LONG_NAMES[own]) for name, own, shape, data in arrays}
     if step == "backward" and op.backward is not None:
         gradients = by_name(call(op.backward, arguments), names)
@@ -60,15 +58,42 @@ def values_of(
     else:
         named = by_name(call(op.reference, arguments), ["output"])
     results = {name: np.asarray(value).astype(np.float64, casting="same_kind") for name, value in named.items()}
-    return [(name, "f64", list(result.shape), result.tobytes()) for name, result in results.items()]
+    return [(name, "f64", list(result.shape), result.tobytes(), b"") for name, result in results.items()]
 
 
-def answer(step: str, op: int, dtype: str, arrays: list[Array], attrs: dict[str, Any], parameters: list[str]) -> Answer:
-    arguments = dict.fromkeys(parameters) | attrs
+@contextlib.contextmanager
+def memory_for(question: Question) -> Iterator[None]:
+    """Limits what a guess may allocate."""
+    limits = resource.getrlimit(resource.RLIMIT_DATA)
+    if question.is_guess and limits[0] == resource.RLIM_INFINITY:
+        with open("/proc/self/statm") as file:
+            held = int(file.read().split()[5]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_DATA, (held + MOST_FOR_A_GUESS, limits[1]))
     try:
-        if step == "shapes":
-            return Answer(arrays=shapes_of(defined[op], dtype, arrays, arguments))
-        return Answer(arrays=values_of(defined[op], step, arrays, arguments, parameters))
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, limits)
+
+
+def recorded_answer(op: Definition, question: Question, arguments: dict[str, Any]) -> Answer:
+    from .recording import answers
+
+    updated = re.findall(r"Tensor(?:\[[^]]*\])?!\S*?(?:\[[^]]*\])?\??\s+(\w+)", op.schema)
+    step = answers.shapes if question.step == "shapes" else answers.bounds
+    with memory_for(question):
+        return step(lambda inputs: call(op.reference, arguments | inputs), question, updated)
+
+
+def answer(*fields: Any) -> Answer:
+    question = Question(*fields)
+    op, arguments = defined[question.op], dict.fromkeys(question.parameters) | question.attrs
+    try:
+        if op.shapes is None:
+            return recorded_answer(op, question, arguments)
+        if question.step == "shapes":
+            return Answer(arrays=shapes_of(op.shapes, question.dtype, question.arrays, arguments))
+        with memory_for(question):
+            return Answer(arrays=values_of(op, question.step, question.arrays, arguments, question.parameters))
     except Invalid as error:
         return Answer(str(error) or "it gave no reason", invalid=True)
     except BaseException as error:  # Even sys.exit ends only the case.
@@ -92,11 +117,18 @@ def load(file: str) -> Answer:
         import_file(file)
     except BaseException as error:
         return Answer(load_failure(error))
-    ops = [(op.schema, summary_of(op), op.backward is not None, " ".join(op.upstreams)) for op in defined]
+    ops = [
+        (op.schema, summary_of(op), op.backward is not None, " ".join(op.upstreams), op.shapes is None)
+        for op in defined
+    ]
     return Answer("" if ops else "it has no function with @opdiff.defines", ops=ops)
 
 
 def main() -> None:
+    warm.hand_over("ops_worker")
+    del os.environ["OMP_NUM_THREADS"]  # NumPy has read it, and PyTorch has yet to.
+    if threads := os.environ.pop("OPDIFF_TORCH_THREADS"):
+        os.environ["OMP_NUM_THREADS"] = threads
     faulthandler.enable()
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     faulthandler.register(signal.SIGQUIT, chain=True)  # The runner ends a hang with it.

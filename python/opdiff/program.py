@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,11 +23,20 @@ class Signature:
     inputs: tuple[str, ...]
     defaults: dict[str, Any]
     """By attr; None where it has no default."""
+    numbered: bool = False
+    """Its reference is PyTorch's, so its outputs have the names of `naming.numbered`."""
 
 
 @functools.cache
 def signatures() -> dict[str, Signature]:
-    """Those of the built-in ops."""
+    """Those of the built-in ops, and of the run's `--ops`, which harness/user_ops/load.cpp passes on."""
+    given = json.loads(os.environ.get("OPDIFF_USER_OPS", "{}"))
+    own = {op: Signature(tuple(each["inputs"]), each["defaults"], each["numbered"]) for op, each in given.items()}
+    return built_in_signatures() | own
+
+
+@functools.cache
+def built_in_signatures() -> dict[str, Signature]:
     listing = subprocess.run([program(), "list", "ops", "--json"], capture_output=True, check=True).stdout
     return {
         op["name"]: Signature(

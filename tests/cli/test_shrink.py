@@ -92,9 +92,11 @@ def test_a_pytorch_failure_gets_a_script_that_fails_alone(opdiff):
     case = {"name": "s", "op": "silu", "inputs": {"input": [3, 5]}, "backward": True}
     arguments = "shrink", opdiff.write([case]), "--backend", "torch:cpu", "--out", "small.json"
     patched = {**os.environ, "PYTHONPATH": str(opdiff.folder / "patch")}
+    (opdiff.folder / "small.py").write_text("# The user's own.")
     run = opdiff(*arguments, env=patched)
-    assert "Without opdiff: small.py" in run.stdout
-    script = opdiff.folder / "small.py"
+    assert "Without opdiff: small-2.py" in run.stdout
+    assert (opdiff.folder / "small.py").read_text() == "# The user's own."
+    script = opdiff.folder / "small-2.py"
     assert "opdiff" not in script.read_text()
     done = subprocess.run([sys.executable, script], env=patched, capture_output=True, text=True, check=False)
     assert "AssertionError: Scalars are not close" in done.stderr

@@ -102,11 +102,11 @@ def test_dump_goes_on_past_a_broken_reference(opdiff):
     assert (np.load(opdiff.folder / "out/right/output.npy") == 2 * np.load(opdiff.folder / "out/right/x.npy")).all()
 
 
-def test_a_case_past_the_limit_is_a_skip(opdiff):
-    file = written(opdiff, MISBEHAVES)
-    run = opdiff.run(twice("", inputs={"x": ["2^23+1"]}), "--ops", file, "--backend", file)
-    assert (run.status, run.result["verdict"]) == (3, "skip")
-    assert "too large for the reference" in run.result["message"]
+def test_a_case_past_2_to_the_24_elements_is_checked(opdiff):
+    source = "import opdiff\nopdiff.defines('first(Tensor x)')(lambda x: x[::4096])\n"
+    file = written(opdiff, source + "opdiff.implements('first')(lambda x: x[::4096])")
+    run = opdiff.run({"name": "a", "op": "first", "inputs": {"x": ["2^24+1"]}}, "--ops", file, "--backend", file)
+    assert (run.result["verdict"], run.result["outputs"][0]["checked"]) == ("pass", 4097)
 
 
 def test_every_type_of_a_schema(opdiff):
@@ -138,7 +138,10 @@ def test_every_type_of_a_schema(opdiff):
                 ("f(x)", "needs a type and a name"),
                 ("f(Tensor x, int x)", '"x" is named twice'),
                 ("f(int n=0.5)", "expected"),
-                ("f(Tensor x) -> Tensor", "with nothing after the bracket"),
+                ("f(Tensor x) -> Tensor", "name only special outputs"),
+                ("f(Tensor x) -> Index(y, 0) at", '"y" is no input'),
+                ("f(Tensor x) -> Index(x, dim) at", "neither a number nor an int attr"),
+                ("f(Index[n] at < m)", '"m" is the name of no axis'),
             ]
         ],
     ],

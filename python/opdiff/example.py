@@ -1,0 +1,152 @@
+"""The arguments that `check` was given, as the inputs of an op that it makes for them."""
+
+import inspect
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from .kernel import Function
+from .loan import dtype_name
+from .naming import nested, numbered
+from .shipping import Packer
+from .side import Input, Packed, Side
+
+
+def is_input(tensor: Tensor) -> bool:
+    """Any other tensor is passed as it is, like a number."""
+    return dtype_name(tensor.dtype) is not None and tensor.layout == torch.strided
+
+
+def are_equal(a: Tensor, b: Tensor) -> bool:
+    return a is b or (a.dtype == b.dtype and a.shape == b.shape and torch.equal(a.cpu(), b.cpu()))
+
+
+def parameter_names(function: Function, count: int) -> list[str]:
+    try:
+        parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
+    except (TypeError, ValueError):  # A built-in that does not say.
+        return [f"arg{place}" for place in range(count)]
+    names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    return [*names, *(f"arg{place}" for place in range(len(names), count))][:count]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What the reference does with some inputs."""
+
+    updated: list[str]
+    dtypes: dict[str, torch.dtype]
+    """By output."""
+    has_gradients: bool
+    is_finite: bool
+
+
+class Example:
+    def __init__(self, kernel: Function, reference: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        self.inputs: dict[str, Tensor] = {}
+        self.names: dict[int, str] = {}
+        """By the id of a tensor, its input."""
+        named = dict(zip(parameter_names(reference, len(args)), args, strict=True))
+        for path, value in (*nested(named), *nested(kwargs)):
+            if isinstance(value, Tensor) and is_input(value) and id(value) not in self.names:
+                self.add("_".join(map(str, path)), value)
+        self.arguments = tree_map_only(
+            Tensor,
+            lambda each: Input(self.names[id(each)]) if id(each) in self.names else each,
+            (list(args), dict(kwargs)),
+        )
+        self.reference = reference
+        self.packers = {"kernel": Packer(kernel, self.arguments), "reference": Packer(reference, self.arguments)}
+        self.share_weights()
+        if not self.inputs:
+            raise ValueError("args has no tensor of a dtype that opdiff has")
+        devices = {each.device.type for each in self.inputs.values() if each.ndim} or {"cpu"}
+        if len(devices) > 1 or not devices <= {"cpu", "cuda"}:
+            raise ValueError(f"the tensors must all be on the CPU or on a CUDA device, not on {sorted(devices)}")
+        (self.device,) = devices
+
+    def add(self, name: str, tensor: Tensor) -> None:
+        name = re.sub(r"\W", "_", name, flags=re.ASCII)
+        name = f"in_{name}" if name.startswith(("grad_", "output")) else name
+        while name in self.inputs:
+            name += "_"
+        self.inputs[name] = tensor
+        self.names[id(tensor)] = name
+
+    def share_weights(self) -> None:
+        """A tensor that both functions hold, or hold equal copies of, is one input. Any other stays as it is."""
+        ours, theirs = self.packers["reference"], self.packers["kernel"]
+        wanted = {key: each for key, each in ours.tensors.items() if is_input(each) and key not in self.names}
+        free = {key: each for key, each in theirs.tensors.items() if key not in self.names}
+        rules: tuple[Callable[[int, int], bool], ...] = (
+            lambda a, b: a == b,
+            lambda a, b: a in ours.names and ours.names[a] == theirs.names.get(b),
+            lambda a, b: wanted[a].requires_grad and isinstance(free[b], torch.nn.Parameter),
+        )
+        for rule in rules:
+            for key in list(wanted):
+                twin = next((b for b in free if rule(key, b) and are_equal(wanted[key], free[b])), None)
+                if twin is not None:
+                    self.add(ours.names.get(key, "held"), wanted.pop(key))
+                    self.names[twin] = self.names[key]
+                    del free[twin]
+        alone = [ours.names.get(key, "a tensor") for key, each in wanted.items() if each.requires_grad]
+        if alone and torch.is_grad_enabled():
+            advice = "if both are modules, give them the same weights with load_state_dict"
+            message = f"the kernel has nothing equal to the reference's {', '.join(alone)}, so no gradient of it is"
+            warnings.warn(f"{message} checked; {advice}", stacklevel=5)
+
+    def packed(self, side: str, dtypes: dict[str, torch.dtype]) -> Packed:
+        packer = self.packers[side]
+        held = {key: self.names[key] for key in packer.tensors if key in self.names}
+        own = {key: each.detach() for key, each in packer.tensors.items() if key not in held}
+        own = {key: each.cpu() if side == "reference" else each for key, each in own.items()}
+        parameters = {key for key, each in packer.tensors.items() if isinstance(each, torch.nn.Parameter)}
+        return Packed(packer.file.getvalue(), held, own, parameters, dtypes)
+
+    def try_reference(self, inputs: Mapping[str, Tensor]) -> Trial:
+        """Here in the caller's process, on copies, so that its exceptions are the caller's own."""
+        held = [(self.names[key], each) for key, each in self.packers["reference"].tensors.items() if key in self.names]
+        copies = {name: each.clone() for name, each in inputs.items()}
+        saved = [(each, each.data, each._version) for _, each in held]
+        try:
+            for name, each in held:
+                each.data = copies[name].detach()
+            outputs = numbered(Side(self.reference, self.arguments, [], {}).call(copies), inputs)
+            changed = {
+                name for (name, each), (*_, version) in zip(held, saved, strict=True) if each._version != version
+            }
+        finally:
+            for each, data, _ in saved:
+                each.data = data
+        if strays := [name for name, each in outputs.items() if not isinstance(each, Tensor)]:
+            raise TypeError(f"the reference must return tensors, but its {strays[0]} is {outputs[strays[0]]!r}")
+        for name, each in copies.items():
+            if each._version > 0 or not torch.equal(each.nan_to_num(), inputs[name].nan_to_num()):
+                changed.add(name)
+        if integers := [name for name in changed if not copies[name].is_floating_point() and copies[name].ndim]:
+            raise ValueError(f"the reference changes {integers[0]}, but opdiff can check only floats that are updated")
+        updated = [name for name in inputs if name in changed]
+        if not outputs and not updated:
+            raise TypeError("the reference returns no tensor, and changes none")
+        has_gradients = any(each.requires_grad for each in (*outputs.values(), *(copies[name] for name in updated)))
+        is_finite = all(
+            bool((each if each.itemsize > 1 else each.float()).isfinite().all()) for each in outputs.values()
+        )
+        return Trial(updated, {name: each.dtype for name, each in outputs.items()}, has_gradients, is_finite)
+
+    def refusal(self, inputs: Mapping[str, Tensor], usual: Trial) -> Exception | None:
+        """Why other inputs are none for the reference, if they are not."""
+        try:
+            trial = self.try_reference(inputs)
+        except Exception as error:
+            return error
+        if usual.is_finite and not trial.is_finite:
+            return ValueError("its results are not finite")
+        return None if trial.dtypes.keys() == usual.dtypes.keys() else ValueError("it has other results")

@@ -1,0 +1,99 @@
+"""What the worker of an ops file answers for a PyTorch reference."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..naming import numbered
+from ..questions import Answer, Given, Question, Taken
+from ..tables import LONG_NAMES
+from .ensemble import Bounded, Ensemble, Estimate
+from .model import SHORT_NAMES, Model
+
+UPSTREAM = "grad_output"
+Reference = Callable[[dict[str, Any]], Any]
+
+
+def tensor_of(array: Given) -> Tensor:
+    _, dtype, shape, data = array
+    return torch.from_numpy(np.frombuffer(data).reshape(shape)).to(getattr(torch, LONG_NAMES[dtype]))
+
+
+def forward(
+    reference: Reference, inputs: dict[str, Tensor], updated: Collection[str], gradients: Collection[str]
+) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """The outputs, and the leaves to differentiate by. The function gets copies, which it may change."""
+    leaves = {name: inputs[name].detach().requires_grad_() for name in gradients}
+    given = {name: each.clone() for name, each in (inputs | leaves).items()}
+    outputs = numbered(reference(given), inputs)
+    for name, each in outputs.items():
+        if not isinstance(each, Tensor) or each.dtype not in SHORT_NAMES:
+            kind = each.dtype if isinstance(each, Tensor) else type(each).__name__
+            raise TypeError(f"its result {name} is {kind}, but must be a tensor of one of opdiff's dtypes")
+    return outputs | {name: given[name] for name in updated if name in given and name not in outputs}, leaves
+
+
+def shapes(reference: Reference, question: Question, updated: Collection[str]) -> Answer:
+    inputs = {array[0]: tensor_of(array) for array in question.arrays}
+    floats = [name for name, each in inputs.items() if each.is_floating_point()]
+
+    def takes_gradient(name: str) -> bool:
+        try:
+            forward(reference, inputs, updated, [name])
+        except RuntimeError:
+            return False
+        return True
+
+    constants = []
+    try:
+        outputs, _ = forward(reference, inputs, updated, floats)
+    except RuntimeError:  # PyTorch refuses a gradient for some things, such as a norm's running statistics.
+        forward(reference, inputs, updated, ())
+        constants = [name for name in floats if not takes_gradient(name)]
+        outputs, _ = forward(reference, inputs, updated, [name for name in floats if name not in constants])
+    arrays = [(name, SHORT_NAMES[each.dtype], list(each.shape), b"", b"") for name, each in outputs.items()]
+    upstreams = [name for name, each in outputs.items() if each.requires_grad]
+    return Answer(arrays=arrays, upstreams=upstreams, constants=constants)
+
+
+def note_of(found: Estimate) -> str:
+    note = "the bound comes from the reference's own steps and dtypes"
+    if found.defaulted:
+        note += f", with the default rule for {', '.join(found.defaulted)}"
+    if found.eager:
+        note += f"; PyTorch's own {', '.join(found.eager)} is outside it, and counts as right too"
+    return note
+
+
+def array_of(name: str, bounded: Bounded) -> Taken:
+    return name, "f64", list(bounded.values.shape), bounded.values.numpy().tobytes(), bounded.bounds.numpy().tobytes()
+
+
+def bounds(reference: Reference, question: Question, updated: Collection[str]) -> Answer:
+    tensors = {array[0]: tensor_of(array) for array in question.arrays}
+    inputs = {name: each for name, each in tensors.items() if name in question.parameters}
+
+    def passes() -> dict[str, Tensor]:
+        outputs, leaves = forward(reference, inputs, updated, question.gradients)
+        upstreams = [tensors.get(f"{UPSTREAM}_{name}" if place else UPSTREAM) for place, name in enumerate(outputs)]
+        pairs = [
+            (y, up) for y, up in zip(outputs.values(), upstreams, strict=True) if y.requires_grad and up is not None
+        ]
+        gradients: Sequence[Tensor | None] = [None] * len(leaves)
+        if pairs:
+            ends, given = zip(*pairs, strict=True)
+            gradients = torch.autograd.grad(ends, list(leaves.values()), given, allow_unused=True)
+        for (name, leaf), gradient in zip(leaves.items(), gradients, strict=True):
+            outputs[f"grad_{name}"] = torch.zeros_like(leaf) if gradient is None else gradient
+        return outputs
+
+    has_doubles = any(each.dtype == torch.float64 for each in inputs.values())
+    model = Model(question.dtype, has_doubles, question.allowed, bool(question.worst_case))
+    found = Ensemble(passes, model).estimate(question.runs)
+    arrays = [array_of(name, each) for name, each in found.outputs.items()]
+    arrays += [array_of(f"keys of {name}", each) for name, each in found.keys.items()]
+    arrays += [array_of(f"eager {name}", Bounded(each, torch.empty(0))) for name, each in found.eager.items()]
+    return Answer(arrays=arrays, note=note_of(found), bearing=model.bearing, has_open_choices=found.has_open_choices)
