@@ -4,6 +4,7 @@
 #include "harness/runner/plan.hpp"
 #include "harness/runner/run.hpp"
 #include "harness/user_ops/load.hpp"
+#include "harness/user_ops/task.hpp"
 
 namespace opdiff {
 namespace {
@@ -54,7 +55,9 @@ std::shared_ptr<RunArguments> add_common_flags(Flags& flags) {
 Action declare_run(Flags& flags) {
   const auto arguments = add_common_flags(flags);
   flags.add({"--jobs", "N", "Runs N cases side by side, spread over the GPUs."}, arguments->options.jobs);
-  return [arguments](const std::vector<std::string>& line) { return run_suite(arguments->completed(line)); };
+  return [arguments](const std::vector<std::string>& line) {
+    return with_task(arguments->options.selection, [&] { return run_suite(arguments->completed(line)); });
+  };
 }
 
 Action declare_bench(Flags& flags) {
@@ -62,7 +65,8 @@ Action declare_bench(Flags& flags) {
   const auto arguments = add_common_flags(flags);
   flags.add({"--seconds", "S", "How long each case is repeated for. The default is 0.25."}, arguments->seconds);
   return [arguments](const std::vector<std::string>& line) {
-    return bench_suite(arguments->completed(line), arguments->seconds.value_or(kSeconds));
+    return with_task(arguments->options.selection,
+                     [&] { return bench_suite(arguments->completed(line), arguments->seconds.value_or(kSeconds)); });
   };
 }
 

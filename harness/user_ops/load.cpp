@@ -32,6 +32,7 @@ void load_file(const std::string& path, std::optional<double> timeout, Cases cas
     const auto user_op = std::make_shared<UserOp>(file, number, timeout, cases);
     Op op = user_op->op();
     signatures[op.name] = signature_of(*user_op);
+    signatures[op.name]["file"] = path;
     op.draw = [user_op](Draw& draw) { user_op->draw(draw); };
     register_user_op(std::move(op), [user_op](Case& test) { user_op->define(test); });
   }

@@ -124,8 +124,9 @@ std::optional<RunReply> Execution::repeat_passes() {
   constexpr double kWarmUpShare = 0.1;
   constexpr std::size_t kFewestRuns = 5;
   constexpr std::size_t kMostRuns = 1000;
-  const auto again = [&](bool timed) {
-    call_.restore_inputs();
+  int repeats = 0;
+  const auto again = [&](bool timed, bool is_judged = false) {
+    call_.restore_inputs(is_judged ? 0 : ++repeats);
     await();
     return run_passes(timed);
   };
@@ -140,7 +141,7 @@ std::optional<RunReply> Execution::repeat_passes() {
   for (const OutputSpec& spec : request_.outputs) {
     if (Loan* output = call_.result(spec.name)) output->buffer.paint(call_.loans().poison_of(spec.dtype));
   }
-  return again(false);
+  return again(false, true);
 }
 
 void Execution::release() {

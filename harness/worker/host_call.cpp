@@ -192,9 +192,18 @@ bool HostCall::may_change(const Operand& input) const {
   return input.updated || !input.aliased_by.empty() || overwritten_.contains(input.name);
 }
 
-void HostCall::restore_inputs() {
+void HostCall::restore_inputs(int repeat) {
+  const auto stirred = std::ranges::find_if(
+      request_.operands, [](const Operand& operand) { return is_float(operand.dtype) && operand.read_file; });
   for (const Operand& operand : request_.operands) {
-    if (may_change(operand)) loans_.find(Loan::Role::input, operand.name)->buffer.write_values(operand);
+    const bool is_stirred = stirred != request_.operands.end() && &operand == &*stirred;
+    if (!is_stirred && !may_change(operand)) continue;
+    Operand values = operand;
+    if (is_stirred && repeat > 0) {  // A scale keeps signs, zeros and symmetries.
+      const double scale = 1 - (1 + repeat % 127) / 256.0;
+      values.read_file = [&operand, scale](std::int64_t position) { return operand.read_file(position) * scale; };
+    }
+    loans_.find(Loan::Role::input, operand.name)->buffer.write_values(values);
   }
 }
 

@@ -29,7 +29,9 @@ class HostCall {
   /// Whether the backend may write to an input: the op updates it, an output aliases it, or the backend has said so.
   bool may_change(const Operand& input) const;
   /// Gives those inputs their first values again.
-  void restore_inputs();
+  /// Unless `repeat` is 0, the first float input from a file is scaled by a factor that depends on it, so that a
+  /// backend which remembers its last answer is timed at work.
+  void restore_inputs(int repeat);
   /// Where an output is, which for one that is updated or aliased is an input. Null if the backend never asked for it.
   Loan* result(const std::string& name);
   /// All that the backend has named.

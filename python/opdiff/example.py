@@ -48,7 +48,9 @@ class Trial:
 
 
 class Example:
-    def __init__(self, kernel: Function, reference: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    def __init__(
+        self, kernel: Function | None, reference: Function, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> None:
         self.inputs: dict[str, Tensor] = {}
         self.names: dict[int, str] = {}
         """By the id of a tensor, its input."""
@@ -62,8 +64,14 @@ class Example:
             (list(args), dict(kwargs)),
         )
         self.reference = reference
-        self.packers = {"kernel": Packer(kernel, self.arguments), "reference": Packer(reference, self.arguments)}
-        self.share_weights()
+        self.packers: dict[str, Packer] = {}
+        self.held: list[tuple[str, Tensor]] = []
+        """The inputs that the reference holds."""
+        if kernel is not None:  # Or each side makes its own weights.
+            self.packers = {"kernel": Packer(kernel, self.arguments), "reference": Packer(reference, self.arguments)}
+            self.share_weights()
+            tensors = self.packers["reference"].tensors
+            self.held = [(self.names[key], each) for key, each in tensors.items() if key in self.names]
         if not self.inputs:
             raise ValueError("args has no tensor of a dtype that opdiff has")
         devices = {each.device.type for each in self.inputs.values() if each.ndim} or {"cpu"}
@@ -112,7 +120,7 @@ class Example:
 
     def try_reference(self, inputs: Mapping[str, Tensor]) -> Trial:
         """Here in the caller's process, on copies, so that its exceptions are the caller's own."""
-        held = [(self.names[key], each) for key, each in self.packers["reference"].tensors.items() if key in self.names]
+        held = self.held
         copies = {name: each.clone() for name, each in inputs.items()}
         saved = [(each, each.data, each._version) for _, each in held]
         try:

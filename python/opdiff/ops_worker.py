@@ -102,7 +102,7 @@ def answer(*fields: Any) -> Answer:
 
 def load_failure(error: BaseException) -> str:
     """On one line, with the place in the user's file."""
-    if isinstance(error, (Unsupported, SyntaxError)):
+    if isinstance(error, (Invalid, Unsupported, SyntaxError)):
         return str(error)
     frames = [each for each in traceback.extract_tb(error.__traceback__) if each.name == "<module>"]
     return "".join(f"{each.filename}, line {each.lineno}: " for each in frames[:1]) + f"{type(error).__name__}: {error}"

@@ -25,13 +25,18 @@ class Signature:
     """By attr; None where it has no default."""
     numbered: bool = False
     """Its reference is PyTorch's, so its outputs have the names of `naming.numbered`."""
+    file: str = ""
+    """The ops file that defines it."""
 
 
 @functools.cache
 def signatures() -> dict[str, Signature]:
     """Those of the built-in ops, and of the run's `--ops`, which harness/user_ops/load.cpp passes on."""
     given = json.loads(os.environ.get("OPDIFF_USER_OPS", "{}"))
-    own = {op: Signature(tuple(each["inputs"]), each["defaults"], each["numbered"]) for op, each in given.items()}
+    own = {
+        op: Signature(tuple(each["inputs"]), each["defaults"], each["numbered"], each["file"])
+        for op, each in given.items()
+    }
     return built_in_signatures() | own
 
 

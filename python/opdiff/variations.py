@@ -105,7 +105,7 @@ class Cases:
         largest = int(tensor.max()) if tensor.numel() else 0
         return [largest + 1, *(size for size in self.sizes if size > largest)]
 
-    def schema(self) -> str:
+    def schema(self, with_axes: bool = True) -> str:
         def word(size: int) -> str:
             return self.sizes.get(size, str(size))
 
@@ -114,7 +114,8 @@ class Cases:
             kind = "Tensor" if each.is_floating_point() else "Mask" if each.dtype == torch.bool else "Index"
             mark = "!" if kind == "Tensor" and name in self.trial.updated else ""
             limits = "".join(f" < {word(max(size, 1))}" for size in self.limits(each)) if kind == "Index" else ""
-            parameters.append(f"{kind}{mark}[{', '.join(map(word, each.shape))}] {name}{limits}")
+            axes = f"[{', '.join(map(word, each.shape))}]" if with_axes else ""
+            parameters.append(f"{kind}{mark}{axes} {name}{limits}")
         return f"{self.op}({', '.join(parameters)})"
 
     def size_of(self, size: int, variation: Variation) -> int:

@@ -11,7 +11,8 @@ from types import ModuleType
 from . import frameworks, loaded, warm
 from .errors import Invalid, Unsupported
 from .host import Host
-from .kernel import Backend, registered
+from .kernel import Backend, Kernel, registered
+from .program import signatures
 from .versions import FOR_FRAMEWORKS, require_recent
 
 
@@ -32,9 +33,21 @@ def import_file(file: str) -> ModuleType:
     return module
 
 
+def task_solution(module: ModuleType) -> Kernel | None:
+    """The file as the solution of the run's task, if the run has one."""
+    for op, signature in signatures().items():
+        if Path(signature.file).name == "opdiff_task.py":
+            from .tasks import kernel_of
+
+            return kernel_of(module, op, signature.file)
+    return None
+
+
 def load_file(file: str, option: str) -> Backend:
     """An option chooses one function, by name."""
-    import_file(file)
+    module = import_file(file)
+    if not registered and (solution := task_solution(module)):
+        return Backend([solution])
     kernels = [each for each in registered if option in ("", getattr(each.function, "__name__", ""))]
     if not kernels:
         raise Invalid(f"it has no function {option + ' ' if option else ''}with @opdiff.implements")
