@@ -41,8 +41,9 @@ bool Inquiry::acquits(const Outcome& outcome) {
   backend_.retire_worker();
   hear_ending();
   std::optional<LateFault> fault = replay().find_late_fault(outcome.earlier);
-  if (fault) late_faults.push_back(*std::move(fault));
-  return fault.has_value();
+  if (!fault) return false;
+  late_faults.push_back(*std::move(fault));
+  return true;
 }
 
 void Inquiry::complete(Outcome& outcome) {

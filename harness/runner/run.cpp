@@ -71,6 +71,14 @@ void tell_what_is_left_out(const Omissions& omissions, const Roster& roster, Ter
   for (const auto& [name, backend] : roster.info) {
     if (!backend.unavailable.empty()) terminal.block(name + " cannot run here", backend.unavailable);
   }
+  std::vector<std::string> known;
+  for (const Op* op : all_ops()) known.push_back(op->name);
+  for (const auto& backend : roster.backends) {
+    for (const std::string& op : backend->hello().ops) {
+      if (std::ranges::count(known, op) > 0) continue;
+      terminal.note(fmt::format("{} offers an {}", backend->spec().name, unknown_name("op", op, known)));
+    }
+  }
 }
 
 }  // namespace

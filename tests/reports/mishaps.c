@@ -83,7 +83,7 @@ static opdiff_status run(opdiff_call* call) {
 static opdiff_status open_session(opdiff_session* session) {
   mishap = session->option;
   if (is("hang-in-open")) pause();
-  if (is("other-op")) session->ops = "exp";
+  if (is("other-op")) session->ops = "exp rleu";
   if (getenv("KILL_IN_OPEN") != NULL) kill(getppid(), SIGKILL);
   return OPDIFF_OK;
 }

@@ -20,6 +20,7 @@ def test_a_merge_asks_that_of_the_shards_together(job, mishaps):
 def test_a_backend_that_offers_none_of_the_ops_is_only_mentioned(mishap):
     run = mishap("other-op", [2], "--backend", "cpu")
     assert run.status == 0 and "other-op offers none of the selected ops" in run.stdout
+    assert 'offers an unknown op "rleu"; did you mean "relu"?' in run.stdout
 
 
 def test_refusing_invalid_cases_is_no_check_of_a_value(job):
