@@ -52,3 +52,6 @@ function(opdiff_add_module name)
     INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS opdiff_${name} LIBRARY DESTINATION ${OPDIFF_PRIVATE_DIR})
 endfunction()
+
+# A loop with a comparison in it becomes vector code only if that cannot trap.
+set(OPDIFF_VECTOR_OPTIONS -O3 -fno-trapping-math -fopenmp-simd)

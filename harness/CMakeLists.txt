@@ -14,12 +14,10 @@ target_compile_options(opdiff_system PUBLIC
 opdiff_add_part(numerics opdiff_system)
 opdiff_add_part(definition opdiff_numerics)
 
-# A loop with a comparison in it becomes vector code only if that cannot trap.
-set(vector_options -O3 -fno-trapping-math -fopenmp-simd)
 set_source_files_properties(numerics/bulk.cpp compare/screened_check.cpp device/host_jobs.cpp inputs/values.cpp PROPERTIES
-  COMPILE_OPTIONS "${vector_options}")
+  COMPILE_OPTIONS "${OPDIFF_VECTOR_OPTIONS}")
 opdiff_add_part(screen opdiff_definition ${CMAKE_DL_LIBS})
-target_compile_options(opdiff_screen PRIVATE ${vector_options})
+target_compile_options(opdiff_screen PRIVATE ${OPDIFF_VECTOR_OPTIONS})
 set_source_files_properties(screen/vector_math.cpp PROPERTIES COMPILE_OPTIONS -ffast-math)
 opdiff_add_module(blas screen/blas/blas.cpp)
 target_link_libraries(opdiff_blas PRIVATE opdiff::openblas)

@@ -1,24 +1,17 @@
 #include "harness/compare/diagnosis.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <bit>
 
 #include "harness/compare/boundary_tracer.hpp"
+#include "harness/compare/place.hpp"
 #include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {
 
 using Clause = std::optional<Diagnosis>;
-
-// A pattern is named only if wrong elements that fell at random would be this unlikely to show it.
-constexpr double kCoincidence = 1e-3;
-
-bool is_telling(double share_of_places, std::int64_t wrong) {
-  return std::pow(share_of_places, static_cast<double>(wrong)) < kCoincidence;
-}
 
 // The highest boundary that all wrong elements are beyond, and most that are beyond it are wrong.
 std::optional<Boundary> boundary_of(const Pattern& pattern, DType dtype, const Pattern::Beyond* counts) {
@@ -48,46 +41,6 @@ Clause by_boundary(const Problem& problem, const Pattern& pattern) {
   return best;
 }
 
-Diagnosis on_axis(const Dims& shape, int axis, std::int64_t low, std::int64_t high) {
-  const int rank = shape.rank();
-  const std::string noun = axis == rank - 1                     ? "column"
-                           : rank > 2 && axis == 1 && rank != 3 ? "channel"
-                           : axis == rank - 2                   ? "row"
-                                                                : "";
-  const bool last = high == shape[axis] - 1;
-  const std::string of_axis = fmt::format("of axis {}", axis);
-  if (low != high) {
-    const std::string part = last ? "the tail" : low == 0 ? "the head" : "a stretch";
-    return {fmt::format("in indices {} to {} {}", low, high, of_axis), fmt::format("{} {}", part, of_axis)};
-  }
-  if (noun.empty()) return {fmt::format("at index {} {}", low, of_axis), "one index " + of_axis};
-  if (last) return {"in the last " + noun, "the last " + noun};
-  return {fmt::format("in {} {}", noun, low), "one " + noun};
-}
-
-Clause by_place(const Pattern& pattern) {
-  const Dims& shape = pattern.output.shape;
-  if (pattern.wrong == pattern.checked) return std::nullopt;
-  if (pattern.wrong == 1) return Diagnosis{"", "one element"};
-  std::vector<std::string> places;
-  std::string cause;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const Range wrong = pattern.wrong_indices[axis];
-    const Range checked = pattern.checked_indices[axis];
-    const double share = (wrong.high - wrong.low + 1) / (checked.high - checked.low + 1);
-    if (share > 0.9 || !is_telling(share, pattern.wrong)) continue;
-    const Diagnosis place =
-        on_axis(shape, axis, static_cast<std::int64_t>(wrong.low), static_cast<std::int64_t>(wrong.high));
-    places.push_back(place.sentence);
-    cause = place.cause;
-  }
-  if (pattern.last_right < pattern.first_wrong && places.size() != 1) {
-    return Diagnosis{fmt::format("everything from {} on", to_string(unravel(pattern.first_wrong, shape))), "the tail"};
-  }
-  if (places.empty()) return std::nullopt;
-  return Diagnosis{fmt::format("only {}", fmt::join(places, " and ")), cause};
-}
-
 // The number with the fewest digits in a range.
 double simplest_in(const Range& range) {
   const double middle = (range.low + range.high) / 2;
@@ -98,6 +51,46 @@ double simplest_in(const Range& range) {
   return middle;
 }
 
+bool fits(const Pattern& pattern, const Range& range) {
+  // Errors that are small beside the rounding fit many a constant, and then leave most elements passing.
+  return pattern.wrong >= 4 && 10 * pattern.wrong >= 9 * (pattern.checked - pattern.expected_zeros) &&
+         range.low <= range.high && std::isfinite(range.high - range.low);
+}
+
+bool is_off_by_factor(const Pattern& pattern) {
+  return fits(pattern, pattern.factor) && (pattern.factor.low > 1 || pattern.factor.high < 1);
+}
+
+bool is_truncated(const Pattern& pattern) {
+  return pattern.truncated == pattern.wrong && is_telling(0.5, pattern.wrong);
+}
+
+// Rounding gives zero only by underflow or by cancellation, and those leave the largest values alone.
+bool is_zeroed(const Pattern& pattern) {
+  return pattern.zeros == pattern.wrong && pattern.largest_zeroed >= pattern.sizes.high / 2 &&
+         pattern.largest_zeroed >= format_of(pattern.output.dtype).smallest;
+}
+
+// By more than a constant that was rounded to 16 bits. Where all values are alike, any error is a factor.
+bool is_scaled(const Pattern& pattern) {
+  constexpr double kRoundedFactor = 0.01;
+  return is_off_by_factor(pattern) && pattern.sizes.high > 2 * pattern.sizes.low &&
+         (pattern.factor.low > 1 + kRoundedFactor || pattern.factor.high < 1 - kRoundedFactor);
+}
+
+// A shortcut bears on every element. It may show in a few alone, but then not by much.
+bool is_spoilt_in_one_place(const Pattern& pattern) {
+  constexpr double kSeveral = 4;
+  const DType dtype = pattern.output.dtype;
+  const Element& worst = pattern.worst.at(0);
+  const double error = std::abs(worst.actual - worst.expected.value);
+  const bool is_slight =
+      worst.expected.is_finite() && (error <= kSeveral * limit_of(worst.expected, dtype) ||
+                                     pattern.error_of_wrong() <= kSeveral * format_of(dtype).roundoff);
+  if (is_slight || pattern.checked < 64 || 2 * pattern.wrong > pattern.checked - pattern.expected_zeros) return false;
+  return fills_a_place(pattern);
+}
+
 Clause by_value(const Pattern& pattern, const Explanations& explanations) {
   const auto plain = [](const char* text) { return Diagnosis{text, text}; };
   if (explanations.transposed) return plain("right with the last two axes transposed");
@@ -105,31 +98,22 @@ Clause by_value(const Pattern& pattern, const Explanations& explanations) {
   if (pattern.lost_non_finite == pattern.wrong) return plain("finite where the reference is NaN or infinite");
   if (pattern.infinities == pattern.wrong) return plain("infinite where the reference is not");
   if (pattern.zeros == pattern.wrong) return plain("zero where the reference is not");
-  if (pattern.truncated == pattern.wrong && is_telling(0.5, pattern.wrong)) {
-    return plain("short by at most one ulp, as if truncated instead of rounded");
-  }
-  const auto fits = [&](const Range& range) {
-    // Errors that are small beside the rounding fit many a constant, and then leave most elements passing.
-    return pattern.wrong >= 4 && 10 * pattern.wrong >= 9 * (pattern.checked - pattern.expected_zeros) &&
-           range.low <= range.high && std::isfinite(range.high - range.low);
-  };
-  if (fits(pattern.factor) && (pattern.factor.low > 1 || pattern.factor.high < 1)) {
+  if (is_truncated(pattern)) return plain("short by at most one ulp, as if truncated instead of rounded");
+  if (is_off_by_factor(pattern)) {
     return Diagnosis{fmt::format("off by a constant factor of {}", simplest_in(pattern.factor)), "a constant factor"};
   }
-  if (fits(pattern.offset) && (pattern.offset.low > 0 || pattern.offset.high < 0)) {
+  if (fits(pattern, pattern.offset) && (pattern.offset.low > 0 || pattern.offset.high < 0)) {
     return Diagnosis{fmt::format("off by a constant offset of {}", simplest_in(pattern.offset)), "a constant offset"};
   }
   return std::nullopt;
 }
 
-// A shortcut touches every element, so wrong ones that lie in one place do not point to it.
-Clause by_shortcut(const Explanations& explanations, bool in_one_place) {
+Clause by_shortcut(const Explanations& explanations) {
   if (explanations.shortcut == 0) return std::nullopt;
   const std::string name = allowance_names(explanations.shortcut).at(0);
   if (explanations.shortcut_is_weak) {
     return Diagnosis{fmt::format("within the bounds of `{}`, but those are too wide here to prove much", name), ""};
   }
-  if (in_one_place) return std::nullopt;
   const std::string consistent =
       fmt::format("consistent with {}", kAllowances.at(std::countr_zero(explanations.shortcut)).meaning);
   return Diagnosis{consistent, consistent};
@@ -138,14 +122,19 @@ Clause by_shortcut(const Explanations& explanations, bool in_one_place) {
 std::string worst_element(const Pattern& pattern) {
   const Element& worst = pattern.worst.at(0);
   const int digits = pattern.output.dtype == DType::f64 || !is_float(pattern.output.dtype) ? 17 : 9;
-  const std::string bound =
-      worst.expected.is_finite() && worst.expected.bound > 0 ? fmt::format(" +/- {:.2g}", worst.expected.bound) : "";
+  const bool has_bound = worst.expected.is_finite() && worst.expected.bound > 0 && is_float(pattern.output.dtype);
+  const std::string bound = has_bound ? fmt::format(" +/- {:.2g}", limit_of(worst.expected, pattern.output.dtype)) : "";
   return fmt::format("{}{} is {:.{}g} for {:.{}g}{}", pattern.wrong == 1 ? "" : "at worst, ",
                      to_string(unravel(worst.position, pattern.output.shape)), worst.actual, digits,
                      worst.expected.value, digits, bound);
 }
 
 }  // namespace
+
+bool looks_like_rounding(const Pattern& pattern) {
+  if (!is_float(pattern.output.dtype)) return true;
+  return !is_zeroed(pattern) && !is_truncated(pattern) && !is_scaled(pattern) && !is_spoilt_in_one_place(pattern);
+}
 
 Diagnosis diagnose(const Problem& problem, const Pattern& pattern, const Explanations& explanations) {
   const bool sampled = pattern.checked < element_count(pattern.output.shape);
@@ -156,7 +145,7 @@ Diagnosis diagnose(const Problem& problem, const Pattern& pattern, const Explana
   const bool at_boundary = place.has_value();
   if (!place && !explanations.transposed) place = by_place(pattern);
   const Clause value = by_value(pattern, explanations);
-  const Clause shortcut = by_shortcut(explanations, place.has_value());
+  const Clause shortcut = by_shortcut(explanations);
 
   std::string cause;
   for (const Clause& clause : {place, value, shortcut}) {

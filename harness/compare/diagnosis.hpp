@@ -17,6 +17,9 @@ struct Explanations {
   bool shortcut_is_weak = false;
 };
 
+/// Whether the errors could be those of a shortcut. If not, a bound that is wide enough for them explains nothing.
+bool looks_like_rounding(const Pattern& pattern);
+
 Diagnosis diagnose(const Problem& problem, const Pattern& pattern, const Explanations& explanations);
 
 }  // namespace opdiff

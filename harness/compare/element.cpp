@@ -5,7 +5,13 @@ namespace {
 
 double all_or_nothing(bool right) { return right ? 0 : HUGE_VAL; }
 
+double half_ulp_at(const Num& expected, DType output) {
+  return ulp(output, std::min(std::abs(expected.value) + expected.bound, format_of(output).largest)) / 2;
+}
+
 }  // namespace
+
+double limit_of(const Num& expected, DType output) { return expected.bound + half_ulp_at(expected, output); }
 
 double bound_used(const Num& expected, double actual, DType output) {
   if (expected.is_nan() || std::isnan(actual)) return all_or_nothing(expected.is_nan() && std::isnan(actual));
@@ -16,8 +22,7 @@ double bound_used(const Num& expected, double actual, DType output) {
     const double nearest = expected.value + std::copysign(expected.bound, actual);
     return all_or_nothing(round_to(output, nearest) == actual);
   }
-  const double reach = std::min(std::abs(expected.value) + expected.bound, format_of(output).largest);
-  const double error = std::abs(actual - expected.value - expected.low) - ulp(output, reach) / 2;
+  const double error = std::abs(actual - expected.value - expected.low) - half_ulp_at(expected, output);
   return error <= 0 ? 0 : error / expected.bound;
 }
 

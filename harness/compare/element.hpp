@@ -11,6 +11,9 @@ namespace opdiff {
 /// only one answer is right. `expected` is not undecidable.
 double bound_used(const Num& expected, double actual, DType output);
 
+/// The largest error that passes: the bound, and half an ulp of a float output. `expected` is finite.
+double limit_of(const Num& expected, DType output);
+
 struct Element {
   std::int64_t position;
   Num expected;  ///< The nearest of the right answers.

@@ -44,21 +44,6 @@ class PagedChoices : public Choices {
   std::unordered_map<std::int64_t, std::vector<double>> pages_;
 };
 
-// The largest sqrt(n) * M over a fixed sample of the output.
-double largest_spread(const Evaluation& evaluation) {
-  const Sample& sample = evaluation.sample;
-  const auto taken = static_cast<std::int64_t>(std::clamp<double>(0x1p24 / sample.slice_cost, 1, sample.count));
-  const ArithmeticScope scope(evaluation.arithmetic);
-  const Dims grid = evaluation.output.grid();
-  std::vector<Expected> unused;
-  Slice sink(evaluation.output.shape, unused, nullptr);
-  for (std::int64_t i = 0; i < taken; ++i, unused.clear()) {
-    const std::int64_t pick = taken == sample.count ? i : static_cast<std::int64_t>(random_bits(0, i) % sample.count);
-    evaluation.output.slicing.compute(unravel(sample.slice(pick), grid), sink);
-  }
-  return sink.spread();
-}
-
 struct Batch {
   std::vector<Expected> expected;
   std::vector<std::uint32_t> crossed;  // Beside `expected`, where reads are traced.
@@ -111,6 +96,20 @@ std::vector<Element> compare_batch(const Evaluation& evaluation, const Batch& ba
 }
 
 }  // namespace
+
+double largest_spread(const Evaluation& evaluation) {
+  const Sample& sample = evaluation.sample;
+  const auto taken = static_cast<std::int64_t>(std::clamp<double>(0x1p24 / sample.slice_cost, 1, sample.count));
+  const ArithmeticScope scope(evaluation.arithmetic);
+  const Dims grid = evaluation.output.grid();
+  std::vector<Expected> unused;
+  Slice sink(evaluation.output.shape, unused, nullptr);
+  for (std::int64_t i = 0; i < taken; ++i, unused.clear()) {
+    const std::int64_t pick = taken == sample.count ? i : static_cast<std::int64_t>(random_bits(0, i) % sample.count);
+    evaluation.output.slicing.compute(unravel(sample.slice(pick), grid), sink);
+  }
+  return sink.spread();
+}
 
 void OutputReader::read_tile(const Output& output, const Tile& tile, double* values) {
   std::vector<std::int64_t> positions(tile.size());

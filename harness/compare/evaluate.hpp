@@ -25,6 +25,9 @@ struct Evaluation {
   bool trace = false;              ///< Fills in Element::crossed.
 };
 
+/// The largest Sum::spread over a fixed part of the sample. Under `transform`, only a convolution's is not 0.
+double largest_spread(const Evaluation& evaluation);
+
 /// `visit` gets batches in any order, from several threads at once, until it returns false.
 void evaluate(const Evaluation& evaluation, const std::function<bool(std::span<const Element>)>& visit);
 

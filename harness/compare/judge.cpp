@@ -5,6 +5,7 @@
 #include "harness/compare/boundary_tracer.hpp"
 #include "harness/compare/diagnosis.hpp"
 #include "harness/compare/screened_check.hpp"
+#include "harness/compare/zeros.hpp"
 #include "harness/inputs/values.hpp"
 #include "harness/system/text.hpp"
 
@@ -49,6 +50,8 @@ class Judge {
     }
     if (std::ranges::any_of(parts_, &Part::drifts)) {
       judgement_.verdict = Verdict::drift;
+      judgement_.message.clear();
+      judgement_.cause.clear();
       if (options_.explain) explain();
     }
     return std::move(judgement_);
@@ -61,6 +64,7 @@ class Judge {
     Sample sample;
     std::size_t result;
     bool drifts = false;
+    bool looks_rounded = false;
   };
 
   struct Shortcut {
@@ -76,10 +80,10 @@ class Judge {
 
   static Tally tally(const Evaluation& evaluation, bool stop_at_first_wrong) {
     const std::int64_t planned = evaluation.sample.count * evaluation.sample.slice_elements;
-    Tally total(planned);
+    Tally total(evaluation.output.dtype, planned);
     std::mutex mutex;
     evaluate(evaluation, [&](std::span<const Element> elements) {
-      Tally batch(planned);
+      Tally batch(evaluation.output.dtype, planned);
       batch.add(elements);
       const std::scoped_lock lock(mutex);
       total.merge(batch);
@@ -90,18 +94,18 @@ class Judge {
 
   // Where the screen settles nothing, the sample is still to be checked, with the errors that were found added to it.
   std::optional<Tally> screened(Part& part) {
-    if (options_.screening == Screening::never || part.sample.count == 0) return std::nullopt;
+    if (options_.screening == Screening::never || part.sample.slice_elements == 0) return std::nullopt;
     const Evaluation whole = evaluation(part, 0, reader_);
     const Screen screen = screen_for(part.output, whole.arithmetic);
-    const bool is_sampled = !part.sample.chosen.empty();
+    const bool is_sampled = part.sample.count < element_count(part.output.grid());
     const bool pays = screen.cost < (is_sampled ? kCheckedWhole : part.sample.cost());
     if (screen.tiles == 0 || !(pays || (options_.screening == Screening::always && !is_sampled))) return std::nullopt;
     tabulate_inputs(problem_, std::min(screen.cost, kMostTabulatedForScreens));
     ScreenedResult result = check_with_screen(whole, screen);
     if (result.tally) judgement_.outputs[part.result].screened = result.screened;
     if (is_sampled && !result.tally) {
-      result.wrong_slices.insert(result.wrong_slices.end(), part.sample.chosen.begin(), part.sample.chosen.end());
-      part.sample = part.sample.of_only(std::move(result.wrong_slices));
+      result.suspect_slices.insert(result.suspect_slices.end(), part.sample.chosen.begin(), part.sample.chosen.end());
+      part.sample = part.sample.of_only(std::move(result.suspect_slices));
     }
     return std::move(result.tally);
   }
@@ -110,6 +114,17 @@ class Judge {
     if (auto passed = screened(part)) return *std::move(passed);
     tabulate_inputs(problem_, kTabulatedForOneRead * part.sample.cost());
     return tally(evaluation(part, 0, reader_), false);
+  }
+
+  // Whether zeros would pass, though the answer is not zero to within rounding.
+  bool is_hidden(const Part& part, const Tally& found) const {
+    if (found.tells_from_zeros) return false;
+    Evaluation plain = evaluation(part, 0, reader_);
+    const bool is_widened = plain.arithmetic.allowed != 0 || plain.arithmetic.worst_case;
+    plain.arithmetic = problem_.arithmetic(part.output);
+    const Tally usual = is_widened ? tally(plain, false) : found;
+    if (usual.largest_hidden == 0 && !usual.tells_from_zeros) return false;
+    return usual.tells_from_zeros || usual.largest_hidden > size_of_roundings(problem_, part.output);
   }
 
   void check(const Output& output, const Dims& strides) {
@@ -122,6 +137,8 @@ class Judge {
     result.undecidable = found.undecidable;
     result.wrong = found.wrong;
     result.bound_used = std::min(found.most_used, kInfiniteShare);
+    result.largest_error = found.largest_error;
+    result.not_finite = found.not_finite;
     result.weak = found.is_weak();
     for (std::size_t i = 0; i < kPeerTolerances.size(); ++i) judgement_.allclose_fails[i] |= found.allclose_fails[i];
 
@@ -131,6 +148,11 @@ class Judge {
       judgement_.message = fmt::format("no value of {} was checked: {}", in_quotes(output.name),
                                        result.undecidable > 0 ? "right kernels differ on all of them"
                                                               : "one slice of it is too large for the reference");
+    } else if (found.wrong == 0 && is_hidden(parts_.back(), found)) {
+      judgement_.verdict = Verdict::skip;
+      judgement_.cause = kBoundTooWide;
+      judgement_.message =
+          fmt::format("the bound of {} is too wide to tell the right answer from zeros", in_quotes(output.name));
     } else if (result.weak) {
       judgement_.message =
           fmt::format("this case proves little: the median bound of {} is over 10% of its RMS", in_quotes(output.name));
@@ -141,9 +163,13 @@ class Judge {
     Shortcut shortcut{allowance, 0, false};
     for (const Part& part : parts_) {
       if (!part.drifts) continue;
-      const Tally found = tally(evaluation(part, allowance, reader_), true);
-      // To leave the wrong elements unchecked is not to explain them.
-      if (found.wrong > 0 || found.checked < judgement_.outputs[part.result].checked) return std::nullopt;
+      const Evaluation widened = evaluation(part, allowance, reader_);
+      if (allowance == kTransform && largest_spread(widened) == 0) return std::nullopt;
+      const Tally found = tally(widened, true);
+      if (found.wrong > 0 || found.checked == 0) return std::nullopt;
+      // An overflow that the allowance makes room for leaves elements undecidable, wherever the large values lie.
+      const bool makes_room = found.checked < judgement_.outputs[part.result].checked;
+      if (!part.looks_rounded && !makes_room) return std::nullopt;
       shortcut.looseness = std::max(shortcut.looseness, found.looseness());
       shortcut.weak = shortcut.weak || found.is_weak();
     }
@@ -156,7 +182,10 @@ class Judge {
     for (Allowances left = problem_.allowances() & ~options_.allowed; left != 0; left &= left - 1) {
       if (const auto shortcut = try_allowance(left & -left)) shortcuts.push_back(*shortcut);
     }
-    std::ranges::stable_sort(shortcuts, {}, &Shortcut::looseness);
+    // One that another implies is never the looser, though the median may not show it.
+    std::ranges::stable_sort(shortcuts, {}, [](const Shortcut& shortcut) {
+      return std::pair(shortcut.looseness, shortcut.allowance != kHalfOperands);
+    });
     while (shortcuts.size() > 1 && shortcuts.back().weak) shortcuts.pop_back();
     return shortcuts;
   }
@@ -175,26 +204,36 @@ class Judge {
   }
 
   void explain() {
+    std::vector<std::pair<const Part*, Pattern>> patterns;
+    for (Part& part : parts_) {
+      if (!part.drifts) continue;
+      Pattern pattern = pattern_of(part);
+      if (pattern.wrong == 0) continue;  // Threads that the backend left running have changed it since.
+      pattern.describe(judgement_.outputs[part.result]);
+      part.looks_rounded = looks_like_rounding(pattern);
+      patterns.emplace_back(&part, std::move(pattern));
+    }
+    if (patterns.empty()) return;
+
     Explanations explanations;
     for (const Shortcut& shortcut : find_shortcuts()) {
       if (judgement_.needs.empty()) explanations = {false, shortcut.allowance, shortcut.weak};
       judgement_.needs.push_back(allowance_names(shortcut.allowance).at(0));
     }
-    judgement_.message.clear();
-    for (const Part& part : parts_) {
-      if (!part.drifts) continue;
-      const Pattern pattern = pattern_of(part);
-      if (pattern.wrong == 0) continue;  // Threads that the backend left running have changed it since.
-      pattern.describe(judgement_.outputs[part.result]);
-      if (!judgement_.message.empty()) {
-        judgement_.message += fmt::format("; {} is wrong too", in_quotes(part.output.name));
-        continue;
-      }
-      TransposedReader transposed(reader_);
-      explanations.transposed = pattern.wrong > 2 && tally(evaluation(part, 0, transposed), true).wrong == 0;
-      const Diagnosis diagnosis = diagnose(problem_, pattern, explanations);
-      judgement_.message = diagnosis.sentence;
-      judgement_.cause = diagnosis.cause;
+    // A later output is often wrong because an earlier one is, so it leads only if it is clearly the worse.
+    constexpr double kClearlyWorse = 3;
+    const auto* lead = &patterns.front();
+    for (const auto& other : patterns) {
+      if (other.second.relative_error() > kClearlyWorse * lead->second.relative_error()) lead = &other;
+    }
+    const auto& [part, pattern] = *lead;
+    TransposedReader transposed(reader_);
+    explanations.transposed = pattern.wrong > 2 && tally(evaluation(*part, 0, transposed), true).wrong == 0;
+    const Diagnosis diagnosis = diagnose(problem_, pattern, explanations);
+    judgement_.message = diagnosis.sentence;
+    judgement_.cause = diagnosis.cause;
+    for (const auto& other : patterns) {
+      if (&other != lead) judgement_.message += fmt::format("; {} is wrong too", in_quotes(other.first->output.name));
     }
   }
 

@@ -22,7 +22,7 @@ struct JudgeOptions {
 };
 
 struct Judgement {
-  Verdict verdict = Verdict::pass;  ///< pass, drift, or skip where an output had no value checked.
+  Verdict verdict = Verdict::pass;  ///< pass, drift, or skip where an output had no value checked, or zeros would pass.
   std::string message;
   std::string cause;
   std::vector<std::string> needs;

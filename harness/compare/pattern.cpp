@@ -44,6 +44,10 @@ void Pattern::add(std::span<const Element> elements) {
     if (!element.is_checked()) continue;
     ++checked;
     expected_zeros += element.expected.value == 0 ? 1 : 0;
+    if (const double size = std::abs(element.expected.value); size > 0 && std::isfinite(size)) {
+      sizes.add(size);
+      squared_values_ += static_cast<long double>(size) * size;
+    }
     const Dims index = unravel(element.position, output.shape);
     for (int axis = 0; axis < index.rank(); ++axis) checked_indices[axis].add(static_cast<double>(index[axis]));
     count_beyond(output_beyond, boundaries_crossed(output.dtype, dot(index, strides)), element.is_wrong());
@@ -62,10 +66,25 @@ void Pattern::add(std::span<const Element> elements) {
   }
 }
 
-void Pattern::add_wrong(const Element& element, const Dims& index) {
-  ++wrong;
+void Pattern::add_place(const Element& element, const Dims& index) {
+  const Dims& shape = output.shape;
   first_wrong = std::min(first_wrong, element.position);
+  std::int64_t depth = INT64_MAX;
+  for (int back = 0; back < std::min(index.rank(), kBorderAxes); ++back) {
+    const int axis = index.rank() - 1 - back;
+    depth = std::min({depth, index[axis], shape[axis] - 1 - index[axis]});
+    deepest[back] = std::max(deepest[back], depth);
+    if (back < 2 && wrong > 0) varying_bits[back] |= index[axis] ^ static_cast<std::int64_t>(wrong_indices[axis].low);
+  }
   for (int axis = 0; axis < index.rank(); ++axis) wrong_indices[axis].add(static_cast<double>(index[axis]));
+  if (index.rank() >= 2 && cells_are_whole()) {
+    ++wrong_in_cells[{element.position / (shape[-2] * shape[-1]), index[-2] / 8 * 8, index[-1] / 8 * 8}];
+  }
+}
+
+void Pattern::add_wrong(const Element& element, const Dims& index) {
+  add_place(element, index);
+  ++wrong;
 
   const auto worse = [](const Element& a, const Element& b) {
     return a.used != b.used ? a.used > b.used : a.position < b.position;
@@ -80,6 +99,10 @@ void Pattern::add_wrong(const Element& element, const Dims& index) {
   infinities += std::isinf(element.actual) ? 1 : 0;
   lost_non_finite += !std::isfinite(expected) && std::isfinite(element.actual) ? 1 : 0;
   zeros += element.actual == 0 ? 1 : 0;
+  if (element.actual == 0) largest_zeroed = std::max(largest_zeroed, std::abs(expected));
+  const long double error = static_cast<long double>(element.actual) - expected;
+  if (std::isfinite(expected)) squared_wrong_values_ += static_cast<long double>(expected) * expected;
+  squared_errors_ += std::isfinite(error) ? error * error : HUGE_VALL;
   const double shortfall = std::copysign(1.0, expected) * (expected - element.actual);
   if (is_float(output.dtype) && std::isfinite(shortfall) && shortfall > 0 && element.actual != 0) {
     truncated += shortfall <= ulp(output.dtype, std::abs(expected)) + element.expected.bound ? 1 : 0;
@@ -105,6 +128,21 @@ void Pattern::narrow_explanations(const Element& element) {
   } else if (expected == 0 && element.is_wrong()) {
     factor = Range();
   }
+}
+
+double Pattern::density() const {
+  double box = 1;
+  for (const Range& range : wrong_indices) box *= range.high - range.low + 1;
+  return static_cast<double>(wrong) / box;
+}
+
+double Pattern::relative_error() const {
+  return squared_values_ == 0 ? HUGE_VAL : static_cast<double>(std::sqrt(squared_errors_ / squared_values_));
+}
+
+double Pattern::error_of_wrong() const {
+  const long double usual = squared_values_ / std::max<std::int64_t>(checked - expected_zeros, 1);
+  return static_cast<double>(std::sqrt(squared_errors_ / std::max(squared_wrong_values_, usual * wrong)));
 }
 
 void Pattern::describe(OutputResult& result) const {

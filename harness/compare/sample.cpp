@@ -99,7 +99,8 @@ Sample choose_sample(const Problem& problem, const Output& output, const Dims& s
   Sample sample{.count = element_count(output.grid())};
   sample.slice_elements = element_count(output.shape) / sample.count;
   sample.slice_cost = output.slicing.cost + kCostOfAnElement * static_cast<double>(sample.slice_elements);
-  if (sample.slice_elements > kLargestSlice || (!full && sample.slice_cost > kCostliestSlice)) return {};
+  if (sample.slice_elements > kLargestSlice) return {};
+  if (!full && sample.slice_cost > kCostliestSlice) return sample.of_only({});
   if (full || sample.cost() <= kCheckedWhole) return sample;
 
   const ArithmeticScope scope(problem.arithmetic(output));

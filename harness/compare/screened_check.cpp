@@ -11,11 +11,14 @@
 namespace opdiff {
 namespace {
 
-// A screen passes an element only within this share of its bound. The rest covers the screen's own rounding many
-// times over.
-constexpr double kSure = 0.5;
+// A screen passes an element only within this share of its bound. The rest covers the screen's own rounding, which is
+// under a thousandth of it.
+constexpr double kSure = 0.95;
+// What the reference may spend on the doubts, in terms, beyond what checking the whole output would be allowed.
+constexpr double kMostForDoubts = 8 * kCheckedWhole;
 // A screen's bounds may be a few times too low, so it judges only cases this far from being weak.
 constexpr double kClearlyTight = 0.04;
+constexpr double kClearlyWrong = 4;
 constexpr std::int64_t kSizesKept = 256;
 constexpr std::int64_t kMostWrongSlices = 1024;
 constexpr int kWord = 64;
@@ -55,12 +58,19 @@ class ScreenedCheck {
 
   ScreenedResult run() {
     parallel_tasks(screen_.tiles, core_count(), [&](std::int64_t tile) { return check_tile(tile); });
-    if (std::ssize(doubts_) > most_doubts_) return {};
+    const Sample doubtful = doubtful_slices();
+    if (std::ssize(doubts_) > most_doubts_ || doubtful.cost() > kMostForDoubts) {
+      if (doubtful.slice_cost > kMostForDoubts) return {};
+      return {.suspect_slices = {doubtful.slice(0)}};
+    }
     // A screen that left elements out would let them pass unseen.
     require(covered_ == elements_, "its screen gave {} elements of \"{}\" for {}", covered_, output_.name, elements_);
     ScreenedResult result{.screened = elements_ - std::ssize(doubts_)};
-    Tally tally = judge_doubts(result.wrong_slices);
+    Tally tally = judge_doubts(doubtful, result.suspect_slices);
     if (tally.wrong > 0 || tally.is_looser_than(kClearlyTight) || sizes_.is_looser_than(kClearlyTight)) return result;
+    // Whether zeros would pass too is then for the reference to say.
+    if (has_values_ && !tells_from_zeros_ && !tally.tells_from_zeros) return result;
+    tally.tells_from_zeros = tally.tells_from_zeros || tells_from_zeros_;
     record_.settle(core_count());
     tally.checked += result.screened;
     tally.most_used = std::max(tally.most_used, record_.share());
@@ -92,6 +102,7 @@ class ScreenedCheck {
         if (!passes(estimates, slot, actual[slot])) doubts.push_back(tile.position(slot));
       }
     }
+    if (!tells_from_zeros_) compare_with_zeros(estimates);
     const std::scoped_lock lock(mutex_);
     note_sizes(estimates);
     covered_ += tile.size();
@@ -104,12 +115,24 @@ class ScreenedCheck {
     if (!std::isfinite(estimates.values[slot]) || !std::isfinite(actual)) return false;
     const double used = bound_used(Num::within(estimates.values[slot], estimates.bounds[slot]), actual, output_.dtype);
     if (!(used <= kSure)) return false;
-    if (screen_.tight) {
+    // The reference confirms a share only where it can compute the element alone.
+    if (screen_.tight || !output_.slicing.spanned.empty()) {
       record_.raise(used);
     } else {
       record_.claim({used, estimates.tile.position(slot), actual});
     }
     return true;
+  }
+
+  void compare_with_zeros(const Estimates& estimates) {
+    for (std::int64_t slot = 0; slot < estimates.tile.size(); ++slot) {
+      const double value = estimates.values[slot];
+      if (value == 0 || !std::isfinite(value)) continue;
+      has_values_ = true;
+      if (bound_used(Num::within(value, estimates.bounds[slot]), 0, output_.dtype) <= kClearlyWrong) continue;
+      tells_from_zeros_ = true;
+      return;
+    }
   }
 
   void note_sizes(const Estimates& estimates) {
@@ -126,12 +149,15 @@ class ScreenedCheck {
     return ravel(index, output_.grid());
   }
 
-  Tally judge_doubts(std::vector<std::int64_t>& wrong_slices) {
+  Sample doubtful_slices() {
     std::ranges::sort(doubts_);
     std::vector<std::int64_t> slices;
     for (const std::int64_t position : doubts_) slices.push_back(slice_of(position));
-    const Sample sample = evaluation_.sample.of_only(std::move(slices));
-    Tally tally(elements_);
+    return evaluation_.sample.of_only(std::move(slices));
+  }
+
+  Tally judge_doubts(const Sample& sample, std::vector<std::int64_t>& wrong_slices) {
+    Tally tally(output_.dtype, elements_);
     std::set<std::int64_t> wrong;
     evaluate({evaluation_.problem, output_, sample, evaluation_.arithmetic, evaluation_.reader},
              [&](std::span<const Element> elements) {
@@ -156,18 +182,22 @@ class ScreenedCheck {
   const std::int64_t most_doubts_;
   Record record_;
 
+  std::atomic<bool> has_values_ = false;  // That are not 0.
+  std::atomic<bool> tells_from_zeros_ = false;
+
   std::mutex mutex_;
   std::int64_t covered_ = 0;
   std::uint64_t loose_ = 0;
   std::vector<std::int64_t> doubts_;  // Positions.
-  Tally sizes_{0};
+  Tally sizes_{output_.dtype, 0};
 };
 
 }  // namespace
 
 Screen screen_for(const Output& output, const Arithmetic& arithmetic) {
   const bool known_rules = !arithmetic.extended() && !arithmetic.worst_case && arithmetic.repeats == 1 &&
-                           output.dtype == arithmetic.storage && !arithmetic.allows(~(kTf32 | kHalfIntermediates));
+                           output.dtype == arithmetic.storage &&
+                           !arithmetic.allows(~(kTf32 | kHalfOperands | kHalfIntermediates));
   if (!output.slicing.screen || !known_rules || element_count(output.shape) == 0) return {};
   const ArithmeticScope scope(arithmetic);
   return output.slicing.screen();

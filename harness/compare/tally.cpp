@@ -18,7 +18,8 @@ bool is_close(const Element& element, double tolerance) {
 
 }  // namespace
 
-Tally::Tally(std::int64_t planned) : kept_below_(UINT64_MAX / std::max<std::int64_t>(planned / kSizesKept, 1)) {}
+Tally::Tally(DType output, std::int64_t planned)
+    : output_(output), kept_below_(UINT64_MAX / std::max<std::int64_t>(planned / kSizesKept, 1)) {}
 
 void Tally::add(std::span<const Element> elements) {
   for (const Element& element : elements) {
@@ -27,12 +28,28 @@ void Tally::add(std::span<const Element> elements) {
       continue;
     }
     ++checked;
-    wrong += element.is_wrong() ? 1 : 0;
+    if (element.is_wrong()) {
+      ++wrong;
+      const double error = std::abs(element.actual - element.expected.value);
+      not_finite += std::isfinite(error) ? 0 : 1;
+      if (std::isfinite(error)) largest_error = std::max(largest_error, error);
+    }
+    if (!tells_from_zeros) compare_with_zero(element.expected);
     most_used = std::max(most_used, element.used);
     for (std::size_t i = kPeerTolerances.size(); i-- > 0 && !is_close(element, kPeerTolerances[i]);) {
       allclose_fails[i] = true;
     }
     if (random_bits(0, element.position) <= kept_below_) add_size(element.expected);
+  }
+}
+
+void Tally::compare_with_zero(const Num& expected) {
+  tells_from_zeros = !(bound_used(expected, 0, output_) <= 1);
+  // What is left of terms that cancel exactly is the reference's own rounding, which is further below the bound.
+  constexpr double kSpeck = 0x1p-10;
+  const double size = std::abs(expected.value);
+  if (size > kSpeck * expected.bound && is_float(output_) && size > format_of(output_).subnormal) {
+    largest_hidden = std::max(largest_hidden, size);
   }
 }
 
@@ -46,6 +63,10 @@ void Tally::merge(const Tally& other) {
   checked += other.checked;
   undecidable += other.undecidable;
   wrong += other.wrong;
+  not_finite += other.not_finite;
+  largest_error = std::max(largest_error, other.largest_error);
+  tells_from_zeros = tells_from_zeros || other.tells_from_zeros;
+  largest_hidden = std::max(largest_hidden, other.largest_hidden);
   most_used = std::max(most_used, other.most_used);
   for (std::size_t i = 0; i < allclose_fails.size(); ++i) allclose_fails[i] |= other.allclose_fails[i];
   merge_sizes(other);

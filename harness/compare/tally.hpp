@@ -15,7 +15,7 @@ inline constexpr std::array<double, 3> kPeerTolerances{1e-2, 1e-3, 1e-5};
 class Tally {
  public:
   /// `planned` is the number of elements that the whole output will bring.
-  explicit Tally(std::int64_t planned);
+  Tally(DType output, std::int64_t planned);
 
   void add(std::span<const Element> elements);
   void merge(const Tally& other);
@@ -33,6 +33,11 @@ class Tally {
   std::int64_t undecidable = 0;
   std::int64_t wrong = 0;
   double most_used = 0;
+  double largest_error = 0;       ///< Of the wrong elements whose error is finite.
+  std::int64_t not_finite = 0;    ///< The other wrong elements.
+  bool tells_from_zeros = false;  ///< Some element would be wrong if it were 0.
+  /// Until it does: the largest value that does not round to 0 and is no mere speck beside its bound.
+  double largest_hidden = 0;
   std::array<bool, kPeerTolerances.size()> allclose_fails{};
 
  private:
@@ -42,7 +47,9 @@ class Tally {
   };
 
   long double rms() const;
+  void compare_with_zero(const Num& expected);
 
+  DType output_;
   std::uint64_t kept_below_;
   std::vector<Size> sizes_;  // Of a few thousand finite elements, chosen by their positions.
 };

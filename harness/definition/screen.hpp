@@ -44,7 +44,7 @@ struct Estimates {
 struct Screen {
   std::int64_t tiles = 0;  ///< They cover each element once. With none, the screen declines the case.
   double cost = 0;         ///< Of them all, in terms of the scalar reference.
-  /// The bounds are the reference's own, or 0. If not, a slice must be one element.
+  /// The bounds are the reference's own, or 0.
   bool tight = true;
   /// Called on several threads at once.
   std::function<Estimates(std::int64_t tile)> estimate;

@@ -41,6 +41,27 @@ void Sum::add(const Num& term) {
   }
 }
 
+void Sum::add_independent(const Num& term, const Num& factor) {
+  if (term.bound == 0 || !term.is_finite() || detail::is_lost(term)) return add(term);
+  add(without_bound(term));
+  integers_ = false;
+  along_terms_.add(ErrorSize::of_steps(term.bound), std::copysign(1.0, term.value));
+  along_factors_.add(ErrorSize::of_steps(term.bound), std::copysign(1.0, factor.value));
+}
+
+void Sum::add_product_by_rounded(const Num& factor, const Num& rounded) {
+  const Num term = factor * rounded;
+  if (rounded.bound == 0 || !term.is_finite() || detail::is_lost(term)) return add_product(factor, rounded);
+  products_ = true;
+  carried_ += factor.bound * (std::abs(rounded.value) + rounded.bound);
+  add_independent(without_bound(factor) * rounded, factor);
+}
+
+double Sum::error_of_terms() const {
+  if (along_terms_.empty()) return carried_;
+  return carried_ + std::max(along_terms_.total(copies()).bound(), along_factors_.total(copies()).bound());
+}
+
 void Sum::add_lanes(const double* values, const double* bounds, int count) {
   for (int i = 0; i < count && integers_; ++i) integers_ = is_exact_integer(Num::within(values[i], bounds[i]));
   // Copies, which stay in registers.
@@ -74,13 +95,12 @@ SumRule<Real> Sum::rule() const {
 template <class Real>
 Real Sum::size_of_partial_sums(const Totals<Real>& totals) const {
   // Another order may add the copies of each term first, however well they cancel in this one.
-  const Real copies = std::min(first_terms_, current_arithmetic.repeats);
-  return std::sqrt(std::max(totals.peak * totals.peak, (copies - 1) * totals.squares) + totals.squares);
+  return std::sqrt(std::max(totals.peak * totals.peak, (copies() - 1) * totals.squares) + totals.squares);
 }
 
 template <class Real>
 bool Sum::may_overflow(const Totals<Real>& totals, Real m) const {
-  if (totals.magnitudes + carried_ > format_of(current_arithmetic.working).largest) return true;
+  if (totals.magnitudes + error_of_terms() > format_of(current_arithmetic.working).largest) return true;
   // A 16-bit partial sum is only as large as the bound expects it to be.
   return rule<Real>().in_halves() && count_ > 1 &&
          std::min<Real>(totals.magnitudes, 4 * m) > format_of(current_arithmetic.storage).largest;
@@ -99,7 +119,7 @@ Num Sum::total_of(const Totals<Real>& totals) const {
   if (non_finite_ != 0) return Num::exact(non_finite_);
   if (count_ == 0 && !transform) return {};
   const Real error = own.error(m, totals.lag, totals.magnitudes) + own.underflow_of_parts();
-  return detail::rounded<Real>(totals.sum, carried_ + error + own.underflow_of_terms());
+  return detail::rounded<Real>(totals.sum, error_of_terms() + error + own.underflow_of_terms());
 }
 
 Num Sum::total() const { return current_arithmetic.extended() ? total_of(extended_totals_) : total_of(totals_); }

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "harness/numerics/bounded.hpp"
+#include "harness/numerics/independent_errors.hpp"
 #include "harness/numerics/sum_rule.hpp"
 
 namespace opdiff {
@@ -27,6 +28,11 @@ class Sum {
     add_lanes(terms.value, terms.bound, terms.count);
   }
 
+  /// A term whose error comes from roundings of its own, so that the terms' errors do not simply add up. It is
+  /// `factor` times what was rounded.
+  void add_independent(const Num& term, const Num& factor);
+  void add_independent(const Num& term) { add_independent(term, term); }
+
   /// A term of a contraction, which a kernel may give to a GEMM, with tensor cores or TF32. Elsewhere add(a * b).
   void add_product(const Num& a, const Num& b) {
     products_ = true;
@@ -41,6 +47,9 @@ class Sum {
     }
   }
 
+  /// The same, where `rounded` has an error as `add_independent` takes them. That of `factor` counts at its worst.
+  void add_product_by_rounded(const Num& factor, const Num& rounded);
+
   /// A term that is zero times `factor`, as at a padded position. Some kernels skip it and others multiply, so a
   /// factor that is not finite leaves the sum undecidable.
   void add_zero_times(const Num& factor) { undecidable_ = undecidable_ || !factor.is_finite(); }
@@ -51,6 +60,8 @@ class Sum {
   Num as_output() const;
   /// Under `transform`, the sqrt(n) * M whose error reaches the output's other elements; otherwise 0.
   double spread() const;
+  /// How many times a stride of 0 seems to repeat each term.
+  double copies() const { return std::max(std::min(first_terms_, current_arithmetic.repeats), 1.0); }
 
  private:
   static constexpr double kLargestF32 = 0x1.fffffep127;
@@ -73,6 +84,7 @@ class Sum {
   };
 
   void add_any_product(const Num& a, const Num& b);
+  double error_of_terms() const;
   void add_finite(long double term);
   void add_lanes(const double* values, const double* bounds, int count);
   template <class Real>
@@ -88,9 +100,12 @@ class Sum {
 
   Totals<double> totals_;
   Totals<long double> extended_totals_;
+  // Of the terms from `add_independent`, whose errors may lean with either sign.
+  IndependentErrors along_terms_;
+  IndependentErrors along_factors_;
   double running_ = 0;       // The plain running sum, in the accumulator's type.
   float running_float_ = 0;  // In its place in an ordinary sum, where conversions would be most of a term's time.
-  double carried_ = 0;       // The terms' own bounds.
+  double carried_ = 0;       // The other terms' own bounds.
   double non_finite_ = 0;    // The sum of the terms that are NaN or infinite.
   double first_term_ = 0;    // The first that is not 0, and how often it has come. They are kept only if inputs repeat.
   double first_terms_ = 0;

@@ -5,9 +5,9 @@
 
 namespace opdiff {
 
-/// A lane follows the rules of Num for ordinary numbers, in cases that are not f64 and under no allowance but `tf32`
-/// and `half_intermediates`. Wherever more than that could matter (NaN, a value near overflow, a pole, a branch that
-/// is nearly open) it turns to NaN, which stays, and leaves the element to the scalar reference.
+/// A lane follows the rules of Num for ordinary numbers, in cases that are not f64 and under no allowance but `tf32`,
+/// `half_operands` and `half_intermediates`. Wherever more than that could matter (NaN, a value near overflow, a pole,
+/// a branch that is nearly open) it turns to NaN, which stays, and leaves the element to the scalar reference.
 struct NumVector {
   static constexpr int kLanes = 256;
   /// So far below overflow that no formula's guard against it can apply.

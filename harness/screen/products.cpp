@@ -4,7 +4,6 @@
 
 #include <semaphore>
 
-#include "harness/screen/blas/blas.hpp"
 #include "harness/system/system.hpp"
 #include "harness/system/vectorized.hpp"
 
@@ -30,7 +29,24 @@ OPDIFF_VECTORIZED bool square_all(const double* values, std::int64_t count, floa
   return odd == 0;
 }
 
+// OpenBLAS has a fixed number of buffers, and aborts if more threads than that call it at once.
+std::counting_semaphore<> blas_turns(48);
+
 }  // namespace
+
+void multiply(const opdiff_product& product, const double* a, const double* b, double* c) {
+  const auto gemm = blas().doubles;
+  blas_turns.acquire();
+  gemm(product, a, b, c);
+  blas_turns.release();
+}
+
+void multiply(const opdiff_product& product, const float* a, const float* b, float* c) {
+  const auto gemm = blas().floats;
+  blas_turns.acquire();
+  gemm(product, a, b, c);
+  blas_turns.release();
+}
 
 Panel Panel::of(const Tensor& tensor, std::int64_t first, std::int64_t lines, std::int64_t line_step,
                 std::int64_t depth, std::int64_t term_step) {
@@ -61,13 +77,8 @@ void Products::add(const Panel& rows, const Panel& columns) {
                                !rows.by_line,
                                columns.by_line,
                                adds};
-  const opdiff_blas& multiply = blas();
-  // OpenBLAS has a fixed number of buffers, and aborts if more threads than that call it at once.
-  static std::counting_semaphore<> turns(48);
-  turns.acquire();
-  multiply.doubles(product, rows.values.get(), columns.values.get(), sums_);
-  multiply.floats(product, row_squares.get(), column_squares.get(), squares_.get());
-  turns.release();
+  multiply(product, rows.values.get(), columns.values.get(), sums_);
+  multiply(product, row_squares.get(), column_squares.get(), squares_.get());
 }
 
 }  // namespace opdiff

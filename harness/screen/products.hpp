@@ -3,8 +3,13 @@
 
 #include "harness/definition/screen.hpp"
 #include "harness/definition/tensor.hpp"
+#include "harness/screen/blas/blas.hpp"
 
 namespace opdiff {
+
+/// By OpenBLAS, on the calling thread.
+void multiply(const opdiff_product& product, const double* a, const double* b, double* c);
+void multiply(const opdiff_product& product, const float* a, const float* b, float* c);
 
 /// Part of a factor: `lines` lines of `depth` terms.
 struct Panel {

@@ -1,5 +1,6 @@
 #include "harness/screen/sums.hpp"
 
+#include "harness/numerics/independent_errors.hpp"
 #include "harness/numerics/sum_rule.hpp"
 #include "harness/screen/lanewise.hpp"
 
@@ -25,11 +26,26 @@ OPDIFF_VECTORIZED void add_lanes(SumVector::Totals& __restrict totals, const Num
   }
 }
 
-OPDIFF_VECTORIZED void finish_lanes(const SumVector::Totals& totals, SumCoefficients rule,
+OPDIFF_VECTORIZED void add_bounds(SumVector::Totals& __restrict totals, const NumVector& terms,
+                                  const NumVector& factors) {
+  for (int i = 0; i < terms.count; ++i) {
+    const double bound = terms.bound[i];
+    totals.bound_squares[i] += bound * bound;
+    totals.along_terms[i] += std::copysign(bound, terms.value[i]);
+    totals.along_factors[i] += std::copysign(bound, factors.value[i]);
+    const double leaning = std::max(std::abs(totals.along_terms[i]), std::abs(totals.along_factors[i]));
+    totals.bound_peak[i] = std::max(totals.bound_peak[i], leaning);
+  }
+}
+
+OPDIFF_VECTORIZED void finish_lanes(const SumVector::Totals& totals, SumCoefficients rule, bool independent,
                                     NumVector& __restrict result) {
   for (int i = 0, count = result.count; i < count; ++i) {
     const double m = std::sqrt(totals.peak[i] * totals.peak[i] + totals.squares[i]);
-    const double bound = totals.carried[i] + rule.per_m * m + rule.per_lag * totals.lag[i] + rule.least;
+    const double scatter = std::sqrt(totals.bound_peak[i] * totals.bound_peak[i] + totals.bound_squares[i]);
+    const double likely = ErrorSize::kTypicalInBound * ErrorSize::of_steps(scatter).typical;
+    const double carried = independent ? std::min(totals.carried[i], likely) : totals.carried[i];
+    const double bound = carried + rule.per_m * m + rule.per_lag * totals.lag[i] + rule.least;
     const double sum = std::abs(totals.sum[i]) + bound <= NumVector::kLargest ? totals.sum[i] : kUnknown;
     result.value[i] = totals.squares[i] <= rule.most_squares ? sum : kUnknown;
     result.bound[i] = might_be_exact(sum, totals.squares[i], rule) ? 0 : bound;
@@ -70,11 +86,17 @@ void SumVector::add(const NumVector& terms) {
   add_lanes(totals_, terms);
 }
 
+void SumVector::add_independent(const NumVector& terms, const NumVector& factors) {
+  add(terms);
+  independent_ = true;
+  add_bounds(totals_, terms, factors);
+}
+
 NumVector SumVector::finished(bool as_output) const {
   SumCoefficients rule = SumCoefficients::of(count_, false);
   if (!as_output) rule.exact_below = -1;
   NumVector result(NumVector::Blank{lanes_});
-  finish_lanes(totals_, rule, result);
+  finish_lanes(totals_, rule, independent_, result);
   return result;
 }
 

@@ -20,6 +20,8 @@ struct SumCoefficients {
 class SumVector {
  public:
   void add(const NumVector& terms);
+  /// As Sum::add_independent. A sum takes all its terms one way or the other.
+  void add_independent(const NumVector& terms, const NumVector& factors);
   NumVector total() const;
   /// As Sum::as_output, but it takes every total that is a small integer to be exact.
   NumVector as_output() const;
@@ -31,6 +33,11 @@ class SumVector {
     double running[NumVector::kLanes];
     double lag[NumVector::kLanes];
     double carried[NumVector::kLanes];
+    // Of the bounds of independent terms: their squares, their sums with each sign, and the peak of those.
+    double bound_squares[NumVector::kLanes];
+    double along_terms[NumVector::kLanes];
+    double along_factors[NumVector::kLanes];
+    double bound_peak[NumVector::kLanes];
   };
 
  private:
@@ -39,6 +46,7 @@ class SumVector {
   Totals totals_{};
   int lanes_ = NumVector::kLanes;
   std::int64_t count_ = 0;
+  bool independent_ = false;
 };
 
 /// The coefficients of each of a row of sums, which differ in their numbers of terms.

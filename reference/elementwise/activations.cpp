@@ -11,7 +11,12 @@ namespace {
 // 1 / (1 + exp(-x)), in the form that cannot overflow, so that very negative inputs are checked too.
 constexpr auto sigmoid = [](const auto& x) {
   const auto small = exp(-abs(x));
-  return select(less(without_bound(x), 0), small, 1) / (1 + small);
+  const auto y = select(less(without_bound(x), 0), small, 1) / (1 + small);
+  if constexpr (std::same_as<decltype(y), const Num>) {
+    // Fast code may take it as (1 + tanh(x / 2)) / 2, whose error does not shrink with the result.
+    if (current_arithmetic.allows(kFastMath) && x.is_finite()) return y.widened((0.5 * (1 + tanh(0.5 * x))).bound);
+  }
+  return y;
 };
 
 void define_hardtanh(Problem& problem) {

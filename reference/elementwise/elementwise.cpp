@@ -35,7 +35,7 @@ void broadcast_gradient(Problem& problem, const Tensor& input, const Dims& shape
     for (Dims index : Indices(stretched)) {
       for (int axis = -at.rank(); axis < 0; ++axis) index[axis] += at[axis];
       if (uses == 1) return term(index);
-      sum.add(term(index));
+      sum.add_independent(term(index));
     }
     return sum.as_output();
   };

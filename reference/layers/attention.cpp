@@ -1,7 +1,7 @@
 // scaled_dot_product_attention: output = softmax(scale * query @ key^T + attn_mask) @ value, with the batch axes
 // broadcast. A false entry of a bool mask hides a key, and `is_causal` hides the keys past the query's own position.
 #include "reference/common/groups.hpp"
-#include "reference/layers/attention_row.hpp"
+#include "reference/layers/attention_screen.hpp"
 
 namespace opdiff {
 namespace {
@@ -59,6 +59,7 @@ void define_attention(Problem& problem) {
   problem.output(shape, by_slice(box.axes(), attention.row_cost() + box.size(), compute)
                             .with_products(attention.products(attention.depth() + attention.width())));
   define_attention_gradients(problem, attention);
+  add_attention_screens(problem, attention);
 }
 
 void draw_mask(Draw& draw, const Dims& scores) {

@@ -8,51 +8,58 @@
 namespace opdiff {
 namespace {
 
-using ScoreGradients = AttentionRow::ScoreGradients;
+using Weights = AttentionRow::Weights;
 
-Num score_gradient(const AttentionRow& row, const ScoreGradients& scores, std::int64_t j) {
-  return scores.about_shared[j].widened(scores.shared_bound * static_cast<double>(row.probability(j).upper()));
-}
+// An element of a gradient, as its rows are added.
+struct Entry {
+  WeightedSum sum;
+  ErrorSize shared;  // What the errors that a row's weights share do to its terms.
+};
 
 struct Gradient {
   Tensor operand;
   bool by_query = false;     // The operand's second last axis runs over the queries, and not the keys.
-  bool needs_scores = true;  // The terms use the scores' gradients.
+  bool needs_scores = true;  // The weights are the scores' gradients, and not the probabilities.
   bool scaled = false;
   double products = 0;
-  std::function<void(const AttentionRow&, const ScoreGradients&, const Dims& at, Sum&)> add_row;
+  std::function<void(const AttentionRow&, const Weights&, const Dims& at, Entry&)> add_row;
 };
 
-// The rows that read one entry of an operand, on each axis of `attention.rows`.
-Dims readers_of(const Attention& attention, const Gradient& gradient) {
-  Dims readers = attention.rows;
-  for (int axis = gradient.by_query ? -2 : -3; axis >= -gradient.operand.rank(); --axis) {
-    readers[axis + 1] /= std::max<std::int64_t>(gradient.operand.size(axis), 1);
+template <class Factors>
+void add_all_keys(const AttentionRow& row, const Weights& weights, Entry& entry, const Factors& factors) {
+  double total = 0;
+  double mean_factor = 0;
+  for (std::int64_t j = 0; j < std::ssize(weights.each); ++j) {
+    const Num factor = factors(j);
+    row.add_term(entry.sum, j, weights.each[j], factor);
+    total += weights.each[j].value.value * factor.value;
+    mean_factor += row.probability(j) * factor.value;
   }
-  return readers;
+  const ErrorSize shared = weights.relative * total + weights.per_probability * mean_factor;
+  // Rows that share a query are few, and may be alike.
+  entry.shared = {entry.shared.typical + shared.typical, entry.shared.worst + shared.worst};
 }
 
 void state(Problem& problem, const Attention& attention, const Gradient& gradient) {
   const Tensor grad = problem.upstream();
   const int rank = gradient.operand.rank();
-  const Dims readers = readers_of(attention, gradient);
+  const Dims readers = attention.readers_of(gradient.operand, gradient.by_query);
   SliceBox box(gradient.operand.shape(), kMostSums);
   box.cover_from(gradient.by_query ? rank - 1 : rank - 2);
 
   const auto compute = [=](const Dims& start, Slice& slice) {
-    Dims first = Dims::filled(readers.rank(), 0);
-    for (int axis = gradient.by_query ? -2 : -3; axis >= -rank; --axis)
-      first[axis + 1] = start[axis] * readers[axis + 1];
-    std::vector<Sum> sums(box.size());
+    const Dims first = attention.first_reader(gradient.operand, gradient.by_query, start);
+    std::vector<Entry> sums(box.size());
     for_each_in_box(first, readers, [&](const Dims& index) {
       const AttentionRow row(attention, index);
-      const ScoreGradients scores = gradient.needs_scores ? row.score_gradients(grad) : ScoreGradients();
+      const Weights weights = gradient.needs_scores ? row.score_gradients(grad) : row.probabilities();
       auto sum = sums.begin();
-      for_each_in_box(start, box.extent(), [&](const Dims& at) { gradient.add_row(row, scores, at, *sum++); });
+      for_each_in_box(start, box.extent(), [&](const Dims& at) { gradient.add_row(row, weights, at, *sum++); });
     });
     auto sum = sums.begin();
     for_each_in_box(start, box.extent(), [&](const Dims& at) {
-      const Num total = (sum++)->total();
+      const Num total = sum->sum.total(sum->shared);
+      ++sum;
       slice.put(at, gradient.scaled ? staged(total) * attention.scale() : total);
     });
   };
@@ -65,24 +72,14 @@ void state(Problem& problem, const Attention& attention, const Gradient& gradien
 
 void define_attention_gradients(Problem& problem, const Attention& attention) {
   const Tensor grad = problem.upstream();
-  const std::int64_t keys = attention.keys();
-  const auto query_terms = [=](const AttentionRow& row, const ScoreGradients& scores, const Dims& at, Sum& sum) {
-    // The shared product has one error for all keys, so it acts on their weighted mean.
-    double mean_key = 0;
-    double mean_key_bound = 0;
-    for (std::int64_t j = 0; j < keys; ++j) {
-      const Num key = row.key(j, at[-1]);
-      row.add_term(sum, j, scores.about_shared[j], key);
-      mean_key += row.probability(j).value * key.value;
-      mean_key_bound += row.probability(j).bound * std::abs(key.value);
-    }
-    sum.add(Num().widened(scores.shared_bound * (std::abs(mean_key) + mean_key_bound)));
+  const auto query_terms = [=](const AttentionRow& row, const Weights& weights, const Dims& at, Entry& entry) {
+    add_all_keys(row, weights, entry, [&](std::int64_t j) { return row.key(j, at[-1]); });
   };
-  const auto key_terms = [](const AttentionRow& row, const ScoreGradients& scores, const Dims& at, Sum& sum) {
-    row.add_term(sum, at[-2], score_gradient(row, scores, at[-2]), row.query(at[-1]));
+  const auto key_terms = [](const AttentionRow& row, const Weights& weights, const Dims& at, Entry& entry) {
+    row.add_term(entry.sum, at[-2], weights.alone[at[-2]], row.query(at[-1]));
   };
-  const auto value_terms = [=](const AttentionRow& row, const ScoreGradients&, const Dims& at, Sum& sum) {
-    row.add_term(sum, at[-2], row.probability(at[-2]), grad(row.index(), at[-1]));
+  const auto value_terms = [=](const AttentionRow& row, const Weights& weights, const Dims& at, Entry& entry) {
+    row.add_term(entry.sum, at[-2], weights.alone[at[-2]], grad(row.index(), at[-1]));
   };
   state(problem, attention,
         {.operand = attention.query,
@@ -102,9 +99,10 @@ void define_attention_gradients(Problem& problem, const Attention& attention) {
          .add_row = value_terms});
   if (!attention.mask || attention.mask.dtype() == DType::boolean) return;
 
-  const std::int64_t keys_each = attention.mask.size(-1) == 1 ? keys : 1;
-  const auto mask_terms = [=](const AttentionRow& row, const ScoreGradients& scores, const Dims& at, Sum& sum) {
-    for (std::int64_t j = at[-1]; j < at[-1] + keys_each; ++j) row.add_term(sum, j, score_gradient(row, scores, j), 1);
+  const bool one_for_all = attention.mask.size(-1) == 1;
+  const auto mask_terms = [=](const AttentionRow& row, const Weights& weights, const Dims& at, Entry& entry) {
+    if (one_for_all) return add_all_keys(row, weights, entry, [](std::int64_t) { return Num::exact(1); });
+    row.add_term(entry.sum, at[-1], weights.alone[at[-1]], Num::exact(1));
   };
   state(problem, attention, {.operand = attention.mask, .by_query = true, .add_row = mask_terms});
 }

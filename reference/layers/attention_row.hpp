@@ -2,8 +2,12 @@
 #pragma once
 
 #include "harness/definition/op.hpp"
+#include "reference/layers/attention_weights.hpp"
 
 namespace opdiff {
+
+/// A score with a wider bound than this keeps it. Interval arithmetic then says more than the size of its error does.
+inline constexpr double kWidestDrift = 2;
 
 struct Attention {
   Tensor query;
@@ -27,39 +31,68 @@ struct Attention {
   Num scale() const;
   /// The batch of an operand that a row reads. A shorter axis, broadcast or of grouped heads, repeats each entry.
   Dims batch_of(const Tensor& operand, const Dims& row) const;
+  /// The box of `rows` that read one entry of an operand: its extent, and where it starts for the element `at`.
+  /// `by_query` says that the operand's second last axis runs over the queries, and not the keys.
+  Dims readers_of(const Tensor& operand, bool by_query) const;
+  Dims first_reader(const Tensor& operand, bool by_query, const Dims& at) const;
 };
 
 class AttentionRow {
  public:
   AttentionRow(const Attention& attention, const Dims& row);
 
-  /// Adds `weight * factor` for key j. Kernels may skip a key that the row cannot see, or multiply it by 0.
-  void add_term(Sum& sum, std::int64_t j, const Num& weight, const Num& factor) const;
+  /// Adds `weight * factor` for key j, which may be hidden.
+  void add_term(WeightedSum& sum, std::int64_t j, const Weight& weight, const Num& factor) const {
+    keys_[j].hidden ? sum.add_hidden(weight, factor) : sum.add(weight, factor);
+  }
 
   const Dims& index() const { return row_; }
   Num query(std::int64_t e) const { return attention_.query(query_batch_, row_[-1], e); }
   Num key(std::int64_t j, std::int64_t e) const { return attention_.key(key_batch_, j, e); }
-  const Num& probability(std::int64_t j) const { return probabilities_[j]; }
   Num output(std::int64_t e) const;
 
-  /// The gradients of the scores: probability * (upstream . value - upstream . output).
-  struct ScoreGradients {
-    /// As if the last product, which all keys share, were exact.
-    std::vector<Num> about_shared;
-    double shared_bound = 0;
+  /// A weight for each key, as a backward pass has them, and the errors that they share.
+  struct Weights {
+    std::vector<Weight> each;
+    ErrorSize relative;         ///< In proportion to each weight.
+    ErrorSize per_probability;  ///< In proportion to each key's probability.
+    /// With the shared errors as their own, for a sum that takes only one of them.
+    std::vector<Weight> alone;
   };
-  ScoreGradients score_gradients(const Tensor& grad) const;
+  Weights probabilities() const;
+  /// probability * (upstream . value - upstream . output)
+  Weights score_gradients(const Tensor& grad) const;
+  double probability(std::int64_t j) const { return keys_[j].probability.value.value; }
 
  private:
+  struct Key {
+    bool hidden = false;
+    double product = 0;  // With the query.
+    ErrorSize drift;     // The relative error that its score gives the key's weight.
+    Weight probability;  // Without the drift, and without the error of the softmax's total.
+    Weight operand;      // The same, as it enters a product.
+  };
+
   Num score(std::int64_t j, const Num& scale);
+  // These take a function that gives each key's factor.
+  template <class Factors>
+  WeightedSum mean_of(const Factors& factors) const;
+  template <class Factors>
+  ErrorSize shared_error_in(const WeightedSum& mean, const Factors& factors) const;
+  ErrorSize shared_error_in_backward() const;
+  Weights completed(Weights weights) const;
+  Num checked_for_overflow(const Num& output, std::int64_t e) const;
+  Num output_along_upstream(const Tensor& grad, const std::vector<Num>& products, ErrorSize& error) const;
+  auto values(std::int64_t e) const { return attention_.value.along(-2, concat(value_batch_, 0, e)); }
 
   const Attention& attention_;
   Dims row_;
   Dims query_batch_;
   Dims key_batch_;
   Dims value_batch_;
-  std::vector<bool> hidden_;
-  std::vector<Num> probabilities_;
+  std::vector<Key> keys_;
+  ErrorSize total_error_;   // Relative.
+  double least_total_ = 1;  // The share of the total that is left if all scores drift down.
 };
 
 void define_attention_gradients(Problem& problem, const Attention& attention);

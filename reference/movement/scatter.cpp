@@ -16,7 +16,7 @@ void put_range(const Scatter& scatter, const Dims& at, std::int64_t first, std::
     if (target < first || target >= end) continue;
     const auto [sum, is_new] = sums.try_emplace(target);
     if (is_new && scatter.base) sum->second.add(scatter.base(at.with(scatter.dim, target)));
-    sum->second.add(scatter.term(at, j));
+    sum->second.add_independent(scatter.term(at, j));
   }
   for (std::int64_t i = first; i < end; ++i) {
     const Dims index = at.with(scatter.dim, i);

@@ -26,7 +26,12 @@ Projection project(const Normalization& norm, const Standardizer& group, const F
   for_each_in_box(first, extent, [&](const auto& at) {
     const auto factor = unless_infinite(factor_at(at));
     factors.add(factor);
-    products.add(factor * norm.deviation(at, center));
+    const auto product = factor * norm.deviation(at, center);
+    // In the working type, its roundings are no more than the sum's own. No screen runs under 16-bit arithmetic.
+    if constexpr (std::same_as<decltype(product), const Num>) {
+      if (current_arithmetic.allows(kHalfArithmetic)) return products.add_independent(product);
+    }
+    products.add(product);
   });
   // All terms have the same error in the mean, and the same in the scale.
   const Num plain = factors.total();

@@ -17,8 +17,10 @@ void add_pieces(const Normalization& norm, const Tensor& grad, const Dims& corne
       first = own;
       group = saved_standardizer(norm, own);
     }
-    (sum++)->add(single ? times_standardized(norm, group, grad, at)
-                        : project(norm, group, at, piece, grad).standardized);
+    const Projection share = single ? Projection{grad(at), times_standardized(norm, group, grad, at)}
+                                    : project(norm, group, at, piece, grad);
+    // Each piece has the statistics of a group of its own, and their errors.
+    (sum++)->add_independent(share.standardized, share.plain);
   });
 }
 

@@ -6,8 +6,8 @@ namespace opdiff {
 namespace {
 
 // Where each element of a group has a parameter of its own, as in layer_norm, the lanes are parameters.
-template <class Summarize, class Term>
-Screen screen_of_rows(const Normalization& norm, bool exact_integers, Summarize summarize, Term term) {
+template <class Summarize, class AddTerm>
+Screen screen_of_rows(const Normalization& norm, bool exact_integers, Summarize summarize, AddTerm add_term) {
   const Dims& shape = norm.input.shape();
   const std::int64_t length = norm.groups.size();
   if (length < kShortestVector || length > kMostSums || element_count(shape) == 0) return {};
@@ -17,7 +17,7 @@ Screen screen_of_rows(const Normalization& norm, bool exact_integers, Summarize 
       const auto summary = summarize(VectorStart{unravel(first, shape), &shape});
       auto sum = sums.begin();
       for_each_index_vector(shape, first, length,
-                            [&](const IndexVector& indices) { (sum++)->add(term(indices, summary)); });
+                            [&](const IndexVector& indices) { add_term(*sum++, indices, summary); });
     }
     Estimates estimates({0, length});
     auto sum = sums.begin();
@@ -44,7 +44,9 @@ Screen screen_of_norm_weight(const Normalization& norm, const Tensor& grad) {
   if (has_parameter_for_each(norm)) {
     return screen_of_rows(
         norm, false, [=](const VectorStart& first) { return saved_standardizer(norm, first); },
-        [=](const IndexVector& at, const Standardizer& group) { return times_standardized(norm, group, grad, at); });
+        [=](SumVector& sum, const IndexVector& at, const Standardizer& group) {
+          sum.add_independent(times_standardized(norm, group, grad, at), grad(at));
+        });
   }
   const Pieces pieces = pieces_of(norm);
   const Dims& shape = norm.input.shape();
@@ -53,7 +55,8 @@ Screen screen_of_norm_weight(const Normalization& norm, const Tensor& grad) {
     Sum sum;
     for_each_in_box(first_sharing(norm, parameter), pieces.count, [&](const Dims& corner) {
       const Standardizer group = saved_standardizer(norm, VectorStart{norm.groups.first(corner), &shape});
-      sum.add(project(norm, group, VectorStart{corner, &shape}, pieces.extent, grad).standardized);
+      const Projection piece = project(norm, group, VectorStart{corner, &shape}, pieces.extent, grad);
+      sum.add_independent(piece.standardized, piece.plain);
     });
     return sum.total();
   };
@@ -65,7 +68,7 @@ Screen screen_of_norm_bias(const Normalization& norm, const Tensor& grad) {
   if (has_parameter_for_each(norm)) {
     return screen_of_rows(
         norm, true, [](const VectorStart&) { return 0; },
-        [=](const IndexVector& at, int /*nothing*/) { return grad(at); });
+        [=](SumVector& sum, const IndexVector& at, int /*nothing*/) { sum.add(grad(at)); });
   }
   const Groups sharing{norm.input.shape(), sharing_extent(norm)};
   return screen_of_elements(norm.parameter_shape(), sharing.size(), sharing.contiguous_length(),

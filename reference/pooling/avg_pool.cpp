@@ -20,11 +20,12 @@ void define_average(Problem& problem, const Pooling& pooling, Divisors divisors)
                    return divided(sum.total(), at);
                  }));
   const Tensor grad = problem.upstream();
-  problem.gradient(input, by_element(4 * pooling.overlap_cost(), [=](const Dims& at) {
-                     Sum sum;
-                     pooling.windows_over(at).for_each([&](const Dims& out) { sum.add(divided(grad(out), out)); });
-                     return sum;
-                   }));
+  problem.gradient(
+      input, by_element(4 * pooling.overlap_cost(), [=](const Dims& at) {
+        Sum sum;
+        pooling.windows_over(at).for_each([&](const Dims& out) { sum.add_independent(divided(grad(out), out)); });
+        return sum;
+      }));
 }
 
 void define_fixed(Problem& problem) {

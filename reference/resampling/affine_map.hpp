@@ -43,7 +43,7 @@ struct AffineMap {
                         std::vector<Sum> sums(rows + 1);
                         for (const Dims& point : Indices(points)) {
                           const Num upstream = grad(start[0], point, i);
-                          for (int k = 0; k <= rows; ++k) sums[k].add_product(upstream, base(point, k));
+                          for (int k = 0; k <= rows; ++k) sums[k].add_product_by_rounded(upstream, base(point, k));
                         }
                         for (int k = 0; k <= rows; ++k) slice.put(theta_index(start[0], i, k), sums[k]);
                       }

@@ -37,7 +37,7 @@ Num blend(const Axes& axes, const Tensor& from, const Dims& at, Choices choices)
     // Kernels that blend an axis at a time, or as a + t * (b - a), overflow and meet infinities in other places.
     too_large = too_large || std::abs(x.value) > current_arithmetic.largest / 4;
     if (std::abs(weight.value) <= weight.bound && !x.is_finite()) return sum.add_zero_times(x);
-    sum.add(x * weight);
+    sum.add_independent(x * weight, x);
   });
   return too_large ? Num::undecidable() : sum.total();
 }

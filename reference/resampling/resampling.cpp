@@ -11,8 +11,9 @@ bool is_power_of_two(long double x) {
   return std::frexp(x, &exponent) == 0.5L;
 }
 
-// The weights are continuous in the distance, so its bound only moves them by their steepest slope.
-Num linear_weight(const Num& distance) { return max(1 - without_bound(distance), 0).widened(distance.bound); }
+// The weights are continuous in the distance, so its bound only moves them by their steepest slope. A kernel may
+// store one weight, and take the other from that.
+Num linear_weight(const Num& distance) { return max(1 - without_bound(distance), 0).widened(staged(distance).bound); }
 
 // Keys' cubic convolution kernel, with PyTorch's choice of its parameter.
 Num cubic_weight(const Num& distance) {

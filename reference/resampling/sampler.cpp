@@ -70,6 +70,7 @@ Num rise(const Tensor& input, const Tensor& grad, std::int64_t n, const Dims& po
   around.corner[axis] = cell;
   around.extent[axis] = 2;
   Sum sum;
+  double of_weights = 0;
   const auto upstream = grad.along(1, concat(n, 0, point));
   for (std::int64_t c = 0; c < input.size(1); ++c) {
     // It may multiply the difference, or each side of it, or the padding.
@@ -79,11 +80,20 @@ Num rise(const Tensor& input, const Tensor& grad, std::int64_t n, const Dims& po
   around.for_each_pixel(input, [&](const Dims& pixel) {
     const Num weight = around.weight(pixel, axis);
     const auto value = input.along(1, concat(n, 0, pixel));
+    long double over_channels = 0;
+    double roundings = 0;
     for (std::int64_t c = 0; c < input.size(1); ++c) {
-      sum.add(weighted(weight, (pixel[axis] == cell ? -value(c) : value(c)) * upstream(c)));
+      const Num term = (pixel[axis] == cell ? -value(c) : value(c)) * upstream(c);
+      const bool is_plain = term.is_finite() && weight.is_finite();
+      sum.add_independent(is_plain ? without_bound(weight) * term : weighted(weight, term));
+      if (!is_plain) continue;
+      over_channels += term.value;
+      roundings += term.bound;
     }
+    // All channels have the same error in the weight.
+    of_weights += weight.bound * (static_cast<double>(std::abs(over_channels)) + roundings);
   });
-  return sum.total();
+  return sum.total().widened(of_weights);
 }
 
 }  // namespace
@@ -124,8 +134,8 @@ Slicing Sampler::input_gradient(const Tensor& grad) const {
       const bool copies = rule.nearest && element_count(around.extent) == 1;
       around.for_each_pixel(origin, part, [&](const Dims& pixel) {
         const Num upstream = grad(start[0], start[1], point);
-        sums[ravel(pixel, image) - ravel(origin, image)].add(copies ? upstream
-                                                                    : weighted(around.weight(pixel), upstream));
+        sums[ravel(pixel, image) - ravel(origin, image)].add_independent(
+            copies ? upstream : weighted(around.weight(pixel), upstream), upstream);
       });
     }
     Dims at = start;

@@ -40,8 +40,9 @@ void define_softmax(Problem& problem) {
 }
 
 void define_log_softmax(Problem& problem) {
+  // A kernel may store the shifted score, and the logarithm of the total. Neither is larger than the result.
   define_lines(
-      problem, [](const Softmax& softmax, const auto& x) { return softmax.log_probability(x); },
+      problem, [](const Softmax& softmax, const auto& x) { return staged(softmax.log_probability(x)); },
       [](const auto&, const auto& g) { return g; },
       [](const auto& y, const auto& g, const Num& sum) { return g - exp(y) * sum; });
 }

@@ -24,6 +24,7 @@ class Softmax {
   }
 
   const Num& top() const { return top_; }
+  const Num& total() const { return total_; }
   template <class Number>
   Number probability(const Number& score) const {
     return weight(score) / total_;
@@ -33,7 +34,7 @@ class Softmax {
     return staged(score - top_) - staged(log(total_));
   }
 
- private:
+  /// The probability times the total.
   template <class Number>
   Number weight(const Number& score) const {
     return exp(score - top_);
@@ -46,6 +47,7 @@ class Softmax {
     return far_below ? Num::within(0.0, current_arithmetic.tiny) : exp(score - top_);
   }
 
+ private:
   Num top_ = Num::exact(-HUGE_VAL);
   Num total_;
 };

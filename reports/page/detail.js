@@ -55,12 +55,25 @@ function commandLine(command) {
   return el("div", { class: "command" }, code, button);
 }
 
+/** As in "input: f32 [2, 3], strides [1, 2]". @param {Record<string, any>} input */
+function inputText({ name, dtype, shape, strides, offset }) {
+  const layout = [strides && `, strides [${strides.join(", ")}]`, offset && `, offset ${offset}`].filter(Boolean);
+  return `${name}: ${dtype} [${shape.join(", ")}]${layout.join("")}`;
+}
+
 /** The diagnosis, its evidence, and how to see it again. @param {Result} result */
 function diagnosis(result) {
   return [
     result.message && el("p", {}, result.message),
     isWeak(result) && el("p", {}, "The bounds are so wide that this pass proves little."),
     facts([
+      ["Inputs", result.inputs?.length > 0 && result.inputs.map((input) => el("div", {}, inputText(input)))],
+      [
+        "Arguments",
+        Object.entries(result.attrs ?? {})
+          .map(([name, value]) => `${name} = ${value}`)
+          .join(", "),
+      ],
       ["Baseline", result.change?.message],
       ["Needs", result.needs.join(" or ")],
       ["Signal", result.signal],

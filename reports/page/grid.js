@@ -24,7 +24,7 @@ function cellLink(cell) {
 }
 
 function grid() {
-  const cells = groupBy(results, (result) => `${result.op}\0${result.backend}\0${result.dtype}`);
+  const cells = groupBy(results.filter((result) => result.op), (result) => `${result.op}\0${result.backend}\0${result.dtype}`);
   const samples = [...cells.values()].map((cell) => cell[0]);
   const backends = distinct(samples, "backend");
   const dtypes = distinct(samples, "dtype").sort((a, b) => DTYPE_ORDER.indexOf(a) - DTYPE_ORDER.indexOf(b));

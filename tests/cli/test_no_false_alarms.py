@@ -9,7 +9,9 @@ def test_random_cases_pass_on_cpu(opdiff):
     assert len(run.results) == 600
 
     # Special values can leave a small output with no element on which right kernels agree.
-    judged = [result for result in run.results if "right kernels differ on all" not in result["message"]]
+    # A large offset can leave it with errors as large as itself.
+    reasons = ("right kernels differ on all", "too wide to tell the right answer from zeros")
+    judged = [result for result in run.results if not any(reason in result["message"] for reason in reasons)]
     assert {result["case"]: result["message"] for result in judged if result["verdict"] != "pass"} == {}
     assert len(judged) >= 570
     assert {result["op"] for result in judged} == {

@@ -164,3 +164,10 @@ def test_a_peak_that_could_not_be_measured_is_said(job, visit):
     page.get_by_role("link", name="Speed").click()
     expect(page.locator("tbody")).to_contain_text("no peak")
     expect(page.locator("main")).to_contain_text("GEMM peak in f32 could not be measured: cpu cannot run here")
+
+
+def test_a_finding_shows_its_inputs_and_arguments(job, visit):
+    job.write(job.case(12, op="elu", inputs={"input": {"shape": [3, 4], "strides": [1, 3]}}, attrs={"alpha": 2.5}))
+    card = visit(job("out", ON_12="wrong")).locator("details[open]")
+    expect(card).to_contain_text("input: f32 [3, 4], strides [1, 3]")
+    expect(card).to_contain_text("alpha = 2.5")

@@ -49,7 +49,6 @@ void check_screen(const Output& output, const Screen& screen, Count& count) {
     }
   }
   REQUIRE(std::ranges::count(covered, 1) == std::ssize(covered));
-  REQUIRE((screen.tight || output.slicing.spanned.empty()));
 }
 
 void check_case(const Json& json, Allowances allowed, Count& count) {
@@ -70,12 +69,13 @@ TEST_CASE("a screen gives the reference's values, and never more than its bounds
     Count count;
     for (std::int64_t number = 0; op->draw != nullptr && number < (count.all > 0 ? cases : 20); ++number) {
       const Json json = random_case(*op, number, {.dtypes = {DType::f32, DType::f16, DType::bf16}});
-      check_case(json, number % 3 == 0 ? kTf32 | kHalfIntermediates : 0, count);
+      check_case(json, std::array<Allowances, 3>{kTf32 | kHalfIntermediates, kHalfOperands, 0}[number % 3], count);
     }
     if (2 * count.known > count.all) screened.insert(op->name);
   }
-  for (const char* op : {"add", "batch_norm", "col2im", "conv", "conv_transpose", "cross_entropy", "embedding", "gelu",
-                         "group_norm", "im2col", "layer_norm", "linear", "local_response_norm", "matmul", "softmax"}) {
+  for (const char* op :
+       {"add", "batch_norm", "col2im", "conv", "conv_transpose", "cross_entropy", "embedding", "gelu", "group_norm",
+        "im2col", "layer_norm", "linear", "local_response_norm", "matmul", "scaled_dot_product_attention", "softmax"}) {
     INFO(op);
     CHECK(screened.contains(op));
   }
@@ -93,6 +93,8 @@ TEST_CASE("a screen's tiles and panels join up") {
         R"({"op": "mul", "inputs": {"input": [33, 1, 7], "other": [33, 90, 7]}})",
         R"({"op": "batch_norm", "inputs": {"input": [3, 13, 300], "weight": [13], "bias": [13]},
                "attrs": {"training": true}})",
+        R"({"op": "scaled_dot_product_attention", "attrs": {"is_causal": true, "enable_gqa": true},
+               "inputs": {"query": [2, 4, 70, 8], "key": [2, 2, 90, 8], "value": [2, 2, 90, 5]}})",
         R"({"op": "local_response_norm", "inputs": {"input": [2, 7, 300]}, "attrs": {"size": 4, "alpha": 1}})"}) {
     Json json = Json::parse(text);
     json["name"] = "";

@@ -23,9 +23,10 @@ WINDOWED = (*CONVOLUTIONS, "im2col", "col2im")  # JAX takes patches by a convolu
 ROUNDING = {
     "half_intermediates": Ops(
         always="""affine_grid conv conv_transpose cumsum index_add interpolate linear
-        logsumexp scaled_dot_product_attention scatter_add spatial_transformer""",
-        in_backward="add embedding gather grid_sample maximum mul pad sub where",
+        logsumexp scatter_add spatial_transformer""",
+        in_backward="add embedding gather grid_sample maximum mul pad scaled_dot_product_attention sub where",
     ),
+    "half_operands": Ops(always="scaled_dot_product_attention"),
     "half_arithmetic": Ops(always="div elu gelu log_softmax sigmoid silu softmax softplus", in_backward="erf pow tanh"),
 }
 

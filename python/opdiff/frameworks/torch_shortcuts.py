@@ -15,8 +15,7 @@ from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
 # Ops and derivatives that are written as several calls, each of which rounds its result.
 COMPOSED = {
     "half_intermediates": Ops(
-        always="affine_grid conv_transpose index_add linear logsumexp rsqrt scaled_dot_product_attention "
-        "spatial_transformer",
+        always="affine_grid conv_transpose index_add linear logsumexp rsqrt spatial_transformer",
         in_backward="adaptive_avg_pool adaptive_max_pool avg_pool embedding matmul max_pool mul pad",
     ),
     "half_arithmetic": Ops(always="local_response_norm", in_backward="div erf logsumexp pow rsqrt sigmoid tanh var"),
@@ -24,8 +23,8 @@ COMPOSED = {
 KERNELS = {
     "cpu": {
         "half_intermediates": Ops(
-            always="adaptive_avg_pool batch_norm col2im cross_entropy interpolate log_softmax softmax",
-            in_backward="conv im2col layer_norm",
+            always="adaptive_avg_pool batch_norm col2im cross_entropy interpolate log_softmax softmax sum",
+            in_backward="conv im2col layer_norm scaled_dot_product_attention",
         ),
         "half_arithmetic": Ops(always="grid_sample spatial_transformer"),
     },
@@ -52,8 +51,18 @@ def shortcuts(call: Call, device: Device) -> Iterator[str]:
         yield "half_arithmetic"  # alpha itself is rounded.
     if call.op == "div" and "rounding_mode" in call.attrs:
         yield "half_intermediates"
+    if call.op == "scaled_dot_product_attention":
+        yield "half_operands"
+        if call.backward and sums_stored_heads(call):
+            yield "half_intermediates"
     if device == "cuda":
         yield from switched_shortcuts(call.op)
+
+
+def sums_stored_heads(call: Call) -> bool:
+    """An input that several heads share gets a 16-bit gradient from each."""
+    batches = {tuple(call.inputs()[name].shape[:-2]) for name in ("query", "key", "value")}
+    return len(batches) > 1 or "attn_mask" in call.gradients
 
 
 def switched_shortcuts(op: str) -> Iterator[str]:
@@ -64,5 +73,6 @@ def switched_shortcuts(op: str) -> Iterator[str]:
             yield "tf32"
     elif op in CONVOLUTIONS + PRODUCTS and cublas.allow_tf32:
         yield "tf32"
-    if op in PRODUCTS and cublas.allow_fp16_reduced_precision_reduction:
+    # Attention that is not fused is computed in f32.
+    if op in PRODUCTS and op != "scaled_dot_product_attention" and cublas.allow_fp16_reduced_precision_reduction:
         yield "half_intermediates"
