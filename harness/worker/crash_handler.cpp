@@ -108,9 +108,9 @@ void install_crash_handler(CrashNote& note) {
 void watch_loans(const Loans* loans) { watched = loans; }
 
 void remember_loans() {
-  former_loans.clear();
   const Loans* loans = watched;
   if (loans == nullptr) return;
+  former_loans.clear();
   for (const Loan& loan : loans->all()) {
     const Buffer& buffer = loan.buffer;
     const std::int64_t bytes = span_of(buffer.shape(), buffer.strides()) * byte_width(buffer.dtype());

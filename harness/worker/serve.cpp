@@ -68,6 +68,14 @@ class Server {
     note_step("exit");
   }
 
+  /// Takes back the host's memory as soon as the runner has no use for it, so that a late write faults however long
+  /// the next case is in coming.
+  void after_answer() {
+    if (hello_.on_gpu || !execution_ || places_in_window(execution_->request().outputs).empty()) return;
+    remember_loans();
+    execution_.reset();
+  }
+
   std::string operator()(RunRequest& request) {
     execution_.reset();
     RunReply reply = execution_.emplace(std::move(request), backend_, session_, *pool_, lending_).run(window_.elements);
@@ -164,6 +172,7 @@ void serve(const std::function<const opdiff_backend*()>& load, const ServeOption
   while (const std::optional<std::string> message = receive_message(kSocketDescriptor)) {
     Request request = parse_request(*message);
     if (!send_answer(std::visit(server, request))) break;
+    server.after_answer();
   }
   server.close();
 }

@@ -66,7 +66,7 @@ static opdiff_status run(opdiff_call* call) {
   if (is("declines")) return refuse(call, OPDIFF_UNSUPPORTED, "not here");
   if (is("speech")) return refuse(call, OPDIFF_FAILED, memset(speech, 'a', sizeof speech - 1));
   if (is("leak") && struck) return refuse(call, OPDIFF_UNSUPPORTED, "no scratch memory is left");
-  if (struck && strncmp(mishap, "late", 4) == 0) usleep(150000);
+  if (is("slow") || (struck && strncmp(mishap, "late", 4) == 0)) usleep(150000);
 
   const DLTensor* output = call->output(call, "output", input->dtype, 1, input->shape, NULL);
   if (output == NULL) return OPDIFF_FAILED;

@@ -34,6 +34,11 @@ def test_what_a_case_leaves_running_is_its_own_fault(job, mishap, name, verdict,
     assert reproduced(job, finding["reproduce"]) == {"n3": verdict}
 
 
+def test_a_late_write_is_seen_while_another_backend_has_its_turn(mishap, mishaps):
+    run = mishap("late-write", [3], "--backend", f"{mishaps}:slow")
+    assert [result["verdict"] for result in run.results] == ["memory", "pass"]
+
+
 def test_a_reproduce_line_has_the_earlier_case_that_matters(job, mishap):
     (finding,) = findings(mishap("poisons-state", [1, 2, 3, 4, 5, 6])).values()
     assert 'after "n3"' in finding["message"]
