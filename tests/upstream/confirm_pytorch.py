@@ -64,6 +64,17 @@ def cross_entropy_large_batch():
     return functional.cross_entropy(x.half(), target).float(), functional.cross_entropy(x, target)
 
 
+def cross_entropy_smoothed_vocabulary():
+    x, target = torch.zeros(1, 10000), torch.tensor([0])
+    return [functional.cross_entropy(each, target, label_smoothing=0.1).float() for each in (x.half(), x)]
+
+
+def matmul_infinite_row():
+    left, right = torch.ones(64, 3), torch.ones(3, 64)
+    left[8], right[2] = torch.tensor([torch.inf, 0, -torch.inf]), -1
+    return (left.bfloat16() @ right.bfloat16())[8].float(), (left @ right)[8]
+
+
 def embedding_16_bit_sum():
     indices, ones = torch.zeros(1000, dtype=torch.int64), torch.ones(1000, 1).bfloat16()
     return gradient(lambda weight: functional.embedding(indices, weight), ones[:1], ones), 1000
