@@ -2,6 +2,7 @@
 #include "harness/cli/shared_flags.hpp"
 #include "harness/runner/run.hpp"
 #include "harness/selftest/hunt.hpp"
+#include "harness/selftest/mutation_table.hpp"
 #include "harness/system/text.hpp"
 #include "reports/printable.hpp"
 
@@ -12,6 +13,8 @@ using Counts = std::array<std::int64_t, std::tuple_size_v<Flagged>>;
 
 struct SelftestArguments {
   std::vector<std::string> filters;
+  std::vector<std::string> ops;
+  std::vector<std::string> paths;
   bool verbose = false;
   std::string screen = "auto";
 };
@@ -42,7 +45,7 @@ void print_catch(const PlantedBug& bug, const Catch& found, bool verbose) {
              printable(found.result.message));
 }
 
-int selftest(const SelftestArguments& arguments) {
+int hunt_planted_bugs(const SelftestArguments& arguments) {
   std::vector<PlantedBug> bugs = planted_bugs();
   std::erase_if(bugs, [&](const PlantedBug& bug) {
     const auto matches = [&](const std::string& filter) { return matches_glob(filter, bug.name); };
@@ -71,15 +74,38 @@ int selftest(const SelftestArguments& arguments) {
   return caught[0] == std::ssize(bugs) && false_alarms[0] == 0 ? kSuccess : kFindings;
 }
 
+int hunt_mutants(const SelftestArguments& arguments) {
+  Backend right(resolve_backend("cpu"));
+  const Suite suite = load_suite(or_smoke_suite({.paths = arguments.paths, .ops = arguments.ops}));
+  const std::vector<Target> targets = mutate_outputs(suite, right, read_screening(arguments.screen));
+  if (std::ranges::none_of(targets, &Target::has_mutants)) {
+    fmt::print("No selected case has an output to spoil.\n");
+    return kNotRun;
+  }
+  return print_mutants(targets) == 0 ? kSuccess : kFindings;
+}
+
+int selftest(const SelftestArguments& arguments) {
+  const bool names_bugs = !arguments.filters.empty();
+  const bool names_mutants = !arguments.ops.empty() || !arguments.paths.empty();
+  if (names_bugs != names_mutants) return names_bugs ? hunt_planted_bugs(arguments) : hunt_mutants(arguments);
+  const int status = hunt_planted_bugs(arguments);
+  fmt::print("\n");
+  return std::max(status, hunt_mutants(arguments));
+}
+
 Action declare_selftest(Flags& flags) {
   const auto arguments = std::make_shared<SelftestArguments>();
   flags.add({"--filter", "GLOB", "Only the planted bugs whose name matches. May be repeated."}, arguments->filters);
+  flags.add({"--op", "OP", "Only the mutants of this op. May be repeated."}, arguments->ops);
+  flags.add({"cases", "FILE|DIR", "Only the mutants of these cases, and not of the smoke suite."}, arguments->paths);
   flags.add(kScreenFlag, arguments->screen);
   flags.add_switch("--verbose", "Also prints the case that caught each bug, and its diagnosis.", arguments->verbose);
   return [arguments](const std::vector<std::string>&) { return selftest(*arguments); };
 }
 
-const Command selftest_command("selftest", "Measures the harness: which planted bugs do the shipped suites catch?",
+const Command selftest_command("selftest",
+                               "Measures the harness: which planted bugs and spoiled outputs do the suites catch?",
                                declare_selftest);
 
 }  // namespace

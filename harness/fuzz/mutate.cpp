@@ -87,6 +87,7 @@ void extreme_values(Sketch& sketch, Draw& draw) {
 void structured_values(Sketch& sketch, Draw& draw) {
   SketchInput& input = any_operand(sketch, draw);
   if (input.axes.empty() || input.values || input.regions.size() > 2) return;
+  if (is_float(input.dtype) && input.fill) return;  // As above.
   const auto test = case_of(sketch);
   const Operand& operand = *test->problem.find_operand(input.name);
   if (operand.fill && operand.fill->kind == Fill::Kind::integers && operand.dtype != DType::boolean &&

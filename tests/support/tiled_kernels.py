@@ -27,7 +27,7 @@ def tiles(size, tile):
     return [slice(start, min(start + tile, size)) for start in range(0, size, tile)]
 
 
-@opdiff.implements("scaled_dot_product_attention", **HALF)
+@opdiff.implements("scaled_dot_product_attention", **HALF, declares="half_operands")
 def attention(query, key, value, attn_mask=None, is_causal=False, enable_gqa=False):
     only(query.ndim == key.ndim == value.ndim == 4 and query.shape[-1] in (64, 128) and key.shape == value.shape)
     heads = np.arange(query.shape[1])
@@ -47,7 +47,7 @@ def attention(query, key, value, attn_mask=None, is_causal=False, enable_gqa=Fal
         shift = new_top if BUG == "masked-first-tile" else np.where(np.isneginf(new_top), 0, new_top)
         weights, decay = np.exp(scores - shift), np.exp(top - shift)
         total = total * decay + weights.sum(-1, keepdims=True)
-        out = out * decay + weights @ wide(value[:, heads, keys])
+        out = out * decay + wide(weights.astype(query.dtype)) @ wide(value[:, heads, keys])
         top = new_top
     return np.where(total == 0, 0, out / total).astype(query.dtype)
 
