@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _harness, warm
+from . import _harness
 from .definition import Definition, Shaped, defined
 from .errors import Invalid, Unsupported
 from .execution import by_name
@@ -125,7 +125,6 @@ def load(file: str) -> Answer:
 
 
 def main() -> None:
-    warm.hand_over("ops_worker")
     del os.environ["OMP_NUM_THREADS"]  # NumPy has read it, and PyTorch has yet to.
     if threads := os.environ.pop("OPDIFF_TORCH_THREADS"):
         os.environ["OMP_NUM_THREADS"] = threads

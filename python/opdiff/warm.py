@@ -1,15 +1,16 @@
 """A process that has imported PyTorch, and forks each worker of `check`, which then need not import it.
 
-The runner starts a worker as usual. That process hands its descriptors over, and stands in for the forked one: it
-passes signals on, and ends as that one does. The warm parent runs none of the user's code, and starts no CUDA.
+The runner starts a worker as usual. That process hands its descriptors over, and stands in for the forked one: see
+harness/worker/stand_in.hpp. The warm parent runs none of the user's code, and starts no CUDA.
 """
 
 import atexit
 import contextlib
+import fcntl
 import gc
 import importlib
-import json
 import os
+import resource
 import select
 import signal
 import socket
@@ -17,6 +18,7 @@ import struct
 import subprocess
 import sys
 import threading
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 VARIABLE = "OPDIFF_WARM_PARENT"
@@ -71,46 +73,34 @@ class Parent:
             return {VARIABLE: parent.address}
 
 
-def hand_over(module: str) -> None:
-    """Has the warm parent run the module's `main` in the place of this process. Returns if there is none."""
-    address = os.environ.pop(VARIABLE, "")
-    if not address:
-        return
-    request = {"module": module, "argv": sys.argv, "env": dict(os.environ), "cwd": os.getcwd(), "group": os.getpgrp()}
-    with socket.socket(socket.AF_UNIX) as link:
-        try:
-            link.connect("\0" + address)
-            socket.send_fds(link, [b"\n"], DESCRIPTORS)
-            link.sendall(json.dumps(request).encode() + b"\n")
-            (pid,) = NUMBER.unpack(link.recv(NUMBER.size, socket.MSG_WAITALL))
-        except (OSError, struct.error):
-            return
-        signal.signal(signal.SIGQUIT, lambda number, _: os.kill(pid, number))
-        ending = link.recv(NUMBER.size, socket.MSG_WAITALL)
-    status = os.waitstatus_to_exitcode(NUMBER.unpack(ending)[0]) if ending else -signal.SIGKILL
-    if status < 0:
-        if status != -signal.SIGKILL:
-            signal.signal(-status, signal.SIG_DFL)
-        os.kill(os.getpid(), -status)
-    os._exit(status)
+@dataclass(frozen=True)
+class Request:
+    module: str
+    folder: str
+    arguments: list[str]
+    variables: dict[str, str]
+    group: int
+    descriptors: list[int]
 
 
-def receive(link: socket.socket) -> tuple[dict[str, Any], list[int]] | None:
-    _, uid, _ = struct.unpack("3i", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i")))
+def receive(link: socket.socket) -> Request | None:
+    pid, uid, _ = struct.unpack("3i", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3i")))
     if uid != os.getuid():
         return None
     descriptors: list[int] = []
     try:
-        _, descriptors, *_ = socket.recv_fds(link, 1, len(DESCRIPTORS))
-        with link.makefile("rb") as file:
-            return json.loads(file.readline()), descriptors
-    except (OSError, ValueError):  # It was killed as it asked.
+        length, descriptors, *_ = socket.recv_fds(link, NUMBER.size, len(DESCRIPTORS))
+        words = link.recv(NUMBER.unpack(length)[0], socket.MSG_WAITALL)
+        module, folder, count, *rest = os.fsdecode(words).split("\0")
+        variables = dict(each.split("=", 1) for each in rest[int(count) :] if "=" in each[1:])
+        return Request(module, folder, rest[: int(count)], variables, os.getpgid(pid), descriptors)
+    except (OSError, ValueError, struct.error):  # It was killed as it asked.
         for each in descriptors:
             os.close(each)
         return None
 
 
-def fork_workers(listener: socket.socket) -> tuple[dict[str, Any], list[int]]:
+def fork_workers(listener: socket.socket) -> Request:
     """Returns only in a worker."""
     links: dict[int, socket.socket] = {}
     woken, waker = socket.socketpair()
@@ -143,7 +133,7 @@ def fork_workers(listener: socket.socket) -> tuple[dict[str, Any], list[int]]:
                 for each in (listener, woken, waker, link, *links.values()):
                     each.close()
                 return request
-            for descriptor in request[1]:
+            for descriptor in request.descriptors:
                 os.close(descriptor)
             links[pid] = link
             with contextlib.suppress(OSError):
@@ -151,27 +141,24 @@ def fork_workers(listener: socket.socket) -> tuple[dict[str, Any], list[int]]:
     os._exit(0)
 
 
-def become_worker(request: dict[str, Any], descriptors: list[int]) -> None:
+def become_worker(request: Request) -> None:
     """As harness/worker/main/main.cpp prepares one."""
-    import fcntl
-    import resource
-
-    lifted = [fcntl.fcntl(each, fcntl.F_DUPFD, 10) for each in descriptors]
-    for each in descriptors:
+    lifted = [fcntl.fcntl(each, fcntl.F_DUPFD, 10) for each in request.descriptors]
+    for each in request.descriptors:
         os.close(each)
     for number, each in zip(DESCRIPTORS, lifted, strict=True):
         os.dup2(each, number)
         os.close(each)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    os.setpgid(0, request["group"])  # So that what it starts is killed with it.
+    os.setpgid(0, request.group)  # So that what it starts is killed with it.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
         file.write("1000")
-    os.chdir(request["cwd"])
+    os.chdir(request.folder)
     os.environ.clear()
-    os.environ.update(request["env"])
-    sys.argv = request["argv"]
+    os.environ.update(request.variables)
+    sys.argv = ["-c", *request.arguments]
 
 
 def serve() -> None:
@@ -189,8 +176,8 @@ def serve() -> None:
     importlib.import_module("opdiff.program").built_in_signatures()
     gc.freeze()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    request, descriptors = fork_workers(listener)
-    become_worker(request, descriptors)
-    importlib.import_module(f"opdiff.{request['module']}").main()
+    request = fork_workers(listener)
+    become_worker(request)
+    importlib.import_module(f"opdiff.{request.module}").main()
     atexit._run_exitfuncs()
     os._exit(0)  # To take PyTorch's modules apart would cost more than the worker's whole start.

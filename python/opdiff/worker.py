@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from . import frameworks, loaded, warm
+from . import frameworks, loaded
 from .errors import Invalid, Unsupported
 from .host import Host
 from .kernel import Backend, Kernel, registered
@@ -67,7 +67,6 @@ def load_framework(name: str, option: str, strict: bool) -> Backend:
 
 
 def main() -> None:
-    warm.hand_over("worker")
     library_folder, library, option, mode = sys.argv[1:]
     try:
         from . import _harness

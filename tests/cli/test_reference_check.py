@@ -19,7 +19,7 @@ from torch import nn
 PROGRAM = Path(os.environ.get("OPDIFF_PROGRAM", Path(__file__).parents[2] / "build/opdiff")).resolve()
 sys.path.append(str(PROGRAM.parents[1] / "lib/opdiff/python"))
 
-from opdiff import CheckFailed, check  # noqa: E402
+from opdiff import CheckFailed, check, warm  # noqa: E402
 
 TABLE = torch.randn(16)
 
@@ -77,7 +77,13 @@ def test_a_gradient_that_misses_the_second_output_drifts_and_reproduces():
 
     error = failure(kernel, reference=add_rms_norm, args=norm_args())
     assert "grad_x" in error.report.results[0]["message"]
-    again = subprocess.run(re.search(r"reproduce: (.*)", str(error))[1], shell=True, cwd="/", capture_output=True)
+    again = subprocess.run(
+        re.search(r"reproduce: (.*)", str(error))[1],
+        shell=True,
+        cwd="/",
+        env={**os.environ, "PYTHONPATH": ""},
+        capture_output=True,
+    )
     assert again.returncode == 1 and b"drift" in again.stdout
 
 
@@ -317,7 +323,13 @@ def test_kept_files_serve_the_other_commands(tmp_path):
         kernel, reference=lambda x: x.sum(1), args=randn(3, 8), vary={"n": 8}, flags=["--filter", "example"], keep=kept
     )
     command = "fuzz --ops checked_reference.py --backend checked_kernel.py --findings 1 --out found"
-    done = subprocess.run([PROGRAM, *shlex.split(command)], cwd=kept, capture_output=True, text=True)
+    done = subprocess.run(
+        [PROGRAM, *shlex.split(command)],
+        cwd=kept,
+        env={**os.environ, **warm.Parent.variables()},
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 1, done.stdout + done.stderr
     (found,) = (kept / "found").iterdir()
     assert json.loads(found.read_text())["cases"][0]["inputs"]["x"] == [3, 20]

@@ -17,6 +17,7 @@
 #include "harness/worker/recorded.hpp"
 #include "harness/worker/serve.hpp"
 #include "harness/worker/serve_ops.hpp"
+#include "harness/worker/stand_in.hpp"
 
 #ifndef OPDIFF_BUILD_PYTHON
 #define OPDIFF_BUILD_PYTHON ""
@@ -58,6 +59,8 @@ std::string interpreter() {
 // Returns only if it fails, with the reason.
 std::string become_python(const std::string& library, const opdiff::ServeOptions& options, bool for_ops) {
   if (*OPDIFF_BUILD_PYTHON == '\0') return "this opdiff was built without its Python package";
+  opdiff::stand_in_for(for_ops ? "ops_worker" : "worker",
+                       {options.library_folder, library, options.option, options.strict ? "strict" : "default"});
   // The package beside this program takes the place of the current folder, where a file could hide a module.
   const std::string start = std::string("import sys; sys.path[0] = sys.argv[1] + '/python'; import opdiff.") +
                             (for_ops ? "ops_worker" : "worker") + " as w; w.main()";

@@ -1,5 +1,6 @@
 """What the worker of an ops file answers for a PyTorch reference."""
 
+import ctypes
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -72,7 +73,15 @@ def array_of(name: str, bounded: Bounded) -> Taken:
     return name, "f64", list(bounded.values.shape), bounded.values.numpy().tobytes(), bounded.bounds.numpy().tobytes()
 
 
+def keep_freed_memory() -> None:
+    """The runs make and drop tensors of the same sizes, and fresh pages for each would take a third of the time."""
+    trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
+    for option, size in ((trim_threshold, 256 << 20), (mmap_threshold, 32 << 20)):
+        ctypes.CDLL(None).mallopt(option, size)
+
+
 def bounds(reference: Reference, question: Question, updated: Collection[str]) -> Answer:
+    keep_freed_memory()
     tensors = {array[0]: tensor_of(array) for array in question.arrays}
     inputs = {name: each for name, each in tensors.items() if name in question.parameters}
 

@@ -22,6 +22,8 @@ LOGARITHMS_AND_WAVES = ("log", "log2", "log10", "log1p", "sin", "cos")
 class Error:
     relative: float = 0
     absolute: Tensor | float = 0
+    is_finite: bool = False
+    """The result is known to be."""
 
 
 def has_few_values(x: Tensor) -> bool:

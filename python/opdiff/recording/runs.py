@@ -202,7 +202,7 @@ class RoundedRun(Run):
             if isinstance(absolute, Tensor):  # It has the result's sign, as errors that lean do.
                 absolute = absolute.double().nan_to_num(0, 0, 0)
                 absolute = absolute * (1 + 1j) if y.is_complex() else absolute.copysign(y)
-            errors.append(Error(error.relative, absolute))
+            errors.append(Error(error.relative, absolute, bool(error.relative and y.sum().isfinite())))
         size = sum(each.numel() for each in leaves_of([each.absolute for each in errors], Tensor))
         if memory.kept + size <= MOST_KEPT:
             memory.kept += size
@@ -212,7 +212,9 @@ class RoundedRun(Run):
     def add_errors(self, step: Step, args: Any, kwargs: Any, results: list[Any]) -> None:
         for error, y in zip(self.errors_of(step, args, kwargs, results), results, strict=True):
             share = self.draw.choice((-1, 1)) / SPREAD
-            if error.relative:
+            if error.relative and error.is_finite:
+                y.addcmul_(y, Noise.like(y, self.draw), value=share * error.relative)
+            elif error.relative:  # Slower, but an infinity stays one.
                 y.mul_(Noise.like(y, self.draw).mul(share * error.relative).add_(1))
             if isinstance(error.absolute, Tensor):
                 y.addcmul_(error.absolute, Noise.like(y, self.draw), value=share)
