@@ -231,6 +231,20 @@ def test_a_cast_to_8_bits_is_meaning_and_may_flip_only_at_a_boundary():
     check(lambda x: (x * (1 / 0.7)).round().int(), reference=lambda x: (x / 0.7).round().int(), args=halves)
 
 
+def test_whole_numbers_stay_exact_on_their_way_to_a_cast():
+    def quantize(x, zero=3):
+        return ((x * 7.3).round() + zero).clamp(-128, 127).to(torch.int8)
+
+    report = check(quantize, reference=quantize, args=randn(50))
+    assert checked(report) == {"output": 50}
+    failure(lambda x: quantize(x, 2), reference=quantize, args=randn(50).abs())
+
+
+def test_a_recurrent_layer_is_taken_apart():
+    layer = nn.LSTM(8, 4)
+    assert "default rule" not in check(layer, reference=layer, args=randn(3, 2, 8)).results[0]["message"]
+
+
 def test_loops_and_item_are_followed():
     def reference(x, lengths):
         rows = [x[row, : lengths[row].item()] for row in range(len(x))]

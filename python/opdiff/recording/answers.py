@@ -1,5 +1,6 @@
 """What the worker of an ops file answers for a PyTorch reference."""
 
+import contextlib
 import ctypes
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -101,7 +102,11 @@ def bounds(reference: Reference, question: Question, updated: Collection[str]) -
 
     has_doubles = any(each.dtype == torch.float64 for each in inputs.values())
     model = Model(question.dtype, has_doubles, question.allowed, bool(question.worst_case))
-    found = Ensemble(passes, model).estimate(question.runs)
+    ensemble = Ensemble(passes, model)
+    # oneDNN's recurrent layers are one step, which has no f64. Without it, PyTorch takes them apart.
+    is_opaque = any("mkldnn" in name for name in ensemble.recorder.defaulted)
+    with torch.backends.mkldnn.flags(enabled=False) if is_opaque else contextlib.nullcontext():
+        found = (Ensemble(passes, model) if is_opaque else ensemble).estimate(question.runs)
     arrays = [array_of(name, each) for name, each in found.outputs.items()]
     arrays += [array_of(f"keys of {name}", each) for name, each in found.keys.items()]
     arrays += [array_of(f"eager {name}", Bounded(each, torch.empty(0))) for name, each in found.eager.items()]

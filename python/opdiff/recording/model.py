@@ -136,14 +136,13 @@ class Model:
             return list(sums) if isinstance(sums, (list, tuple)) else [sums]
 
         is_product, is_convolution = step.name in PRODUCTS, "convolution" in step.name
+        counts: list[Any]
         if step.name == "sum":
             counts = [args[0].numel() // max(results[0].numel(), 1)]
         elif is_product and not is_convolution:
             counts = [args[0].shape[-1]]
-        else:
-            counts = [
-                0 if each is None or not each.numel() else float(each.max()) for each in with_terms(torch.ones_like)
-            ]
+        else:  # Each element has its own number of terms.
+            counts = with_terms(lambda each: (each != 0).double())
         squares = with_terms(torch.square)
         magnitudes = with_terms(torch.abs) if self.worst_case else squares
         factors = [
@@ -152,8 +151,9 @@ class Model:
         are_alike = sum(map(has_few_values, factors)) >= (2 if is_product else 1)
 
         errors = []
-        for ref, y, n, q, total in zip(step.results, results, counts, squares, magnitudes, strict=True):
-            if ref is None or n == 0 or not y.numel():
+        for ref, y, count, q, total in zip(step.results, results, counts, squares, magnitudes, strict=True):
+            n = float(torch.as_tensor(count).max()) if ref and y.numel() else 0
+            if ref is None or n == 0:
                 errors.append(Error())
                 continue
             dtype = self.arithmetic(ref.dtype)
@@ -176,5 +176,7 @@ class Model:
                 # Terms that differ by less than the sum's last place are as good as equal.
                 leans = are_alike or q * n < squared.mul_(1 + (8 * u * n) ** 2) * (1 + 1e-9)
                 error = size * (of_size + of_leaning * leans)
+            if isinstance(count, Tensor) and not is_product:  # One term, added to zero, is exact.
+                error = error * (count / n).sqrt() * (count > 1)
             errors.append(Error(0, error + of_magnitudes * total if self.worst_case else error))
         return errors

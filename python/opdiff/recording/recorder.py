@@ -51,7 +51,7 @@ def adds_no_error(step: Step, args: Any, kwargs: Any, result: Tensor) -> bool:
         )
     if step.name not in ("add", "sub", "rsub", "mul", "sum", "cumsum", "arange") or not result.is_floating_point():
         return False
-    if not all(each.exact for each in step.operands()) or not are_small_integers([result.flatten()[:4]], result.dtype):
+    if any(each.unrounded for each in step.operands()) or not are_small_integers([result.flatten()[:4]], result.dtype):
         return False
     reach = [args[0].double().abs().sum()] if step.kind is Kind.SUM else []
     return are_small_integers([result, *reach, *numbers, *leaves_of(args, Tensor)], result.dtype)
@@ -94,6 +94,9 @@ class Recorder(TorchDispatchMode):
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         # A reference is computed on the CPU, wherever it puts its tensors.
         args, kwargs = mapped((args, kwargs or {}), (Tensor, torch.device), self.on_cpu)
+        if op.namespace == "prims":  # PyTorch's formulas end in these, each of which has an ATen op behind it.
+            with self:
+                return op.impl_aten(*args, **kwargs)
         if is_composite(op):  # Autograd takes these apart, but a formula's steps do not pass through it.
             with self:
                 return op.decompose(*args, **kwargs)
@@ -107,7 +110,7 @@ class Recorder(TorchDispatchMode):
             with self:
                 result = op.overloadpacket(*args, **kwargs)
                 return out.resize_(result.shape).copy_(result)
-        if formula := formula_of(op, args, kwargs, operands):
+        if name_of(op) not in self.within and (formula := formula_of(op, args, kwargs, operands)):
             return self.record_parts(op, formula, args, kwargs)
         if torch.Tag.nondeterministic_seeded in op.tags:
             raise RuntimeError(f"{name_of(op)} draws random numbers; pass them as an argument, or use eval()")
