@@ -103,6 +103,8 @@ class Model:
             return Error(function, logarithm if logarithm > u else 0)
         if name == "pow" and isinstance(args[1], (int, float)) and args[1] in (1, 2, 3):
             return Error(product * args[1])
+        if name == "sigmoid" and self.allows("fast_math"):  # It may be computed as 0.5 * tanh(0.5 * x) + 0.5.
+            return Error(function + addition + quotient, tanh / 2)
         relative = function + (addition + quotient if name == "sigmoid" else 0)
         # The exponent's own rounding, where it is a constant or is first scaled, grows with the result's logarithm.
         is_power = name in ("exp", "exp2", "expm1", "sigmoid", "pow")
