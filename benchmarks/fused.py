@@ -83,6 +83,7 @@ def main() -> None:
     parser.add_argument("--kernels", nargs="+", choices=["right", "compiled", "slips"], default=["right", "slips"])
     parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=list(DTYPES))
     arguments = parser.parse_args()
+    torch.set_num_threads(1)
     rows: dict[str, Counter[str]] = {}
     for dtype in arguments.dtypes:
         for name in arguments.names or FUNCTIONS:

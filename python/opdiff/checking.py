@@ -166,7 +166,7 @@ def run_example(
     backend = side.save(example.packed("kernel", cases.trial.dtypes), folder / "checked_kernel.py", fields)
     report = run([folder / "cases.json", "--ops", ops, "--backend", backend, *flags], folder, variables)
     for result in report.results:
-        if result["case"] == "example" and result["verdict"] == "skip":
+        if result["case"] == "example" and (result["verdict"] == "skip" or result.get("forward_only")):
             raise CheckFailed(f"the example itself was not checked: {result['message']}", report)
     return report
 
@@ -210,6 +210,7 @@ def check(
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()) and not (folder / "checked_kernel.py").exists():
         raise ValueError(f"{keep} has files that check() did not write; give it a folder of its own")
+    (folder / "checked_kernel.py").touch()  # It marks the folder as ours, whatever fails next.
     is_needed = keep is not None
     try:
         if reference is None:

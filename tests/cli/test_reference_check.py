@@ -21,6 +21,7 @@ sys.path.append(str(PROGRAM.parents[1] / "lib/opdiff/python"))
 
 from opdiff import CheckFailed, check, warm  # noqa: E402
 
+torch.set_num_threads(1)  # On a busy machine, threads spin for each other.
 TABLE = torch.randn(16)
 
 
@@ -81,7 +82,7 @@ def test_a_gradient_that_misses_the_second_output_drifts_and_reproduces():
         re.search(r"reproduce: (.*)", str(error))[1],
         shell=True,
         cwd="/",
-        env={**os.environ, "PYTHONPATH": ""},
+        env={**os.environ, **warm.Parent.variables()},
         capture_output=True,
     )
     assert again.returncode == 1 and b"drift" in again.stdout
