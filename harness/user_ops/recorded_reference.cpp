@@ -89,6 +89,7 @@ std::vector<Num> RecordedReference::numbers_of(const Part& part) {
   std::vector<Num> numbers = numbers_by(*first);
   const auto used = [&](std::size_t i) { return used_of(numbers[i], chosen[i], part.output.dtype); };
   double worst = 0;
+  std::int64_t wrong = 0;
   const auto eager = first->eager.find(part.output.name);
   const bool follows_eager = eager != first->eager.end() && !first->keys.contains(part.output.name);
   for (std::size_t i = 0; i < chosen.size(); ++i) {
@@ -99,8 +100,15 @@ std::vector<Num> RecordedReference::numbers_of(const Part& part) {
       share = used(i);
     }
     worst = std::max(worst, share);
+    wrong += share > 1 ? 1 : 0;
   }
-  if (worst <= 1 || (worst > kPastChance && !first->has_open_choices)) return numbers;
+  if (wrong == 0) return numbers;
+  // After a drift, each allowance is tried in turn. Chance fails few elements, so one that leaves many is no cure.
+  Allowances earlier = kNone;
+  const bool is_retry = !wrong_under_.compare_exchange_strong(earlier, current_arithmetic.allowed) &&
+                        earlier != current_arithmetic.allowed;
+  if (is_retry && wrong > std::max<std::int64_t>(part.count / 256, 2)) return numbers;
+  if (worst > kPastChance && !first->has_open_choices) return numbers;
 
   std::vector<Num> surer = numbers_by(*estimate(kMoreRuns));
   if (first->keys.contains(part.output.name)) return surer;

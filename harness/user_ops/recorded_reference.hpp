@@ -26,6 +26,8 @@ class RecordedReference : public UserReference {
 
   std::map<Key, std::shared_ptr<const Estimate>> estimates_;
   std::atomic<Allowances> bearing_ = ~Allowances{0};
+  static constexpr Allowances kNone = ~Allowances{0};
+  std::atomic<Allowances> wrong_under_ = kNone;  ///< Those in force when an element was first outside its bound.
 };
 
 }  // namespace opdiff
