@@ -6,8 +6,8 @@
 namespace opdiff {
 namespace {
 
-// A bound is 9 times the spread of some runs. With 16 of them, chance alone would fail one right element in 10^7, so
-// more are drawn before a drift is called: 48 make that one in 10^11. No such chance makes a bound 4 times too small.
+// A bound is 7 to 10 times the spread of some runs. With 16 of them, chance alone would fail a right kernel in some
+// cases of a hundred, so more are drawn before a drift is called. No such chance makes a bound 4 times too small.
 constexpr std::int64_t kFirstRuns = 16;
 constexpr std::int64_t kMoreRuns = 48;
 constexpr double kPastChance = 4;

@@ -9,6 +9,8 @@ from torch import Tensor
 
 from .tape import Kind, Step, argument, is_half, is_real, wide
 
+SPREAD = 9
+"""An operand's bound is this many times its RMS deviation."""
 TIE = 2.0**-44
 """A relative change that breaks a tie, and no other order."""
 
@@ -64,8 +66,8 @@ class Choice:
             self.squares.addcmul_(deviation, deviation)
             self.runs += 1
 
-    def bound(self, spread: float) -> Tensor:
-        return (self.squares / max(self.runs, 1)).sqrt_().mul_(spread).add_(self.slack)
+    def bound(self) -> Tensor:
+        return (self.squares / max(self.runs, 1)).sqrt_().mul_(SPREAD).add_(self.slack)
 
     def directions(self, step: Step, number: int) -> Tensor | float:
         """Runs come in pairs that go opposite ways. The first pair moves all elements alike, or the winners down."""
@@ -79,12 +81,12 @@ class Choice:
         winners = indices if indices.ndim == self.gauge.ndim else indices.unsqueeze(axis)
         return torch.full_like(self.gauge, sign).scatter_(axis, winners, -sign)
 
-    def flipped(self, step: Step, args: Any, kwargs: Any, spread: float, number: int) -> list[Tensor]:
+    def flipped(self, step: Step, args: Any, kwargs: Any, number: int) -> list[Tensor]:
         place = place_of(step)
         operand = args[place]
         if operand.is_complex() or gauge_of(step, args).shape != self.gauge.shape:
             return self.results_of(step, args, kwargs)
-        bound, directions = self.bound(spread), self.directions(step, number)
+        bound, directions = self.bound(), self.directions(step, number)
         if step.kind is Kind.RANKING:
             bound += self.gauge.abs().nan_to_num_(0, 0, 0) * TIE + 1e-300
         moved = operand + bound * directions

@@ -10,7 +10,7 @@ from torch import Tensor
 from .choices import ranked_axis
 from .model import Model
 from .recorder import Recorder
-from .runs import SPREAD, FlippedRun, Memory, RoundedRun, Run
+from .runs import FlippedRun, Memory, RoundedRun, Run
 from .tape import Kind, Ref, Slot, Step, is_half
 
 Function = Callable[[], dict[str, Tensor]]
@@ -51,12 +51,18 @@ def pruned(steps: list[Step], results: list[Ref]) -> tuple[list[Step], list[list
     return kept[::-1], spent[::-1]
 
 
+def spread_for(elements: int) -> float:
+    """More elements give chance more tries. Take a kernel with normal errors as large as the runs'. By Student's t
+    for 48 runs, this fails it in fewer than one case in 10,000."""
+    return 7 + 0.8 * math.log10(max(elements / 4096, 1))
+
+
 class Ensemble:
     def __init__(self, function: Function, model: Model) -> None:
         self.function = function
-        self.memory = Memory(model, {}, {})
         self.recorder = Recorder()
         self.eager, self.refs = self.record(self.recorder)
+        self.memory = Memory(model, spread_for(sum(each.numel() for each in self.eager.values())), {}, {})
         self.tape = pruned(self.recorder.steps, list(self.refs.values()))
 
     def record(self, recorder: Recorder) -> tuple[dict[str, Tensor], dict[str, Ref]]:
@@ -84,7 +90,7 @@ class Ensemble:
         for number in range(runs):
             for name, deviation in self.deviations(RoundedRun(self.memory, number), exact).items():
                 squares[name].addcmul_(deviation, deviation)
-        return {name: each.div_(runs).sqrt_().mul_(SPREAD) for name, each in squares.items()}
+        return {name: each.div_(runs).sqrt_().mul_(self.memory.spread) for name, each in squares.items()}
 
     def jumps(self, exact: dict[str, Tensor], runs: int) -> dict[str, Tensor]:
         furthest = {name: torch.zeros_like(y) for name, y in exact.items()}
@@ -106,7 +112,7 @@ class Ensemble:
             return None
         shape, axis = choice.gauge.shape, ranked_axis(step)
         lines = (1, -1, 1) if axis is None else (math.prod(shape[:axis]), shape[axis], -1)
-        bounds = choice.bound(SPREAD)
+        bounds = choice.bound()
         operand = step.args[0]
         if operand.unrounded and is_half(operand.dtype):  # A ranking of values leaves their rounding for later.
             bounds += choice.gauge.abs().nan_to_num(0, 0, 0) * torch.finfo(operand.dtype).eps / 2

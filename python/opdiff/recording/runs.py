@@ -15,8 +15,6 @@ from .kinds import PRODUCTS
 from .model import Error, Model
 from .tape import CHOICES, Kind, Ref, Slot, Step, is_half, is_real, leaves_of, mapped, wide
 
-SPREAD = 9
-"""A bound is this many times the runs' RMS deviation. So each step errs by this share of its own bound."""
 ROUNDING_RMS = 0.425
 """The RMS of a rounding's relative error over a binade, in units of roundoff."""
 MOST_KEPT = 1 << 25
@@ -44,6 +42,8 @@ class Memory:
     """What the runs of one function share, by the key of a step."""
 
     model: Model
+    spread: float
+    """A bound is this many times the runs' RMS deviation. So each step errs by this share of its own bound."""
     choices: dict[Any, Choice]
     errors: dict[Any, list[Error]]
     kept: int = 0
@@ -211,7 +211,7 @@ class RoundedRun(Run):
 
     def add_errors(self, step: Step, args: Any, kwargs: Any, results: list[Any]) -> None:
         for error, y in zip(self.errors_of(step, args, kwargs, results), results, strict=True):
-            share = self.draw.choice((-1, 1)) / SPREAD
+            share = self.draw.choice((-1, 1)) / self.memory.spread
             if error.relative and error.is_finite:
                 y.addcmul_(y, Noise.like(y, self.draw), value=share * error.relative)
             elif error.relative:  # Slower, but an infinity stays one.
@@ -243,4 +243,4 @@ class FlippedRun(Run):
         choice = self.memory.choices.get(step.key)
         if choice is None:
             return Choice.results_of(step, args, kwargs)
-        return choice.flipped(step, args, kwargs, SPREAD, self.number)
+        return choice.flipped(step, args, kwargs, self.number)
