@@ -45,8 +45,7 @@ def opdiff(*arguments: object) -> tuple[str, float]:
 def planted_bugs() -> dict[str, list[str]]:
     """With their ops."""
     (faulty,) = json.loads(opdiff("list", "backends", "--backend", "faulty", "--json")[0])
-    entries = {key[4:]: text.split("|") for key, text in faulty["libraries"].items() if key.startswith("bug ")}
-    return {name: ops.split() for name, (ops, size, *_) in entries.items() if size == "small"}
+    return {name: bug["ops"] for name, bug in faulty["planted_bugs"].items() if not bug["large"]}
 
 
 def size_of(case: dict[str, Any]) -> int:

@@ -93,6 +93,9 @@ std::vector<Row> backend_rows(std::vector<std::string> names) {
                      {"libraries", hello.libraries},
                      {"ops", hello.ops},
                      {"features", hello.features}}});
+    for (const PlantedBug& bug : hello.planted_bugs) {
+      rows.back().json["planted_bugs"][bug.name] = {{"ops", bug.ops}, {"large", bug.needs_large_tensors}};
+    }
   }
   return rows;
 }

@@ -1,6 +1,8 @@
 """`opdiff fuzz`. Every search is seeded, and bounded by its number of cases."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -82,3 +84,9 @@ def test_it_crosses_several_tiles_with_a_masked_run(opdiff):
     run, found = fuzz(opdiff, "kernel.py", "logsumexp", 20000, "--findings", 1)
     ((case,),) = found.values()
     assert (run.status, case["inputs"]["input"]["shape"]) == (1, [65])
+
+
+def test_the_benchmark_finds_and_shrinks_a_planted_bug(opdiff):
+    command = [sys.executable, opdiff.root / "benchmarks/fuzzing.py", "--own-ops", "last-term"]
+    row = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split(" | ")
+    assert (row[0], row[-2]) == ("| last-term", "2")
