@@ -62,7 +62,7 @@ Sketch Crossing::grown(const Sketch& sketch, Draw& draw) {
     const std::string axis = axis_name(sketch, size);
     return std::ranges::count_if(features, [&](const std::string& feature) { return !met_.contains({axis, feature}); });
   };
-  std::ranges::rotate(sizes, any_size());  // Breaks ties.
+  std::rotate(sizes.begin(), any_size(), sizes.end());  // Breaks ties.
   const Slot first = std::ranges::max(sizes, {}, unmet);
   if (unmet(first) == 0 && !draw.chance(kMetShare / kUnmetShare)) return sketch;
 

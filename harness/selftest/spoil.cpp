@@ -32,7 +32,7 @@ std::vector<double> spoiled(std::vector<double> values, const Output& output, Sp
       for (double& value : values) value = round_to(output.dtype, value * settings.factor);
       break;
     case Spoil::shifted:
-      std::ranges::rotate(values, values.begin() + 1);
+      std::rotate(values.begin(), values.begin() + 1, values.end());
       break;
     case Spoil::stale_tile:
       leave_last_tile(output.shape, settings.stale, values);

@@ -65,3 +65,9 @@ def test_a_fault_is_named(opdiff, change, message):
 def test_a_long_list_of_sweeps_keeps_its_order(opdiff):
     names = listed(opdiff, RELU | {"sweep": [{"sizes.A": [size, size + 1]} for size in range(0, 6000, 2)]})
     assert list(names) == [f"r[sizes.A={size}]" for size in range(6000)]
+
+
+def test_the_rows_never_change_since_baselines_hold_their_names(opdiff):
+    pairwise = {f"sizes.{size}": list(range(1, count + 1)) for size, count in zip("ABCD", (3, 4, 2, 3), strict=True)}
+    rows = ["".join(filter(str.isdigit, name)) for name in listed(opdiff, RELU | {"pairwise": pairwise})]
+    assert " ".join(rows) == "1111 2122 3113 1223 2211 3222 1312 2321 3313 1421 2413 3422 3111"
