@@ -27,8 +27,8 @@ std::vector<std::int64_t> integers_among(std::string_view text) {
 // A recorded reference has no `shapes` of its own, so it is run, and needs values before the case has settled them.
 void give_default_fills(Problem& problem) {
   for (const Operand& operand : problem.operands) {
-    const bool is_index = !is_float(operand.dtype) && operand.dtype != DType::boolean;
-    require(!is_index || operand.fill || operand.table || operand.read_file,
+    if (operand.fill || operand.table || operand.read_file) continue;
+    require(is_float(operand.dtype) || operand.dtype == DType::boolean,
             "the Index \"{}\" needs a fill or values in the case, or a limit in the schema", operand.name);
     problem.default_fill(Tensor(&operand), is_float(operand.dtype) ? Fill() : Fill::integers(0, 1));
   }

@@ -72,7 +72,8 @@ void apply_forms(const Schema& schema, Problem& problem) {
   }
   for (const Operand& operand : problem.operands) {
     const auto limit = limit_of(schema.forms.at(operand.name), sizes);
-    if (limit) problem.default_fill(Tensor(&operand), Fill::integers(0, std::max<std::int64_t>(*limit - 1, 0)));
+    if (limit && !operand.table && !operand.read_file)
+      problem.default_fill(Tensor(&operand), Fill::integers(0, std::max<std::int64_t>(*limit - 1, 0)));
   }
 }
 

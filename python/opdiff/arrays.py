@@ -105,8 +105,8 @@ class TorchArrays(Arrays):
             # With none that depends on the leaves, PyTorch says what is wrong.
             names = [name for name in outputs if results[name].requires_grad] or outputs
             ends, grads = [results[name] for name in names], [upstreams[name] for name in names]
-            # The pass may be repeated, and an input that the result does not depend on has a gradient of zero.
-            return list(self.library.autograd.grad(ends, leaves, grads, retain_graph=True, materialize_grads=True))
+            # An input that the result does not depend on has a gradient of zero.
+            return list(self.library.autograd.grad(ends, leaves, grads, materialize_grads=True))
 
         return results, pullback
 

@@ -30,7 +30,10 @@ MOST_FOR_A_GUESS = (256 + 16 * (os.cpu_count() or 1)) << 20  # Bytes, with room 
 
 def call(function: Function, arguments: dict[str, Any]) -> Any:
     """A function gets the arguments that it names."""
-    parameters = inspect.signature(getattr(function, "forward", function)).parameters
+    try:
+        parameters = inspect.signature(getattr(function, "forward", function)).parameters
+    except ValueError:  # A built-in that does not say gets them all, in the schema's order.
+        return function(*arguments.values())
     takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     return function(**{name: value for name, value in arguments.items() if takes_all or name in parameters})
 

@@ -219,3 +219,11 @@ def test_gradients_in_c(opdiff):
 def test_a_library_that_cannot_be_loaded_says_why(opdiff, old, new, message):
     run = opdiff("list", "ops", "--ops", opdiff.compile(DOUBLING.replace(old, new)))
     assert run.status == 2 and message in run.stderr
+
+
+def test_a_pytorch_references_shapes_may_depend_on_values(opdiff):
+    source = "import opdiff\nopdiff.defines('kept(Tensor x)')(lambda x: x[x > 0])\n"
+    file = written(opdiff, source + "opdiff.implements('kept')(lambda x: x[x > 0])")
+    case = {"name": "a", "op": "kept", "sweep": {"inputs": [{"x": {"values": [1, sign, 3]}} for sign in (1, -1)]}}
+    results = opdiff.run(case, "--ops", file, "--backend", file).results
+    assert [(each["verdict"], each["outputs"][0]["checked"]) for each in results] == [("pass", 3), ("pass", 2)]
