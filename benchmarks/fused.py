@@ -72,6 +72,7 @@ def trials(fused: Fused, dtype: torch.dtype, kinds: list[str]) -> Iterator[tuple
         for data in DATA:
             yield "fused code fails", data, judged(in_one_kernel(fused.function, ""), data)
     if "compiled" in kinds:
+        torch.compiler.reset()  # Or after a few functions it would give up, and run them eagerly.
         yield "compiled code fails", "", judged(torch.compile(reference), "normal")
     for slip in fused.slips if "slips" in kinds else ():
         yield "a slip passes", slip, {"opdiff", *TOLERANCES} - judged(in_one_kernel(fused.function, slip), "normal")

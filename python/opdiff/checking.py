@@ -156,14 +156,12 @@ def run_example(
     if strays := [name for name in overwrites if name not in example.inputs and not str(name).startswith(UPSTREAM)]:
         raise ValueError(f"overwrites has {strays[0]!r}, which is none of {', '.join([*example.inputs, UPSTREAM])}")
     options |= {"arrays": "torch", "device": example.device, "backward": "auto", "features": "mixed_dtypes"}
-    # A count that the reference changes, such as that of a norm's batches, is not judged.
-    counts = [name for name in cases.trial.updated if not example.inputs[name].is_floating_point()]
-    implements(op, overwrites=[*overwrites, *counts], **options)(function)
+    implements(op, overwrites=[*overwrites, *example.changed_integers(cases.trial)], **options)(function)
     fields = {name: value for name, value in vars(registered.pop()).items() if name != "function"}
 
     (folder / "cases.json").write_text(json.dumps({"version": 1, "cases": cases.write()}, indent=1))
-    ops = side.save(example.packed("reference", cases.trial.dtypes), folder / "checked_reference.py", cases.schema())
-    backend = side.save(example.packed("kernel", cases.trial.dtypes), folder / "checked_kernel.py", fields)
+    ops = side.save(example.packed("reference", cases.trial), folder / "checked_reference.py", cases.schema())
+    backend = side.save(example.packed("kernel", cases.trial), folder / "checked_kernel.py", fields)
     report = run([folder / "cases.json", "--ops", ops, "--backend", backend, *flags], folder, variables)
     for result in report.results:
         if result["case"] == "example" and (result["verdict"] == "skip" or result.get("forward_only")):

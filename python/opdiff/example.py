@@ -27,6 +27,11 @@ def are_equal(a: Tensor, b: Tensor) -> bool:
     return a is b or (a.dtype == b.dtype and a.shape == b.shape and torch.equal(a.cpu(), b.cpu()))
 
 
+def writes_to(tensor: Tensor) -> int:
+    """How many there have been. PyTorch does not count them in its inference mode."""
+    return 0 if tensor.is_inference() else tensor._version
+
+
 def parameter_names(function: Function, count: int) -> list[str]:
     try:
         parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
@@ -110,25 +115,28 @@ class Example:
             message = f"the kernel has nothing equal to the reference's {', '.join(alone)}, so no gradient of it is"
             warnings.warn(f"{message} checked; {advice}", stacklevel=5)
 
-    def packed(self, side: str, dtypes: dict[str, torch.dtype]) -> Packed:
+    def packed(self, side: str, trial: Trial) -> Packed:
         packer = self.packers[side]
         held = {key: self.names[key] for key in packer.tensors if key in self.names}
         own = {key: each.detach() for key, each in packer.tensors.items() if key not in held}
         own = {key: each.cpu() if side == "reference" else each for key, each in own.items()}
         parameters = {key for key, each in packer.tensors.items() if isinstance(each, torch.nn.Parameter)}
-        return Packed(packer.file.getvalue(), held, own, parameters, dtypes)
+        return Packed(packer.file.getvalue(), held, own, parameters, trial.dtypes, self.changed_integers(trial))
+
+    def changed_integers(self, trial: Trial) -> list[str]:
+        return [name for name in trial.updated if not self.inputs[name].is_floating_point()]
 
     def try_reference(self, inputs: Mapping[str, Tensor]) -> Trial:
         """Here in the caller's process, on copies, so that its exceptions are the caller's own."""
         held = self.held
         copies = {name: each.clone() for name, each in inputs.items()}
-        saved = [(each, each.data, each._version) for _, each in held]
+        saved = [(each, each.data, writes_to(each)) for _, each in held]
         try:
             for name, each in held:
                 each.data = copies[name].detach()
             outputs = numbered(Side(self.reference, self.arguments, [], {}).call(copies), inputs)
             changed = {
-                name for (name, each), (*_, version) in zip(held, saved, strict=True) if each._version != version
+                name for (name, each), (*_, version) in zip(held, saved, strict=True) if writes_to(each) != version
             }
         finally:
             for each, data, _ in saved:
@@ -136,10 +144,8 @@ class Example:
         if strays := [name for name, each in outputs.items() if not isinstance(each, Tensor)]:
             raise TypeError(f"the reference must return tensors, but its {strays[0]} is {outputs[strays[0]]!r}")
         for name, each in copies.items():
-            if each._version > 0 or not torch.equal(each.nan_to_num(), inputs[name].nan_to_num()):
+            if writes_to(each) > 0 or not torch.equal(each.nan_to_num(), inputs[name].nan_to_num()):
                 changed.add(name)
-        if integers := [name for name in changed if not copies[name].is_floating_point() and copies[name].ndim]:
-            raise ValueError(f"the reference changes {integers[0]}, but opdiff can check only floats that are updated")
         updated = [name for name in inputs if name in changed]
         if not outputs and not updated:
             raise TypeError("the reference returns no tensor, and changes none")

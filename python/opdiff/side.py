@@ -4,7 +4,7 @@ import os
 import pickle
 import sys
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,8 @@ class Side:
     """The inputs that the function holds, as a module does its weights."""
     dtypes: dict[str, torch.dtype]
     """Those of the reference's outputs, for the example."""
+    integers: Sequence[str] = ()
+    """The inputs that it changes but that are no floats. An op can update only floats, so these are returned."""
 
     def call(self, inputs: Mapping[str, Tensor]) -> Any:
         for name, holder in self.holders:
@@ -69,7 +71,7 @@ class Side:
                 outputs[name] = (
                     torch.view_as_real(y) if y.is_complex() else y.float() if y.is_floating_point() else y.long()
                 )
-        return outputs
+        return outputs | {f"updated_{name}": inputs[name].clone() for name in self.integers}
 
     def as_kernel(self, /, **inputs: Tensor) -> dict[str, Any]:
         weakref.finalize(current_call(), self.let_go)
@@ -89,6 +91,7 @@ class Packed:
     own: dict[int, Tensor]
     parameters: set[int]
     dtypes: dict[str, torch.dtype]
+    integers: list[str]
 
     def unpack(self) -> Side:
         tensors = self.own | {key: torch.empty(0) for key in self.inputs}
@@ -96,7 +99,9 @@ class Packed:
             tensors[key] = torch.nn.Parameter(tensors[key], requires_grad=False)
         torch.manual_seed(0)  # What a module draws as it is imported is then the same for both sides.
         function, arguments = unpacked(self.function, tensors)
-        return Side(function, arguments, [(name, tensors[key]) for key, name in self.inputs.items()], self.dtypes)
+        return Side(
+            function, arguments, [(name, tensors[key]) for key, name in self.inputs.items()], self.dtypes, self.integers
+        )
 
 
 def save(packed: Packed, file: Path, description: Any) -> Path:

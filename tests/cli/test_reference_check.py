@@ -188,6 +188,17 @@ def test_an_input_changes_only_where_the_reference_or_the_user_says():
     check(in_place, reference=pure, args=args, overwrites="residual")
 
 
+def test_an_updated_integer_is_judged_even_in_inference_mode():
+    def count(counts, x, step=1):
+        counts += (x > 0).sum(1) * step
+        return -x
+
+    with torch.inference_mode():
+        args = torch.tensor([1, 3]), randn(2, 40)
+        assert checked(check(count, reference=count, args=args)) == {"output": 80, "updated_counts": 2}
+        assert "updated_counts" in str(failure(lambda *args: count(*args, 2), reference=count, args=args))
+
+
 def test_a_shortcut_must_be_declared():
     def cut(x):
         return (x.view(torch.int32) & -8192).view(torch.float32)
