@@ -17,9 +17,9 @@ Object operation_errors(PyObject* /*module*/, PyObject* arguments) {
   // ln 2, so that the result lies in its binade as exp(0) does.
   const Num doubling = exp(Num::exact(std::log(2.0) + 1e-9));
   const double slope = std::max(doubling.bound / doubling.value - exp(zero).bound, 0.0) / std::log(2.0);
-  return build("(ddddddddddd)", (one * one).bound, (one / Num::exact(-1)).bound, (one + zero).bound, sqrt(one).bound, slope,
-               log(one).bound, tanh(Num::exact(20)).bound, tanh(zero).bound, erf(zero).bound, current_arithmetic.u,
-               current_arithmetic.tiny);
+  return build("(ddddddddddd)", (one * one).bound, (one / Num::exact(-1)).bound, (one + zero).bound, sqrt(one).bound,
+               slope, log(one).bound, tanh(Num::exact(20)).bound, tanh(zero).bound, erf(zero).bound,
+               current_arithmetic.u, current_arithmetic.tiny);
 }
 
 Object sum_errors(PyObject* /*module*/, PyObject* arguments) {
