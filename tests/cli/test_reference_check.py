@@ -282,9 +282,8 @@ def test_eager_code_passes_where_it_adds_in_16_bits():
     check(layer, reference=layer, args=randn(1024, 64, dtype=torch.bfloat16))
 
 
-def test_a_compiled_function_may_be_either_side():
-    kernel, reference = (torch.compile(each, backend="aot_eager") for each in (fused_norm, add_rms_norm))
-    check(kernel, reference=reference, args=norm_args())
+def test_a_compiled_function_reaches_the_worker():
+    check(torch.compile(fused_norm, backend="aot_eager"), reference=add_rms_norm, args=norm_args())
 
 
 @pytest.mark.parametrize(
