@@ -53,8 +53,8 @@ def flagged_by(kernel: Function, reference: Function, inputs: list[Tensor]) -> s
         except opdiff.CheckFailed as failure:
             verdict = failure.report.results[0]["verdict"]
             if verdict not in ("drift", "skip"):
-                raise
-            judges.add("opdiff" if verdict == "drift" else "skip")
+                print(failure)
+            judges.add("skip" if verdict == "skip" else "opdiff")
     return judges
 
 
