@@ -36,6 +36,7 @@ void add_evidence(OrderedJson& json, const OutputResult& output) {
     entry["expected"] = number_json(element.expected);
     entry["actual"] = number_json(element.actual);
     entry["bound"] = number_json(element.bound);
+    if (element.limit > 0) entry["limit"] = number_json(element.limit);
   }
   if (!output.histogram.empty()) json["histogram"] = output.histogram;
   if (output.heat_map.checked.empty()) return;

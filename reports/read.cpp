@@ -65,7 +65,8 @@ OutputResult output_from(const Json& json) {
   take(json, "actual_shape", output.actual_shape);
   for (const Json& element : member(json, "worst")) {
     output.worst.push_back({element.at("index").get<std::vector<std::int64_t>>(), number_from(element.at("expected")),
-                            number_from(element.at("actual")), number_from(element.at("bound"))});
+                            number_from(element.at("actual")), number_from(element.at("bound")),
+                            number_from(element.value("limit", Json(0)))});
   }
   const Json& map = member(json, "heat_map");
   take(map, "rows", output.heat_map.rows);

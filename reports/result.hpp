@@ -38,6 +38,7 @@ struct WrongElement {
   double expected = 0;  ///< This and `actual` may be NaN or infinite.
   double actual = 0;
   double bound = 0;
+  double limit = 0;  ///< The bound and the output's own rounding. It is 0 where only one answer is right.
 };
 
 /// Where the errors lie. Columns divide the last axis evenly, and rows all the other axes, flattened.

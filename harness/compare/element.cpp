@@ -11,7 +11,10 @@ double half_ulp_at(const Num& expected, DType output) {
 
 }  // namespace
 
-double limit_of(const Num& expected, DType output) { return expected.bound + half_ulp_at(expected, output); }
+double limit_of(const Num& expected, DType output) {
+  const bool has_room = expected.is_finite() && expected.bound > 0 && is_float(output);
+  return has_room ? expected.bound + half_ulp_at(expected, output) : 0;
+}
 
 double bound_used(const Num& expected, double actual, DType output) {
   if (expected.is_nan() || std::isnan(actual)) return all_or_nothing(expected.is_nan() && std::isnan(actual));

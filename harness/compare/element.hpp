@@ -11,7 +11,7 @@ namespace opdiff {
 /// only one answer is right. `expected` is not undecidable.
 double bound_used(const Num& expected, double actual, DType output);
 
-/// The largest error that passes: the bound, and half an ulp of a float output. `expected` is finite.
+/// The largest error that passes: the bound, and half an ulp. It is 0 where only one answer is right.
 double limit_of(const Num& expected, DType output);
 
 struct Element {

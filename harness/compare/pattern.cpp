@@ -149,7 +149,7 @@ void Pattern::describe(OutputResult& result) const {
   result.first_wrong = unravel(first_wrong, output.shape).to_vector();
   for (const Element& element : worst) {
     result.worst.push_back({unravel(element.position, output.shape).to_vector(), element.expected.value, element.actual,
-                            element.expected.bound});
+                            element.expected.bound, limit_of(element.expected, output.dtype)});
   }
   result.histogram = histogram_;
   result.heat_map = heat_map_;

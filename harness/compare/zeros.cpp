@@ -25,6 +25,8 @@ double size_of_roundings(const Problem& problem, const Output& output) {
     if (const double size = largest_seen(operand); size > 0) smallest = std::min(smallest, size);
   }
   const Arithmetic arithmetic = problem.arithmetic(output);
+  // In f64, a user's reference is no more precise than the kernel. Its own errors stand for values, however magnified.
+  if (arithmetic.extended()) return smallest * std::sqrt(arithmetic.u);
   // A stored value may be an ulp off, and a library function 4.
   return smallest * (4 * format_of(arithmetic.storage).roundoff + 32 * arithmetic.u);
 }

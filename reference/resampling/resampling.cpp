@@ -13,7 +13,10 @@ bool is_power_of_two(long double x) {
 
 // The weights are continuous in the distance, so its bound only moves them by their steepest slope. A kernel may
 // store one weight, and take the other from that.
-Num linear_weight(const Num& distance) { return max(1 - without_bound(distance), 0).widened(staged(distance).bound); }
+Num linear_weight(const Num& distance) {
+  const double one_rounding = (staged(distance).bound - distance.bound) / 2;
+  return max(1 - without_bound(distance), 0).widened(distance.bound + one_rounding);
+}
 
 // Keys' cubic convolution kernel, with PyTorch's choice of its parameter.
 Num cubic_weight(const Num& distance) {

@@ -31,7 +31,7 @@ class Softmax {
   }
   template <class Number>
   Number log_probability(const Number& score) const {
-    return staged(score - top_) - staged(log(total_));
+    return score - top_ - log(total_);
   }
 
   /// The probability times the total.

@@ -2,16 +2,16 @@
 
 /** @param {Output} output */
 function worstElements(output) {
-  const rows = output.worst.map(({ index, expected, actual, bound }) => {
+  const rows = output.worst.map(({ index, expected, actual, bound, limit }) => {
     // Enough digits to show where the two part, however close they are.
     const digits = [6, 9, 12].find((count) => figure(expected, count - 2) !== figure(actual, count - 2)) ?? 17;
-    return [`[${index.join(", ")}]`, figure(expected, digits), figure(actual, digits), figure(bound, 2)];
+    return [`[${index.join(", ")}]`, figure(expected, digits), figure(actual, digits), figure(limit ?? bound, 2)];
   });
   return el(
     "figure",
     { class: "scroll" },
     el("figcaption", {}, "Worst elements"),
-    table("tight", ["index", "expected", "actual", "bound"], rows),
+    table("tight", ["index", "expected", "actual", "limit"], rows),
   );
 }
 

@@ -112,5 +112,6 @@ function toneOf(verdict) {
 /** @param {Result} result */
 function verdictBadge(result) {
   if (isWeak(result)) return badge("warn", "weak pass");
+  if (result.forward_only && result.verdict === "pass") return badge("warn", "forward pass only");
   return isKnown(result) ? badge("warn", `known ${result.verdict}`) : badge(toneOf(result.verdict), result.verdict);
 }

@@ -167,7 +167,10 @@ def test_a_peak_that_could_not_be_measured_is_said(job, visit):
 
 
 def test_a_finding_shows_its_inputs_and_arguments(job, visit):
-    job.write(job.case(12, op="elu", inputs={"input": {"shape": [3, 4], "strides": [1, 3]}}, attrs={"alpha": 2.5}))
-    card = visit(job("out", ON_12="wrong")).locator("details[open]")
-    expect(card).to_contain_text("input: f32 [3, 4], strides [1, 3]")
+    inputs = {"input": {"shape": [1, 6, 2], "strides": [12, 1, 6]}}
+    job.write(2, job.case(12, op="local_response_norm", inputs=inputs, attrs={"size": 4, "alpha": 2.5}))
+    run = job("out", "--backend", "faulty:lrn-even-window")
+    assert run.status == 1
+    card = visit(run).locator("details[open]")
+    expect(card).to_contain_text("input: f32 [1, 6, 2], strides [12, 1, 6]")
     expect(card).to_contain_text("alpha = 2.5")
