@@ -26,9 +26,11 @@ double size_of_roundings(const Problem& problem, const Output& output) {
   }
   const Arithmetic arithmetic = problem.arithmetic(output);
   // In f64, a user's reference is no more precise than the kernel. Its own errors stand for values, however magnified.
-  if (arithmetic.extended()) return smallest * std::sqrt(arithmetic.u);
-  // A stored value may be an ulp off, and a library function 4.
-  return smallest * (4 * format_of(arithmetic.storage).roundoff + 32 * arithmetic.u);
+  // Otherwise, a stored value may be an ulp off, and a library function 4.
+  const double share =
+      arithmetic.extended() ? std::sqrt(arithmetic.u) : 4 * format_of(arithmetic.storage).roundoff + 32 * arithmetic.u;
+  const double underflows = 32 * arithmetic.tiny;
+  return smallest * share + underflows;
 }
 
 }  // namespace opdiff

@@ -56,6 +56,13 @@ AttentionRow::AttentionRow(const Attention& attention, const Dims& row)
   std::vector<Num> scores;
   scores.reserve(keys_.size());
   for (std::int64_t j = 0; j < attention.keys(); ++j) scores.push_back(score(j, scale));
+  has_one_key_ = std::ranges::count(keys_, false, &Key::hidden) == 1;
+  if (has_one_key_) {
+    // Its probability is 1, however wrong its score.
+    const auto j = std::ranges::find(keys_, false, &Key::hidden) - keys_.begin();
+    keys_[j].drift = keys_[j].drift + growth_by(ErrorSize::of_sum(bound_part(scores[j])));
+    scores[j] = exact_part(scores[j]);
+  }
   const Softmax softmax([&](auto visit) { std::ranges::for_each(scores, visit); });
   if (softmax.top().value == -HUGE_VAL) {
     // As in PyTorch, a row that sees no key gives 0. Kernels differ on one whose products are all infinite.
@@ -120,6 +127,7 @@ WeightedSum AttentionRow::mean_of(const Factors& factors) const {
 template <class Factors>
 ErrorSize AttentionRow::shared_error_in(const WeightedSum& mean, const Factors& factors) const {
   const double center = mean.of_exact_weights().value;
+  if (has_one_key_) return total_error_ * center;
   IndependentErrors drifts;
   for (std::int64_t j = 0; j < attention_.keys(); ++j) {
     const Key& key = keys_[j];

@@ -91,8 +91,9 @@ class AttentionRow {
   Dims key_batch_;
   Dims value_batch_;
   std::vector<Key> keys_;
-  ErrorSize total_error_;   // Relative.
-  double least_total_ = 1;  // The share of the total that is left if all scores drift down.
+  bool has_one_key_ = false;  // That is not hidden.
+  ErrorSize total_error_;     // Relative.
+  double least_total_ = 1;    // The share of the total that is left if all scores drift down.
 };
 
 void define_attention_gradients(Problem& problem, const Attention& attention);

@@ -62,7 +62,7 @@ struct Loss {
   Num share(std::int64_t c, std::int64_t t) const {
     if (smoothing == 0) return c == t ? weighted(c, 1) : 0;
     const Num spread = Num(smoothing) / classes();
-    return weighted(c, c == t ? Num(1) - smoothing + spread : spread);
+    return weighted(c, staged(c == t ? Num(1) - smoothing + spread : spread));
   }
 };
 

@@ -101,3 +101,10 @@ def test_each_kind_of_kernel_is_told_what_it_needs(opdiff, kernel, needs):
     peaked = case("peaked", 64, 128, fills={"query": {"kind": "normal", "std": 3}})
     (result,) = run(opdiff, [peaked], kernel)
     assert result["needs"][0] == needs
+
+
+def test_a_row_with_one_key_is_checked_however_low_its_score(opdiff):
+    fills = {"query": {"kind": "constant", "value": 50}, "key": {"kind": "normal", "mean": -50}}
+    low = case("low", 4, 4, fills=fills, attrs={"is_causal": True}, backward=False)
+    for kernel, verdict in (("unfused", "pass"), ("wrong_output", "drift")):
+        assert [each["verdict"] for each in run(opdiff, [low], kernel, "--allow", "half_intermediates")] == [verdict]

@@ -4,6 +4,13 @@ import json
 
 import pytest
 
+# Zeros would pass these. Each has a tighter twin in cases/odd/tight.json, and still shows a crash or a stray write.
+TOO_WIDE = {
+    "grid_sample-far[attrs.mode=nearest,attrs.padding_mode=zeros,dtype=f32]",
+    "grid_sample-far[attrs.mode=nearest,attrs.padding_mode=zeros,dtype=f64]",
+    "tuned-layer-norm[dtype=bf16,inputs.input.fill={kind:normal,mean:1000}]",
+}
+
 
 @pytest.mark.parametrize("suite", ["smoke", "regressions", "odd", "models"])
 def test_the_whole_suite_passes_on_cpu(opdiff, suite):
@@ -12,4 +19,5 @@ def test_the_whole_suite_passes_on_cpu(opdiff, suite):
     run = opdiff.run(folder, "--backend", "cpu")
     assert names
     assert sorted(run.verdicts) == sorted(names)
-    assert {result["case"]: result["message"] for result in run.results if result["verdict"] != "pass"} == {}
+    others = {result["case"]: result.get("cause") for result in run.results if result["verdict"] != "pass"}
+    assert others == dict.fromkeys(TOO_WIDE.intersection(names), "bound too wide")
