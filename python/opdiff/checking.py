@@ -132,6 +132,24 @@ def run_cases(
     return run([*paths, "--backend", save(kernels, folder), *selection, *flags], folder, variables)
 
 
+def overwritten(names: Sequence[Any], inputs: list[str], results: list[str]) -> list[str]:
+    """As the op has them. A result's upstream gradient goes by that name too, or by `grad_` and the result's."""
+    upstreams = {f"grad_{name}": f"{UPSTREAM}_{name}" if place else UPSTREAM for place, name in enumerate(results)}
+    known = {name: name for name in (*inputs, *upstreams.values())} | upstreams
+    if strays := [name for name in names if name not in known]:
+        raise ValueError(f"overwrites has {strays[0]!r}, which is none of {', '.join([*inputs, *upstreams])}")
+    return [known[name] for name in names]
+
+
+def advice_on(report: Report) -> str:
+    failed = [each for each in report.results if each["verdict"] not in ("pass", "skip")]
+    if failed and all(each["verdict"] == "error" and re.match("transposed|padded", each["case"]) for each in failed):
+        return "\nIf the kernel takes only contiguous tensors by design, pass contiguous=True."
+    if any("does not require grad" in each["message"] for each in failed):
+        return "\nNo result of the kernel has a gradient. If it has no backward pass, check it under torch.no_grad()."
+    return ""
+
+
 def run_example(
     function: Function,
     reference: Function,
@@ -152,17 +170,20 @@ def run_example(
     op = "checked_" + re.sub(r"\W", "", getattr(reference, "__name__", type(reference).__name__), flags=re.ASCII)
     example = Example(function, reference, *arguments)
     cases = Cases(example, op, vary, folder)
-    overwrites = listed(options.pop("overwrites", ()))
-    if strays := [name for name in overwrites if name not in example.inputs and not str(name).startswith(UPSTREAM)]:
-        raise ValueError(f"overwrites has {strays[0]!r}, which is none of {', '.join([*example.inputs, UPSTREAM])}")
+    results = [*cases.trial.forms.dtypes, *cases.trial.updated]
+    overwrites = overwritten(listed(options.pop("overwrites", ())), list(example.inputs), results)
     options |= {"arrays": "torch", "device": example.device, "backward": "auto", "features": "mixed_dtypes"}
-    implements(op, overwrites=[*overwrites, *example.changed_integers(cases.trial)], **options)(function)
+    implements(op, overwrites=[*overwrites, *cases.trial.forms.returned], **options)(function)
     fields = {name: value for name, value in vars(registered.pop()).items() if name != "function"}
 
     (folder / "cases.json").write_text(json.dumps({"version": 1, "cases": cases.write()}, indent=1))
     ops = side.save(example.packed("reference", cases.trial), folder / "checked_reference.py", cases.schema())
     backend = side.save(example.packed("kernel", cases.trial), folder / "checked_kernel.py", fields)
-    report = run([folder / "cases.json", "--ops", ops, "--backend", backend, *flags], folder, variables)
+    try:
+        report = run([folder / "cases.json", "--ops", ops, "--backend", backend, *flags], folder, variables)
+    except CheckFailed as failure:
+        failure.args = (f"{failure}{advice_on(failure.report)}",)
+        raise
     for result in report.results:
         if result["case"] == "example" and (result["verdict"] == "skip" or result.get("forward_only")):
             raise CheckFailed(f"the example itself was not checked: {result['message']}", report)

@@ -1,11 +1,10 @@
 """A function that `check` was given, as a worker calls it: with an op's inputs, by name."""
 
 import os
-import pickle
 import sys
 import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from .call import current_call
+from .carriers import have_equal_values, narrowed, widened
 from .definition import defined, defines
 from .kernel import Function, Kernel, registered
 from .loan import dtype_name
@@ -41,16 +41,29 @@ class Lend(torch.autograd.Function):
         return None, grads[0]
 
 
+@dataclass(frozen=True)
+class Forms:
+    """The inputs and results that an op cannot have as they are."""
+
+    dtypes: Mapping[str, torch.dtype] = field(default_factory=dict)
+    """Those of the reference's outputs, for the example."""
+    carried: Mapping[str, torch.dtype] = field(default_factory=dict)
+    """The true dtype of each input that has a carrier."""
+    returned: Sequence[str] = ()
+    """The integers and carried inputs that the reference changes. An op can update only floats."""
+    long: Sequence[str] = ()
+    """The results with integers too large for an f64, as a hash's are. Their low bits are results too."""
+
+
 @dataclass
 class Side:
     function: Function
     arguments: Any
     holders: list[tuple[str, Tensor]]
     """The inputs that the function holds, as a module does its weights."""
-    dtypes: dict[str, torch.dtype]
-    """Those of the reference's outputs, for the example."""
-    integers: Sequence[str] = ()
-    """The inputs that it changes but that are no floats. An op can update only floats, so these are returned."""
+    forms: Forms
+    overwrites: Sequence[str] | None = None
+    """A kernel's. It must leave its other carried inputs as they were."""
 
     def call(self, inputs: Mapping[str, Tensor]) -> Any:
         for name, holder in self.holders:
@@ -62,16 +75,23 @@ class Side:
 
     def results(self, /, **inputs: Tensor) -> dict[str, Any]:
         """An output of a dtype that opdiff lacks, such as a quantizer's, is judged as one that holds all its values."""
-        outputs = numbered(self.call(inputs), inputs)
-        for name, dtype in self.dtypes.items():
+        forms = self.forms
+        copies = {name: narrowed(inputs[name], dtype) for name, dtype in forms.carried.items()}
+        outputs = numbered(self.call(inputs | copies), inputs)
+        for name in sorted(copies.keys() - {*self.overwrites, *forms.returned}) if self.overwrites is not None else ():
+            if not have_equal_values(copies[name], narrowed(inputs[name], forms.carried[name])):
+                raise RuntimeError(f'it changed the input "{name}"')
+        for name, dtype in forms.dtypes.items():
             if name in outputs and dtype_name(dtype) is None:
                 if (given := getattr(outputs[name], "dtype", None)) != dtype:
                     raise TypeError(f"{name} is {given}, but should be {dtype}")
-                y = outputs[name]
-                outputs[name] = (
-                    torch.view_as_real(y) if y.is_complex() else y.float() if y.is_floating_point() else y.long()
-                )
-        return outputs | {f"updated_{name}": inputs[name].clone() for name in self.integers}
+                outputs[name] = widened(outputs[name])
+        for name in forms.returned:
+            outputs[f"updated_{name}"] = widened(copies[name]) if name in copies else inputs[name].clone()
+        for name in forms.long:
+            if getattr(outputs.get(name), "dtype", None) == torch.int64:
+                outputs[f"{name}_low_bits"] = outputs[name] & 0xFFFFFFFF
+        return outputs
 
     def as_kernel(self, /, **inputs: Tensor) -> dict[str, Any]:
         weakref.finalize(current_call(), self.let_go)
@@ -90,8 +110,7 @@ class Packed:
     inputs: dict[int, str]
     own: dict[int, Tensor]
     parameters: set[int]
-    dtypes: dict[str, torch.dtype]
-    integers: list[str]
+    forms: Forms
 
     def unpack(self) -> Side:
         tensors = self.own | {key: torch.empty(0) for key in self.inputs}
@@ -99,14 +118,13 @@ class Packed:
             tensors[key] = torch.nn.Parameter(tensors[key], requires_grad=False)
         torch.manual_seed(0)  # What a module draws as it is imported is then the same for both sides.
         function, arguments = unpacked(self.function, tensors)
-        return Side(
-            function, arguments, [(name, tensors[key]) for key, name in self.inputs.items()], self.dtypes, self.integers
-        )
+        return Side(function, arguments, [(name, tensors[key]) for key, name in self.inputs.items()], self.forms)
 
 
 def save(packed: Packed, file: Path, description: Any) -> Path:
     """`description` is the op's schema for a reference, and for a kernel the fields of its Kernel."""
-    file.with_suffix(".pickle").write_bytes(pickle.dumps(([*map(os.path.abspath, sys.path)], packed, description)))
+    # A plain pickle of an FP8 tensor cannot be read back.
+    torch.save(([*map(os.path.abspath, sys.path)], packed, description), file.with_suffix(".pickle"))
     file.write_text(
         '"""A function that opdiff.check was given."""\nfrom opdiff.side import restore\n\nrestore(__file__)\n'
     )
@@ -114,7 +132,7 @@ def save(packed: Packed, file: Path, description: Any) -> Path:
 
 
 def restore(file: str) -> None:
-    sys.path[:], packed, description = pickle.loads(Path(file).with_suffix(".pickle").read_bytes())
+    sys.path[:], packed, description = torch.load(Path(file).with_suffix(".pickle"), weights_only=False)
     side = packed.unpack()
     # Its modules may have registered others as they were imported.
     defined.clear()
@@ -122,4 +140,5 @@ def restore(file: str) -> None:
     if isinstance(description, str):
         defines(description)(side.results)
     else:
+        side.overwrites = description["overwrites"]
         registered.append(Kernel(function=side.as_kernel, **description))

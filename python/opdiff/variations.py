@@ -96,14 +96,15 @@ class Cases:
         floats = [each for each in example.inputs.values() if each.is_floating_point()]
         narrowest = min(floats, key=lambda each: each.itemsize, default=torch.empty(0))
         self.dtype = dtype_name(narrowest.dtype)
-        self.trial = example.try_reference(example.inputs)
+        self.trial = example.try_example()
         wanted = [name for name, each in example.inputs.items() if each.requires_grad]
         self.gradients = wanted if self.trial.has_gradients else []
 
-    def limits(self, tensor: Tensor) -> list[int]:
-        """Indices may be into any axis that is longer than the largest of them."""
+    def limits(self, name: str) -> list[int]:
+        """Indices may be into any axis that is longer than the largest of them. Narrower integers are data."""
+        tensor = self.example.inputs[name]
         largest = int(tensor.max()) if tensor.numel() else 0
-        return [largest + 1, *(size for size in self.sizes if size > largest)]
+        return [largest + 1, *(size for size in self.sizes if size > largest and name not in self.example.carried)]
 
     def schema(self, with_axes: bool = True) -> str:
         def word(size: int) -> str:
@@ -112,8 +113,8 @@ class Cases:
         parameters = []
         for name, each in self.example.inputs.items():
             kind = "Tensor" if each.is_floating_point() else "Mask" if each.dtype == torch.bool else "Index"
-            mark = "!" if kind == "Tensor" and name in self.trial.updated else ""
-            limits = "".join(f" < {word(max(size, 1))}" for size in self.limits(each)) if kind == "Index" else ""
+            mark = "!" if name in self.trial.updated else ""
+            limits = "".join(f" < {word(max(size, 1))}" for size in self.limits(name)) if kind == "Index" else ""
             axes = f"[{', '.join(map(word, each.shape))}]" if with_axes else ""
             parameters.append(f"{kind}{mark}{axes} {name}{limits}")
         return f"{self.op}({', '.join(parameters)})"
@@ -130,11 +131,12 @@ class Cases:
             return {"fill": fill} if is_resized else {"file": f"{name}.npy"}
         if tensor.dtype == torch.bool:
             return {"fill": {"kind": "integers"}} if is_resized else {"file": f"{name}.npy"}
-        limits = self.limits(tensor)
+        limits = self.limits(name)
         limit = min(limits[:1] + [self.size_of(size, variation) for size in limits[1:]])
         if not is_resized and limit == limits[0]:
             return {"file": f"{name}.npy"}
-        return {"fill": {"kind": "integers", "low": 0, "high": max(limit - 1, 0)}}
+        low = int(tensor.min()) if name in self.example.carried and tensor.numel() else 0
+        return {"fill": {"kind": "integers", "low": low, "high": max(limit - 1, low)}}
 
     def input_of(self, name: str, tensor: Tensor, variation: Variation) -> Json:
         shape = [self.size_of(size, variation) for size in tensor.shape]

@@ -58,6 +58,9 @@ def shapes(reference: Reference, question: Question, updated: Collection[str]) -
         outputs, _ = forward(reference, inputs, updated, [name for name in floats if name not in constants])
     arrays = [(name, SHORT_NAMES[each.dtype], list(each.shape), b"", b"") for name, each in outputs.items()]
     upstreams = [name for name, each in outputs.items() if each.requires_grad]
+    if upstreams:  # Nothing may flow back from an output that the reference detaches, so that gets one too.
+        are_new = {name: each.is_floating_point() and name not in updated for name, each in outputs.items()}
+        upstreams = [name for name in outputs if name in upstreams or are_new[name]]
     return Answer(arrays=arrays, upstreams=upstreams, constants=constants)
 
 
@@ -65,6 +68,8 @@ def note_of(found: Estimate) -> str:
     note = "the bound comes from the reference's own steps and dtypes"
     if found.defaulted:
         note += f", with the default rule for {', '.join(found.defaulted)}"
+    if found.unseen:
+        note += f"; it computes {', '.join(found.unseen)} outside PyTorch's ops, so no rounding is allowed for"
     if found.eager:
         note += f"; PyTorch's own {', '.join(found.eager)} is outside it, and counts as right too"
     return note

@@ -16,6 +16,10 @@ MOST_SCORES = 1 << 22
 """Attention is recorded a block of queries at a time, since its kernels never hold all the scores."""
 
 
+QUADRATIC = ("cumprod",)
+"""PyTorch's formula for these takes memory in proportion to the square of an axis."""
+
+
 def working(x: Tensor) -> Tensor:
     return x.float() if is_half(x.dtype) else x
 
@@ -142,7 +146,11 @@ def formula_of(op: Any, args: Any, kwargs: dict[str, Any], operands: list[Tensor
         return None
     own = divide if name == "div" and kwargs.get("rounding_mode") else OWN.get(name)
     if own is None:
-        return None if name in KINDS or torch.Tag.inplace_view in op.tags else decomposition_table.get(op)
+        return (
+            None
+            if name in KINDS or name in QUADRATIC or torch.Tag.inplace_view in op.tags
+            else decomposition_table.get(op)
+        )
     if not isinstance(args[0], Tensor) or args[0].is_complex():
         return None
     return (lambda first, *rest, **named: first.copy_(own(first, *rest, **named))) if op._schema.is_mutable else own

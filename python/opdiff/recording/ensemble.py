@@ -32,6 +32,8 @@ class Estimate:
     """For an output of indices, what they rank, in the shape [outer, n, inner]."""
     defaulted: list[str] = field(default_factory=list)
     """The ops with no rule of their own."""
+    unseen: list[str] = field(default_factory=list)
+    """The outputs that no step made, as where NumPy computed them."""
     eager: dict[str, Tensor] = field(default_factory=dict)
     """The function's own results, for the outputs in which they are not all within the bound."""
     has_open_choices: bool = False
@@ -128,6 +130,8 @@ class Ensemble:
         for name, y in exact.items():
             ref, bounds = refs[name], spreads[name]
             is_float = ref.dtype.is_floating_point
+            if is_float and ref.exact and ref.slot.initial is not None:
+                found.unseen.append(name)
             if jumps:
                 found.has_open_choices |= bool((jumps[name] > 0).any())
                 bounds.add_(jumps[name], alpha=OF_FLIPS if is_float else 1)

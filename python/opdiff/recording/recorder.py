@@ -211,3 +211,5 @@ class Recorder(TorchDispatchMode):
             slot.ranked_by = None
         slot.exact &= exact
         slot.unrounded |= unrounded
+        is_copy = step.name in ("clone", "_to_copy", "neg") and not any(each.slot.is_mixed for each in operands)
+        slot.is_mixed |= step.kind in (Kind.MOVE, Kind.CAST) and not is_copy

@@ -171,9 +171,16 @@ class RoundedRun(Run):
             dtype = self.memory.model.storage
         else:
             return self.view(ref)
-        if self.errs_anew and not is_choice:
-            return self.view(ref, lambda x: self.nudged(x, ROUNDING_RMS * torch.finfo(dtype).eps / 2))
-        return self.view(ref, lambda x: self.rounded(x, dtype, dtype != ref.dtype))
+
+        def stored(x: Tensor) -> Tensor:
+            if self.errs_anew and not is_choice:
+                result = self.nudged(x, ROUNDING_RMS * torch.finfo(dtype).eps / 2)
+            else:
+                result = self.rounded(x, dtype, dtype != ref.dtype)
+            # A computed value has its step's error by now, so only a constant or an input's is on the true grid.
+            return torch.where(x.to(dtype) == x, x, result) if ref.slot.is_mixed else result
+
+        return self.view(ref, stored)
 
     def compute(self, step: Step, args: Any, kwargs: Any) -> list[Any]:
         results = super().compute(step, args, kwargs)

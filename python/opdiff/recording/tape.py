@@ -39,6 +39,8 @@ class Slot:
     """So far, every right kernel has the same values in it."""
     unrounded: bool = False
     """A replay holds it more finely than its dtype does, and rounds it as it is read."""
+    is_mixed: bool = False
+    """It may have exact values among the unrounded ones, as after `where` or padding."""
     ranked_by: "Step | None" = None
     """The step whose indices it holds."""
 

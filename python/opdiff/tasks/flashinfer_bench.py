@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,7 +14,7 @@ from ..arrays import imported
 from ..errors import Invalid
 from ..kernel import Function, listed
 from ..loan import dtype_name
-from ..side import Input, Side
+from ..side import Forms, Input, Side
 from ..variations import Json, save_values
 from .kernelbench import member
 
@@ -81,12 +81,9 @@ class Definition:
 
         return f"{self.op}({', '.join(declared(*each) for each in self.inputs.items())})"
 
-    def side(self, run: Function) -> Side:
-        dtypes = [self.dtype_of(*each) for each in self.inputs.items()]
-
+    def side(self, run: Function, overwrites: Sequence[str] | None = None) -> Side:
         def call(*values: Any) -> dict[str, Any]:
-            pairs = zip(values, dtypes, strict=True)
-            returned = run(*(each.to(dtype) if torch.is_tensor(each) else each for each, dtype in pairs))
+            returned = run(*values)
             if not isinstance(returned, Mapping) and len(listed(returned)) != len(self.outputs):
                 raise TypeError(f"it returned {len(listed(returned))} results for {', '.join(self.outputs)}")
             named = (
@@ -95,7 +92,11 @@ class Definition:
             return {name: torch.as_tensor(named[name]) for name in self.outputs}
 
         outputs = {name: self.dtype_of(name, spec) for name, spec in self.outputs.items()}
-        return Side(call, ([Input(word(name)) for name in self.inputs], {}), [], outputs)
+        tensors = {
+            name: self.dtype_of(name, spec) for name, spec in self.inputs.items() if spec.get("shape") is not None
+        }
+        carried = {word(name): dtype for name, dtype in tensors.items() if dtype_name(dtype) is None}
+        return Side(call, ([Input(word(name)) for name in self.inputs], {}), [], Forms(outputs, carried), overwrites)
 
     def reference(self) -> Side:
         module = ModuleType("reference")
@@ -104,7 +105,7 @@ class Definition:
         return self.side(member(module, "run"))
 
     def solution(self, module: ModuleType, _: str, wrap: Callable[[Function], Function]) -> Side:
-        return self.side(wrap(member(module, "run")))
+        return self.side(wrap(member(module, "run")), overwrites=())
 
     def lines(self) -> Iterator[tuple[Path, int, Json]]:
         for path in self.workloads:

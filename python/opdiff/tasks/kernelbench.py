@@ -2,7 +2,7 @@
 
 import pickle
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -67,7 +67,7 @@ class Problem:
         model = self.model(member(self.module, "Model"))
         first = self.example(model, SEED)
         cases = Cases(first, self.op, None, self.folder)
-        self.notes.write_bytes(pickle.dumps((cases.schema(with_axes=False), first.arguments, cases.trial.dtypes)))
+        self.notes.write_bytes(pickle.dumps((cases.schema(with_axes=False), first.arguments, cases.trial.forms)))
         written = cases.write()
         for label, inputs in self.draws(model, first):
             if first.refusal(inputs, cases.trial) is not None:
@@ -82,12 +82,12 @@ class Problem:
     def schema(self) -> str:
         return str(pickle.loads(self.notes.read_bytes())[0])
 
-    def side(self, function: Function) -> Side:
-        _, arguments, dtypes = pickle.loads(self.notes.read_bytes())
-        return Side(function, arguments, [], dtypes)
+    def side(self, function: Function, overwrites: Sequence[str] | None = None) -> Side:
+        _, arguments, forms = pickle.loads(self.notes.read_bytes())
+        return Side(function, arguments, [], forms, overwrites)
 
     def reference(self) -> Side:
         return self.side(self.model(member(self.module, "Model")))
 
     def solution(self, module: ModuleType, device: str, wrap: Callable[[Function], Function]) -> Side:
-        return self.side(wrap(self.model(member(module, "ModelNew")).to(device)))
+        return self.side(wrap(self.model(member(module, "ModelNew")).to(device)), overwrites=())

@@ -1,0 +1,41 @@
+"""A tensor of a dtype that opdiff lacks, such as int8 or FP8, travels in one that holds all its values."""
+
+import torch
+from torch import Tensor
+
+FP8 = (torch.float8_e4m3fn, torch.float8_e4m3fnuz, torch.float8_e5m2, torch.float8_e5m2fnuz)
+CARRIERS = {
+    **dict.fromkeys((torch.int8, torch.uint8, torch.int16, torch.uint16), torch.int32),
+    **dict.fromkeys((*FP8, torch.complex64), torch.float32),
+    torch.uint32: torch.int64,
+    torch.complex128: torch.float64,
+}
+"""For inputs. A complex one gets a last axis of 2."""
+
+
+def laid_out_like(model: Tensor, values: Tensor, dtype: torch.dtype) -> Tensor:
+    if model.is_contiguous() or 0 in model.stride():
+        return values.to(dtype)
+    return torch.empty_strided(model.shape, model.stride(), dtype=dtype, device=model.device).copy_(values)
+
+
+def widened(tensor: Tensor) -> Tensor:
+    if tensor.is_complex():
+        return torch.view_as_real(tensor.resolve_conj())
+    usual = torch.float32 if tensor.is_floating_point() else torch.int64
+    return laid_out_like(tensor, tensor, CARRIERS.get(tensor.dtype, usual))
+
+
+def narrowed(carrier: Tensor, dtype: torch.dtype) -> Tensor:
+    """Always a copy. A drawn value that is too large for FP8 becomes its largest."""
+    if dtype.is_complex:
+        return torch.view_as_complex(carrier.clone(memory_format=torch.contiguous_format))
+    if not dtype.is_floating_point:
+        return laid_out_like(carrier, carrier, dtype)
+    largest = torch.finfo(dtype).max
+    return laid_out_like(carrier, carrier.where(carrier.isinf(), carrier.clamp(-largest, largest)), dtype)
+
+
+def have_equal_values(a: Tensor, b: Tensor) -> bool:
+    a, b = (widened(each) if each.dtype in CARRIERS else each for each in (a, b))
+    return torch.equal(a.nan_to_num(), b.nan_to_num())
