@@ -47,7 +47,7 @@ def awkward(folder, dtype):
         case("constant-keys", 16, 300, dtype=dtype, fills={"key": constant}),
         case("positive", 24, 300, dtype=dtype, fills=dict.fromkeys(every[:3], positive)),
         case("offset", 24, 300, dtype=dtype, fills={"key": offset, "value": offset}),
-        case("peaked", 24, 300, dtype=dtype, fills={"query": large, "key": large}),
+        case("peaked", 24, 300, dtype=dtype, fills={"query": large}),
         case("masked", 24, 200, dtype=dtype, inputs={"attn_mask": {"shape": [24, 200], "dtype": "bool"}}),
         case("biased", 24, 200, dtype=dtype, inputs={"attn_mask": {"shape": [24, 200], "fill": large}}),
         case("runs", 16, 600, dtype=dtype, inputs=runs),
@@ -74,6 +74,14 @@ def not_passed(results):
 def test_a_right_kernel_passes(opdiff, kernel, allowance):
     cases = [*normal("bf16"), *normal("f16")[1:3], *awkward(opdiff.folder, "bf16"), *awkward(opdiff.folder, "f16")]
     assert not_passed(run(opdiff, cases, kernel, "--allow", allowance)) == {}
+
+
+def test_large_scores_can_be_judged_only_if_they_are_not_stored(opdiff):
+    large = {"kind": "normal", "std": 3}
+    cases = [case("large", 24, 300, fills={"query": large, "key": large})]
+    assert not_passed(run(opdiff, cases, "flash", "--allow", "half_operands")) == {}
+    (stored,) = run(opdiff, cases, "unfused", "--allow", "half_intermediates")
+    assert (stored["verdict"], stored["cause"]) == ("skip", "bound too wide")
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_its_one_python_module_serves_every_version(bundle, shell, tmp_path, min
     if subprocess.run(["sh", "-c", f"{python} -V"], capture_output=True, check=False).returncode != 0:
         pytest.skip(f"there is no {python} on the PATH")
     (tmp_path / "numpy.py").write_text(
-        "import ctypes\n__version__ = 'a stand-in'\n"
+        "import ctypes\n__version__ = '99, a stand-in'\n"
         "def from_dlpack(view):\n"
         "    assert 'dltensor_versioned' in repr(view.__dlpack__(max_version=(1, 0)))\n"
         "    return (ctypes.c_float * view.loan.shape[0]).from_address(view.loan.address)\n"
