@@ -147,6 +147,8 @@ def advice_on(report: Report) -> str:
         return "\nIf the kernel takes only contiguous tensors by design, pass contiguous=True."
     if any("does not require grad" in each["message"] for each in failed):
         return "\nNo result of the kernel has a gradient. If it has no backward pass, check it under torch.no_grad()."
+    if any("'_OpNamespace'" in each["message"] for each in failed):
+        return "\nA worker has only what the function imports. Import the module that registers this op inside it."
     return ""
 
 

@@ -1,14 +1,16 @@
 """How a function that `check` was given gets to a worker."""
 
 import contextlib
+import functools
 import importlib
 import importlib.machinery
 import inspect
 import io
+import operator
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -48,8 +50,19 @@ def member_of(module: str, name: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
+def torch_member(path: str) -> Any:
+    return operator.attrgetter(path)(importlib.import_module("torch"))
+
+
+def place_of(value: Any, function: Function) -> tuple[str, str] | None:
+    """The module and the name of what a decorator made of the function, if a worker can import that."""
+    module, name = function.__module__, getattr(function, "__name__", "")
+    return (module, name) if is_importable(module) and getattr(sys.modules[module], name, None) is value else None
+
+
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """What torch.compile and triton.jit return cannot be pickled, so the worker applies them again."""
+    """What torch.compile and triton.jit return cannot be pickled, so the worker applies them again. Nor can PyTorch's
+    ops, which it finds by name."""
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, FunctionType) and getattr(value, "_torchdynamo_wrapper_id", None) == id(value):
@@ -57,10 +70,20 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if type(context).__name__ == "OptimizeContext":
                 return applied, (context, vars(value)["_torchdynamo_orig_callable"])
         if type(value).__module__.startswith("triton.runtime") and inspect.isfunction(getattr(value, "fn", None)):
-            module, name = value.fn.__module__, value.fn.__name__
-            if is_importable(module) and getattr(sys.modules[module], name, None) is value:
-                return member_of, (module, name)
-            return applied, (sys.modules["triton"].jit, value.fn)
+            place = place_of(value, value.fn)
+            return (member_of, place) if place else (applied, (sys.modules["triton"].jit, value.fn))
+        if isinstance(value, functools._lru_cache_wrapper) and not place_of(value, value.__wrapped__):
+            return applied, (functools.lru_cache(**value.cache_parameters()), value.__wrapped__)
+        if type(value).__name__ == "CustomOpDef" and (place := place_of(value, value._init_fn)):
+            return member_of, place
+        if type(value).__module__ == "torch._ops" and type(value).__name__ in ("OpOverload", "OpOverloadPacket"):
+            return torch_member, (f"ops.{value}",)
+        if isinstance(value, ModuleType):  # Many of PyTorch's are of a subclass, or are only members of another.
+            name = vars(value).get("__name__", "")
+            if sys.modules.get(name) is value and type(value) is not ModuleType:
+                return importlib.import_module, (name,)
+            if name.startswith("torch.") and name not in sys.modules:
+                return torch_member, (name.removeprefix("torch."),)
         return super().reducer_override(value)
 
 

@@ -1,5 +1,6 @@
 """opdiff.check on tensors that an op cannot hold as they are, and on the corners of a reference."""
 
+import functools
 import threading
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import torch
 from test_reference_check import check, checked, failure, randn, seeded_and_tidy, verdicts  # noqa: F401
 from torch import nn
+from torch.autograd.function import once_differentiable
 
 FP8 = torch.float8_e4m3fn
 
@@ -92,7 +94,7 @@ def test_constants_among_computed_values_are_not_rounded():
 def test_a_later_upstream_gradient_may_be_overwritten():
     class Pair(torch.autograd.Function):
         forward = staticmethod(lambda _, x: (x * 2, x * 3))
-        backward = staticmethod(lambda _, first, second: second.mul_(3).add_(first, alpha=2))
+        backward = staticmethod(once_differentiable(lambda _, first, second: second.mul_(3).add_(first, alpha=2)))
 
     call = {"reference": lambda x: (x * 2, x * 3), "args": randn(4, grad=True)}
     check(lambda x: Pair.apply(x), **call, overwrites="grad_output_1")
@@ -110,3 +112,48 @@ def test_messages_name_their_causes():
         check(lambda x: lock and -x, reference=torch.neg, args=x)
     with pytest.warns(UserWarning, match="the reference changes a tensor, of which the kernel has no twin"):
         check(torch.neg, reference=lambda x: (steps.add_(1), -x)[1], args=x)
+
+
+@torch.library.custom_op("opdiff_tests::doubled", mutates_args=())
+def doubled(x: torch.Tensor) -> torch.Tensor:
+    return x * 2
+
+
+def test_either_function_may_be_one_of_pytorchs_ops():
+    x, aten, one = randn(4), torch.ops.aten, functools.cache(lambda: 1)
+
+    def kernel(x, _):
+        with torch.backends.cudnn.flags(enabled=False):
+            return aten.mul(doubled(x), one())
+
+    check(kernel, reference=torch.ops.aten.add.Tensor, args=(x, x))
+    unregistered = failure(lambda x: torch.ops.opdiff_tests.doubled(x), reference=lambda x: x * 2, args=x)
+    assert "Import the module that registers this op" in str(unregistered)
+
+
+@torch.no_grad()
+def test_a_transformer_layer_in_inference_is_taken_apart():
+    layer = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True, dtype=torch.bfloat16).eval()
+    (result,) = check(layer, reference=layer, args=randn(2, 5, 16, dtype=torch.bfloat16)).results
+    assert result["message"] == "the bound comes from the reference's own steps and dtypes"
+
+
+def test_ops_on_lists_are_followed():
+    def step(weights, grads):
+        sizes = torch._foreach_maximum(torch._foreach_norm(grads), 0.5)
+        torch._foreach_addcdiv_(weights, grads, sizes, [-0.1, -0.2])
+        torch._foreach_add_(weights, grads, alpha=0.01)
+
+    args = [randn(3), randn(4)], [randn(3), randn(4)]
+    (result,) = check(step, reference=step, args=args).results
+    assert result["message"] == "the bound comes from the reference's own steps and dtypes"
+    assert verdicts(failure(lambda *_: None, reference=step, args=args).report) == {"example": "drift"}
+
+
+def test_a_write_that_is_not_recorded_is_an_error():
+    def reference(x):
+        y = torch.zeros_like(x)
+        y.numpy()[:] = x.numpy()
+        return y * 2
+
+    assert "writes to a tensor outside" in str(failure(torch.zeros_like, reference=reference, args=randn(500)))

@@ -2,7 +2,7 @@
 
 import contextlib
 import ctypes
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from .ensemble import Bounded, Ensemble, Estimate
 from .model import SHORT_NAMES, Model
 
 UPSTREAM = "grad_output"
+WHOLE_LAYERS = ("mkldnn", "_transformer_encoder_layer_fwd", "_native_multi_head_attention")
+"""oneDNN's recurrent layers are one step, and so are a transformer's in inference. That hides their roundings."""
 Reference = Callable[[dict[str, Any]], Any]
 
 
@@ -68,8 +70,8 @@ def note_of(found: Estimate) -> str:
     note = "the bound comes from the reference's own steps and dtypes"
     if found.defaulted:
         note += f", with the default rule for {', '.join(found.defaulted)}"
-    if found.unseen:
-        note += f"; it computes {', '.join(found.unseen)} outside PyTorch's ops, so no rounding is allowed for"
+    if unseen := [name for name in found.unseen if not name.startswith("grad_")]:  # Or it is an upstream gradient.
+        note += f"; it computes {', '.join(unseen)} outside PyTorch's ops, so no rounding is allowed for"
     if found.eager:
         note += f"; PyTorch's own {', '.join(found.eager)} is outside it, and counts as right too"
     return note
@@ -84,6 +86,17 @@ def keep_freed_memory() -> None:
     trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
     for option, size in ((trim_threshold, 256 << 20), (mmap_threshold, 32 << 20)):
         ctypes.CDLL(None).mallopt(option, size)
+
+
+@contextlib.contextmanager
+def layers_taken_apart() -> Iterator[None]:
+    was_fast = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        with torch.backends.mkldnn.flags(enabled=False):
+            yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(was_fast)
 
 
 def bounds(reference: Reference, question: Question, updated: Collection[str]) -> Answer:
@@ -108,9 +121,8 @@ def bounds(reference: Reference, question: Question, updated: Collection[str]) -
     has_doubles = any(each.dtype == torch.float64 for each in inputs.values())
     model = Model(question.dtype, has_doubles, question.allowed, bool(question.worst_case))
     ensemble = Ensemble(passes, model)
-    # oneDNN's recurrent layers are one step, which has no f64. Without it, PyTorch takes them apart.
-    is_opaque = any("mkldnn" in name for name in ensemble.recorder.defaulted)
-    with torch.backends.mkldnn.flags(enabled=False) if is_opaque else contextlib.nullcontext():
+    is_opaque = any(word in name for name in ensemble.recorder.defaulted for word in WHOLE_LAYERS)
+    with layers_taken_apart() if is_opaque else contextlib.nullcontext():
         found = (Ensemble(passes, model) if is_opaque else ensemble).estimate(question.runs)
     arrays = [array_of(name, each) for name, each in found.outputs.items()]
     arrays += [array_of(f"keys of {name}", each) for name, each in found.keys.items()]

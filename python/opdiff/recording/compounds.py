@@ -140,6 +140,23 @@ OWN: dict[str, Callable[..., Any]] = {
 }
 
 
+def for_each(op: Any, args: Any, kwargs: dict[str, Any]) -> list[Tensor] | None:
+    """An op on lists of tensors, such as an optimizer's, as one op for each place in them."""
+    name = name_of(op).removeprefix("_foreach_")
+    name = {"maximum": "clamp_min", "minimum": "clamp_max", "norm": "linalg_vector_norm"}.get(name, name)
+    function = getattr(aten, f"{name}_" if op._schema.is_mutable else name)
+    count = len(next(each for each in args if isinstance(each, list)))
+    has_factor = name in ("addcmul", "addcdiv") and len(args) > 3
+    if has_factor and isinstance(args[3], Tensor):
+        args = [*args[:3], args[3].tolist()]
+    results = []
+    for place in range(count):
+        own = [each[place] if isinstance(each, list) else each for each in args]
+        named = {"value": own.pop()} if has_factor else {"dtype": own.pop()} if "norm" in name and own[2:] else kwargs
+        results.append(function(*own, **named))
+    return None if op._schema.is_mutable else results
+
+
 def formula_of(op: Any, args: Any, kwargs: dict[str, Any], operands: list[Tensor]) -> Callable[..., Any] | None:
     name = name_of(op)
     if op.namespace != "aten" or op.is_view or not any(is_real(each.dtype) for each in operands):

@@ -1,5 +1,6 @@
 """Watches a function at PyTorch's dispatcher, where its loops and branches have already been taken."""
 
+import ctypes
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from .compounds import formula_of
+from .compounds import for_each, formula_of
 from .kinds import kind_of, name_of
 from .runs import Run
 from .tape import CHOICES, Kind, Ref, Slot, Step, is_code, is_half, is_real, leaves_of, mapped, wide
@@ -28,6 +29,16 @@ def are_small_integers(values: Sequence[Any], dtype: torch.dtype) -> bool:
     limit = 1 / torch.finfo(dtype).eps
     tensors = (torch.as_tensor(each, dtype=torch.float64) for each in values)
     return all(bool(((each == each.round()) & (each.abs() <= limit)).all()) for each in tensors)
+
+
+def sample_of(tensor: Tensor) -> bytes:
+    """From the start, the middle and the end of its memory."""
+    storage = tensor.untyped_storage()
+    if not tensor.is_cpu or tensor._is_zerotensor():
+        return b""
+    size = min(storage.nbytes(), 256)
+    rest = storage.nbytes() - size
+    return b"".join(ctypes.string_at(storage.data_ptr() + place, size) for place in (0, rest // 2, rest) if size)
 
 
 def holds(dtype: torch.dtype, number: float) -> bool:
@@ -83,6 +94,11 @@ class Recorder(TorchDispatchMode):
         if slot is None or slot.size * slot.dtype.itemsize != storage.nbytes():
             slot = self.new_slot(tensor)
             slot.initial = tensor.detach().as_strided([slot.size], [1], 0).to(wide(slot.dtype), copy=True)
+            slot.sample = sample_of(tensor)
+        elif self.follow is None and slot.sample != sample_of(tensor):
+            raise RuntimeError(
+                "it writes to a tensor outside PyTorch's ops, as by NumPy or Triton, which is not recorded"
+            )
         layout = tuple(tensor.shape), tensor.stride(), int(tensor.storage_offset())
         return Ref(slot, tensor.dtype, *layout, tensor.is_conj(), slot.exact, slot.unrounded)
 
@@ -100,6 +116,9 @@ class Recorder(TorchDispatchMode):
         if is_composite(op):  # Autograd takes these apart, but a formula's steps do not pass through it.
             with self:
                 return op.decompose(*args, **kwargs)
+        if name_of(op).startswith("_foreach_"):
+            with self:
+                return for_each(op, args, kwargs)
         operands = list(leaves_of((args, kwargs), Tensor))
         if op.is_view or torch.Tag.inplace_view in op.tags:
             for each in operands:
@@ -148,7 +167,7 @@ class Recorder(TorchDispatchMode):
         refs, named_refs = mapped((args, kwargs), Tensor, self.ref)
         is_exact = all(each.exact for each in leaves_of((refs, named_refs), Ref))
         changes = [each for each in op._schema.arguments if each.alias_info and each.alias_info.is_write]
-        if changes and [each.name for each in changes] != [op._schema.arguments[0].name]:
+        if changes and (isinstance(args[0], list) or [each.name for each in changes] != [op._schema.arguments[0].name]):
             raise RuntimeError(f"opdiff cannot follow {op}, which writes to several arguments")
         returned = op(*args, **kwargs)
         results = [args[0]] if changes else list(returned) if isinstance(returned, (list, tuple)) else [returned]
@@ -174,6 +193,7 @@ class Recorder(TorchDispatchMode):
         for result in results:
             if isinstance(result, Tensor):
                 slot = refs[0].slot if step.in_place else self.new_slot(result)
+                slot.sample = sample_of(result)
                 self.describe(slot, step, args, kwargs, result)
             step.results.append(self.ref(result) if isinstance(result, Tensor) else None)
         if self.follow is None:

@@ -41,6 +41,8 @@ class Slot:
     """A replay holds it more finely than its dtype does, and rounds it as it is read."""
     is_mixed: bool = False
     """It may have exact values among the unrounded ones, as after `where` or padding."""
+    sample: bytes = b""
+    """Some of its bytes, as the last step left them."""
     ranked_by: "Step | None" = None
     """The step whose indices it holds."""
 
