@@ -1,0 +1,77 @@
+"""Converts ONNX's node test vectors into cases for the `recorded` backend.
+
+usage: PYTHONPATH=python python scripts/onnx_cases.py VECTORS OUT
+
+VECTORS is ONNX's `data/node` folder. OUT gets cases.json, its .npy files, and left_out.json: why each of the others
+does not apply.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from opdiff.capturing.onnx_conversions import convert, is_real
+from opdiff.capturing.onnx_node import Node, opset_of
+from opdiff.capturing.step import Array, NotExpressed, Step, applies_if, without_infinities
+from opdiff.loan import dtype_name
+
+
+def read_vector(folder: Path) -> Node:
+    model = onnx.load(folder / "model.onnx")
+    applies_if(len(model.graph.node) == 1, "a graph of several nodes")
+    values = {}
+    for kind, listed in (("input", model.graph.input), ("output", model.graph.output)):
+        for i, value in enumerate(listed):
+            applies_if(value.type.HasField("tensor_type"), "a value that is no tensor")
+            # These vectors have bf16's bits as uint16.
+            is_bf16 = value.type.tensor_type.elem_type == onnx.TensorProto.BFLOAT16
+            array = onnx.numpy_helper.to_array(onnx.load_tensor(folder / f"test_data_set_0/{kind}_{i}.pb"))
+            values[value.name] = array.astype(np.uint16) if is_bf16 else array
+    return Node.of(model.graph.node[0], values, opset_of(model))
+
+
+def write_case(name: str, step: Step, out: Path) -> dict[str, Any]:
+    def save(role: str, array: Array) -> str:
+        np.save(out / f"{name}.{role}.npy", array)
+        return f"{name}.{role}.npy"
+
+    return {
+        "name": name,
+        "op": step.op,
+        "dtype": dtype_name(next(filter(is_real, step.inputs.values())).dtype),
+        "inputs": {role: {"file": save(role, a), "dtype": dtype_name(a.dtype)} for role, a in step.inputs.items()},
+        "attrs": without_infinities(step.attrs),
+        "recorded": {role: save(f"recorded-{role}", array) for role, array in step.outputs.items()},
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("vectors", type=Path)
+    parser.add_argument("out", type=Path)
+    arguments = parser.parse_args()
+    folders = sorted(path.parent for path in arguments.vectors.glob("*/model.onnx"))
+    if not folders:
+        parser.error(f"{arguments.vectors} has no */model.onnx")
+    arguments.out.mkdir(parents=True, exist_ok=True)
+
+    cases = []
+    left_out: dict[str, list[str]] = {}
+    for folder in folders:
+        try:
+            cases.append(write_case(folder.name, convert(read_vector(folder)), arguments.out))
+        except NotExpressed as reason:
+            left_out.setdefault(str(reason), []).append(folder.name)
+    (arguments.out / "cases.json").write_text(json.dumps({"version": 1, "cases": cases}, indent=1))
+    (arguments.out / "left_out.json").write_text(json.dumps(left_out, indent=1))
+    print(f"{len(cases):4} converted, of {len(folders)}")
+    for why, names in sorted(left_out.items(), key=lambda item: -len(item[1])):
+        print(f"{len(names):4} {why}")
+
+
+if __name__ == "__main__":
+    main()
