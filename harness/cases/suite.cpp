@@ -7,6 +7,7 @@
 #include "harness/cases/case_file.hpp"
 #include "harness/cases/find_files.hpp"
 #include "harness/cases/sweep.hpp"
+#include "harness/cases/user_op.hpp"
 #include "harness/system/system.hpp"
 #include "harness/system/text.hpp"
 
@@ -54,6 +55,14 @@ std::vector<std::shared_ptr<CaseOrigin>> read_origins(const Selection& selection
     }
   }
   return origins;
+}
+
+// The op of a shipped case, if a user's op has taken its name. Otherwise "".
+std::string hidden_op_of(const Json& json, const std::string& file) {
+  const auto op = json.find("op");
+  if (op == json.end() || !op->is_string() || !hides_built_in(op->get<std::string>())) return "";
+  const std::string folder = fs::weakly_canonical(fs::path(installation_prefix()) / "share/opdiff/cases");
+  return fs::weakly_canonical(file).string().starts_with(folder + "/") ? op->get<std::string>() : "";
 }
 
 // Applies a selection, and keeps track of the flags that no case answers to.
@@ -118,18 +127,24 @@ Suite load_suite(const Selection& selection, Omissions* omissions) {
   Suite suite;
   std::unordered_map<std::string, const CaseOrigin*> names;
   std::vector<std::string> unheard;
+  std::set<std::string> hidden;
   const auto origins = read_origins(selection, omissions != nullptr ? omissions->notes : unheard);
   for (const auto& origin : origins) {
     for (std::int64_t index = 0; index < origin->count; ++index) {
       std::string name = origin->name;
       const auto place = [&] { return fmt::format("{}: case \"{}\"", origin->place(), name); };
-      const auto test = located(place, [&] {
+      const auto test = located(place, [&]() -> std::unique_ptr<Case> {
         const Json json = origin->expand(index);
+        if (std::string op = hidden_op_of(json, origin->file); !op.empty()) {
+          hidden.insert(std::move(op));
+          return nullptr;
+        }
         name = json["name"].get<std::string>();
         const auto [first, is_new] = names.emplace(name, origin.get());
         if (!is_new) throw Invalid("the name is repeated; its first use is at " + first->second->place());
         return build_case(json, origin->file, origin->seed);
       });
+      if (!test) continue;
       if (selector.selects(*test, origin->name)) {
         suite.push_back(
             {name, test->op, test->work(), !test->recorded.empty(), origin, index, test->hash(), test->timeout});
@@ -138,7 +153,11 @@ Suite load_suite(const Selection& selection, Omissions* omissions) {
       }
     }
   }
-  if (omissions != nullptr) selector.tell(*omissions);
+  if (omissions == nullptr) return suite;
+  selector.tell(*omissions);
+  for (const std::string& op : hidden) {
+    omissions->notes.push_back(fmt::format("The shipped cases of {} are left out, since --ops defines that name.", op));
+  }
   return suite;
 }
 

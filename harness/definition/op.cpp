@@ -1,5 +1,6 @@
 #include "harness/definition/op.hpp"
 
+#include "harness/definition/replace_op.hpp"
 #include "harness/system/text.hpp"
 
 namespace opdiff {
@@ -21,6 +22,11 @@ const InputSpec& Op::spec_of(const std::string& input) const {
 void register_op(Op op) {
   const std::string name = op.name;
   require(registry().emplace(name, std::move(op)).second, "the op {} is defined twice", in_quotes(name));
+}
+
+bool replace_op(Op op) {
+  const std::string name = op.name;
+  return !registry().insert_or_assign(name, std::move(op)).second;
 }
 
 const Op& op_named(std::string_view name) {

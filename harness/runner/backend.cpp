@@ -1,5 +1,6 @@
 #include "harness/runner/backend.hpp"
 
+#include "harness/cases/user_op.hpp"
 #include "harness/numerics/bulk.hpp"
 #include "harness/runner/patience.hpp"
 #include "harness/runner/postmortem.hpp"
@@ -101,6 +102,7 @@ void Backend::start_worker() {
 }
 
 bool Backend::offers(const std::string& op) const {
+  if (spec_.is_shipped && hides_built_in(op)) return false;
   return hello_.ops.empty() || std::ranges::find(hello_.ops, op) != hello_.ops.end();
 }
 

@@ -31,6 +31,7 @@ BackendSpec resolve_backend(const std::string& name) {
     if (access(base.c_str(), F_OK) != 0) spec.missing = "there is no such file";
     return spec;
   }
+  spec.is_shipped = base != "recorded";
   if (is_framework(base)) {
     spec.library = base;
     return spec;

@@ -8,10 +8,11 @@
 namespace opdiff {
 
 struct BackendSpec {
-  std::string name;     ///< As it was given, and as results show it.
-  std::string library;  ///< A path, a framework's name, or "recorded".
-  std::string option;   ///< What followed the colon.
-  std::string missing;  ///< If it is known already that it cannot run here, why.
+  std::string name;         ///< As it was given, and as results show it.
+  std::string library;      ///< A path, a framework's name, or "recorded".
+  std::string option;       ///< What followed the colon.
+  std::string missing;      ///< If it is known already that it cannot run here, why.
+  bool is_shipped = false;  ///< It came with opdiff, and so implements the built-in ops.
   bool strict = false;
   std::vector<std::string> variables;  ///< For its worker's environment, each NAME=VALUE.
   std::string gpu;                     ///< The GPU that its workers are held to, if any.

@@ -9,7 +9,7 @@ from .call import Call
 from .errors import Unsupported, supported_if
 from .kernel import Kernel, listed
 from .naming import numbered
-from .program import built_in_signatures, signatures
+from .program import signatures
 
 UPSTREAM = "grad_output"
 RESULTS = ("output", "values", "indices")
@@ -44,7 +44,7 @@ class Execution:
             raise Unsupported("it takes only contiguous inputs")
         self.forward.require_all(self._values(dict.fromkeys(self.names)))
         call.declare(*kernel.declares)
-        if call.op in built_in_signatures():
+        if self.signature.is_built_in:
             known = (*self.signature.inputs, UPSTREAM)
             if unknown := grouped(dict.fromkeys(kernel.overwrites), known).keys() - known:
                 raise TypeError(f"it overwrites {min(unknown)!r}, which is none of the op's: {', '.join(known)}")
@@ -74,7 +74,7 @@ class Execution:
             binding = Binding(self.kernel.backward, self.signature, (*self.call.upstreams.values(), *RESULTS))
             returned = binding({**self.call.outputs, **self.results, **self._values(self.inputs)})
             order = self.signature.inputs if set(self.names) <= set(self.signature.inputs) else self.names
-            if self.call.op not in built_in_signatures() and len(listed(returned)) <= len(self.names):
+            if not self.signature.is_built_in and len(listed(returned)) <= len(self.names):
                 order = self.names  # It has left out the inputs that the case leaves out.
             gradients = {name.removeprefix("grad_"): value for name, value in by_name(returned, order).items()}
         else:

@@ -28,6 +28,10 @@ class Signature:
     file: str = ""
     """The ops file that defines it."""
 
+    @property
+    def is_built_in(self) -> bool:
+        return not self.file
+
 
 @functools.cache
 def signatures() -> dict[str, Signature]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from . import frameworks, loaded
+from .definition import defined
 from .errors import Invalid, Unsupported
 from .host import Host
 from .kernel import Backend, Kernel, registered
@@ -43,6 +44,12 @@ def task_solution(module: ModuleType) -> Kernel | None:
     return None
 
 
+def is_for_a_namesake(kernel: Kernel) -> bool:
+    """Whether its file defines an op of its own by a name that means a built-in op in this run."""
+    is_own = any(each.schema.partition("(")[0].strip() == kernel.op for each in defined)
+    return is_own and kernel.op in signatures() and signatures()[kernel.op].is_built_in
+
+
 def load_file(file: str, option: str) -> Backend:
     """An option chooses one function, by name."""
     module = import_file(file)
@@ -54,7 +61,9 @@ def load_file(file: str, option: str) -> Backend:
     ops = [kernel.op for kernel in kernels]
     if twice := next((op for op in ops if ops.count(op) > 1), None):
         raise Invalid(f"several of its functions implement {twice}; choose one, as in {file}:FUNCTION")
-    return Backend(kernels)
+    if all(map(is_for_a_namesake, kernels)):
+        raise Unsupported(f"it defines its own {', '.join(ops)}; add --ops with the file that has the definition")
+    return Backend([each for each in kernels if not is_for_a_namesake(each)])
 
 
 def load_framework(name: str, option: str, strict: bool) -> Backend:

@@ -133,7 +133,6 @@ def test_every_type_of_a_schema(opdiff):
         *[
             (f"import opdiff; opdiff.defines({schema!r}, shapes=abs)(abs)", message)
             for schema, message in [
-                ("matmul(Tensor x)", '"matmul" is defined twice'),
                 ("f(tensor x)", 'did you mean "Tensor"?'),
                 ("f(x)", "needs a type and a name"),
                 ("f(Tensor x, int x)", '"x" is named twice'),
