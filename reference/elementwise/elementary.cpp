@@ -1,4 +1,4 @@
-// The elementary functions: exp, log, sqrt, rsqrt, tanh and erf.
+// The elementary functions: neg, exp, log, sqrt, rsqrt, tanh and erf.
 #include <numbers>
 
 #include "reference/elementwise/elementwise.hpp"
@@ -7,6 +7,10 @@ namespace opdiff::elementwise {
 namespace {
 
 const Fill kPositive = Fill::uniform(0.01, 10);
+
+const Registered neg_op(unary_op(
+    "neg", "Each element with its sign reversed.", [](const auto& x) { return -x; },
+    [](const auto& /*x*/, const auto& grad) { return -grad; }));
 
 const Registered exp_op(unary_op(
     "exp", "e to the power of each element.", [](const auto& x) { return exp(x); },

@@ -4,11 +4,12 @@ namespace opdiff::elementwise {
 
 void define_unary(Problem& problem, const OfOne& value, const OfTwo& gradient) {
   const Tensor input = problem.input("input");
-  problem.output(input.shape(),
-                 by_element_vectorized(input.shape(), 1, [=](const auto& at) { return value(input(at)); }));
+  const auto each = [&](const auto& formula, const auto& element) {
+    return formula.is_vectorized() ? by_element_vectorized(input.shape(), 1, element) : by_element(1, element);
+  };
+  problem.output(input.shape(), each(value, [=](const auto& at) { return value(input(at)); }));
   const Tensor grad = problem.upstream();
-  problem.gradient(
-      input, by_element_vectorized(input.shape(), 1, [=](const auto& at) { return gradient(input(at), grad(at)); }));
+  problem.gradient(input, each(gradient, [=](const auto& at) { return gradient(input(at), grad(at)); }));
 }
 
 Op unary_op(std::string name, std::string summary, const OfOne& value, const OfTwo& gradient, const Fill& fill) {

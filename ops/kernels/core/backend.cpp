@@ -7,9 +7,10 @@ namespace {
 
 // Their kernels write an element only once they have read all that they need of that place.
 constexpr std::string_view kWorkInPlace[] = {
-    "add",  "sub",      "mul",     "div",         "pow",        "maximum",  "where",      "relu",      "hardtanh",
-    "elu",  "softplus", "sigmoid", "silu",        "gelu",       "exp",      "log",        "sqrt",      "rsqrt",
-    "tanh", "erf",      "softmax", "log_softmax", "layer_norm", "rms_norm", "group_norm", "batch_norm"};
+    "add",        "sub",        "mul",      "div",     "pow",     "maximum",     "where",      "relu",
+    "hardtanh",   "elu",        "softplus", "sigmoid", "silu",    "gelu",        "exp",        "log",
+    "sqrt",       "rsqrt",      "tanh",     "erf",     "softmax", "log_softmax", "layer_norm", "rms_norm",
+    "group_norm", "batch_norm", "neg",      "sin",     "cos"};
 
 void decline_unsafe_aliases(const plugin::Call& call) {
   if (!call.uses("aliasing")) return;

@@ -172,6 +172,7 @@ def top_k(node: Node) -> Step:
 
 CONVERSIONS: dict[str, Conversion] = {
     **{name: plain(name.lower()) for name in ("Relu", "Sigmoid", "Tanh", "Exp", "Log", "Sqrt", "Erf", "Softplus")},
+    **{name: plain(name.lower()) for name in ("Sin", "Cos", "Neg")},
     **{name: plain(name.lower(), "input other") for name in ("Add", "Sub", "Mul", "Div", "MatMul")},
     "Elu": lambda n: n.step("elu", alpha=n.attrs.get("alpha", 1)),
     "Clip": clip,

@@ -24,7 +24,7 @@ ROUNDING = {
     "half_intermediates": Ops(
         always="""affine_grid conv conv_transpose cumsum index_add interpolate linear
         logsumexp scatter_add spatial_transformer""",
-        in_backward="add embedding gather grid_sample maximum mul pad scaled_dot_product_attention sub where",
+        in_backward="add cos embedding gather grid_sample maximum mul pad scaled_dot_product_attention sin sub where",
     ),
     "half_operands": Ops(always="scaled_dot_product_attention"),
     "half_arithmetic": Ops(always="div elu gelu log_softmax sigmoid silu softmax softplus", in_backward="erf pow tanh"),

@@ -32,7 +32,7 @@ def scaled(x: Array, factor: float) -> Array:
 
 OPS = Table(
     {op: unary(getattr(nn, op)) for op in ("relu", "silu", "sigmoid")}
-    | {op: unary(getattr(lax, op)) for op in ("tanh", "exp", "log", "sqrt", "rsqrt", "erf")},
+    | {op: unary(getattr(lax, op)) for op in ("tanh", "exp", "log", "sqrt", "rsqrt", "erf", "sin", "cos", "neg")},
     add=lambda input, other, alpha: input + scaled(other, alpha),
     sub=lambda input, other, alpha: input - scaled(other, alpha),
     mul=binary(jnp.multiply),

@@ -37,7 +37,7 @@ def scaled(x: Array, factor: float) -> Array:
 
 
 OPS = Table(
-    {op: unary(op.title()) for op in ("relu", "sigmoid", "tanh", "exp", "log", "sqrt", "erf")},
+    {op: unary(op.title()) for op in ("relu", "sigmoid", "tanh", "exp", "log", "sqrt", "erf", "sin", "cos", "neg")},
     silu=lambda input: node("Mul", input, node("Sigmoid", input)),
     rsqrt=lambda input: node("Reciprocal", node("Sqrt", input)),
     gelu=lambda input, approximate: node("Gelu", input, approximate=approximate),

@@ -12,8 +12,8 @@ from ..kernel import Function, listed, per_axis
 from ..loan import dtype_name
 from ..tables import LONG_NAMES
 
-FROM_TORCH = """add argmax cat cumsum div erf exp gather index_add log logsumexp maximum mul permute pow rsqrt
-    sigmoid sort sqrt sub tanh topk where"""
+FROM_TORCH = """add argmax cat cos cumsum div erf exp gather index_add log logsumexp maximum mul neg permute pow rsqrt
+    sigmoid sin sort sqrt sub tanh topk where"""
 FROM_FUNCTIONAL = """affine_grid cross_entropy elu embedding gelu grid_sample hardtanh
     layer_norm local_response_norm log_softmax pad relu rms_norm scaled_dot_product_attention silu softmax
     softplus"""

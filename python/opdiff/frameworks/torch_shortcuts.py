@@ -16,7 +16,7 @@ from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
 COMPOSED = {
     "half_intermediates": Ops(
         always="affine_grid conv_transpose index_add linear logsumexp rsqrt spatial_transformer",
-        in_backward="adaptive_avg_pool adaptive_max_pool avg_pool embedding matmul max_pool mul pad",
+        in_backward="adaptive_avg_pool adaptive_max_pool avg_pool cos embedding matmul max_pool mul pad sin",
     ),
     "half_arithmetic": Ops(always="local_response_norm", in_backward="div erf logsumexp pow rsqrt sigmoid tanh var"),
 }
