@@ -122,8 +122,11 @@ void read_recorded(const Field& recorded, Case& test) {
 }
 
 Fill plain_fill(const Case& test, DType dtype) {
-  if (is_float(dtype)) return {};
-  if (dtype == DType::boolean) return Fill::integers(0, 1);
+  if (dtype == DType::e2m1) return Fill::normal(0, 2.5);
+  if (dtype == DType::e8m0) return Fill::uniform(0.1, 4);
+  if (is_any_float(dtype)) return {};
+  if (byte_width(dtype) == 1)
+    return {Fill::Kind::integers, least_integer(dtype), dtype == DType::boolean ? 1 : integer_limit(dtype) - 1};
   // An op that refused its arguments has not said which indices are in range.
   return test.must_be_rejected() ? Fill::constant(0) : Fill::integers(-100, 100);
 }
@@ -133,8 +136,9 @@ void settle_values(Case& test) {
     operand.key = stream_key(test.seed, operand.name);
     if (operand.table || operand.read_file) {
       operand.fill.reset();
-    } else if (!operand.fill || (!is_float(operand.dtype) && !operand.fill->is_range_of_integers() &&
-                                 operand.fill->kind != Fill::Kind::constant)) {
+    } else if (!operand.fill ||
+               (!is_any_float(operand.dtype) && !operand.fill->is_range_of_integers() &&
+                operand.fill->kind != Fill::Kind::codes && operand.fill->kind != Fill::Kind::constant)) {
       operand.fill = plain_fill(test, operand.dtype);
     }
   }

@@ -49,10 +49,10 @@ double Case::bytes() const {
   double total = 0;
   for (const Operand& operand : problem.operands) {
     const std::int64_t held = std::min(element_count(operand.shape), span_of(operand.shape, operand.strides));
-    total += static_cast<double>(held) * byte_width(operand.dtype);
+    total += static_cast<double>(held) * bit_width(operand.dtype) / 8;
   }
   for (const Output& output : problem.outputs) {
-    total += static_cast<double>(element_count(output.shape)) * byte_width(output.dtype);
+    total += static_cast<double>(element_count(output.shape)) * bit_width(output.dtype) / 8;
   }
   return total;
 }

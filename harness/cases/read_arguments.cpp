@@ -9,9 +9,10 @@ namespace {
 
 using Role = InputSpec::Role;
 
-DType default_dtype(Role role, DType of_case) {
-  if (role == Role::index) return DType::i64;
-  return role == Role::mask ? DType::boolean : of_case;
+DType default_dtype(const InputSpec& spec, DType of_case) {
+  if (spec.role == Role::listed) return spec.dtypes.front();
+  if (spec.role == Role::index) return DType::i64;
+  return spec.role == Role::mask ? DType::boolean : of_case;
 }
 
 void read_inputs(const Field& inputs, Case& test) {
@@ -32,7 +33,7 @@ void read_inputs(const Field& inputs, Case& test) {
   inputs.allow_only(known, "input");
   for (const auto& [name, spec] : named) {
     test.problem.operands.push_back(
-        read_input(inputs.at(name), name, default_dtype(spec->role, test.problem.dtype), test.file));
+        read_input(inputs.at(name), name, default_dtype(*spec, test.problem.dtype), test.file));
   }
 }
 
@@ -53,15 +54,19 @@ void read_attrs(const Field& root, Case& test) {
 }
 
 void check_dtype(const Operand& operand, const InputSpec& spec, DType of_case) {
+  if (std::ranges::count(spec.dtypes, operand.dtype) > 0) return;
   if (spec.any_float) {
     return require(is_float(operand.dtype), "the input \"{}\" has the dtype {}, but must have a float dtype",
                    operand.name, name_of(operand.dtype));
   }
   const Role role = spec.role;
-  const DType usual = default_dtype(role, of_case);
+  const DType usual = default_dtype(spec, of_case);
   const bool fits = role == Role::any || operand.dtype == usual || (role == Role::index && operand.dtype == DType::i32);
-  require(fits, "the input \"{}\" has the dtype {}, but must have {}", operand.name, name_of(operand.dtype),
-          name_of(usual));
+  if (fits) return;
+  std::string choices(name_of(usual));
+  for (const DType other : spec.dtypes) choices += other == usual ? "" : fmt::format(" or {}", name_of(other));
+  throw Invalid(fmt::format("the input \"{}\" has the dtype {}, but must have {}", operand.name, name_of(operand.dtype),
+                            choices));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "harness/cases/read_regions.hpp"
 #include "harness/inputs/values.hpp"
+#include "harness/numerics/packing.hpp"
 
 namespace opdiff {
 namespace {
@@ -13,8 +14,13 @@ constexpr double kLargestInteger = 0x1p53;
 
 bool holds(DType dtype, double value) {
   if (is_float(dtype)) return true;
+  if (is_narrow_float(dtype)) {
+    const double held = round_to(dtype, value);
+    return std::isfinite(value) ? saturated(dtype, value) == value
+                                : held == value || (std::isnan(held) && std::isnan(value));
+  }
   if (dtype == DType::boolean) return value == 0 || value == 1;
-  if (value < -integer_limit(dtype) || value >= integer_limit(dtype)) return false;
+  if (value < least_integer(dtype) || value >= integer_limit(dtype)) return false;
   return value == std::trunc(value) && std::abs(value) <= kLargestInteger;
 }
 
@@ -24,7 +30,8 @@ Fill read_fill(const Field& field, DType dtype, const Dims& shape) {
   const std::size_t kind = (field.is_text() ? field : field.at("kind")).choice(kinds, "fill");
   std::vector<std::string> keys = fill_keys()[kind].keys;
   Fill fill{static_cast<Fill::Kind>(kind)};
-  if (fill.kind == Fill::Kind::integers && dtype != DType::boolean) fill = Fill::integers(-4, 4);
+  if (fill.kind == Fill::Kind::integers && dtype != DType::boolean)
+    fill = Fill::integers(info_of(dtype).kind == DTypeKind::natural ? 0 : -4, 4);
   if (fill.kind == Fill::Kind::constant) field.at("value");
   const std::int64_t row = shape.rank() > 0 ? std::max<std::int64_t>(shape[-1], 1) : 1;
   const bool permutes_rows = fill.kind == Fill::Kind::permutation && !(field.is_object() && field.find("high"));
@@ -46,10 +53,11 @@ Fill read_fill(const Field& field, DType dtype, const Dims& shape) {
   if (!ranged && fill.second < 0) field.fail_expecting("a std that is not negative");
   if (!(fill.rate >= 0 && fill.rate <= 1)) field.fail_expecting("a rate from 0 to 1");
   if (fill.is_range_of_integers()) {
-    for (const double end : {fill.first, fill.second}) check_held(field, is_float(dtype) ? DType::i64 : dtype, end);
+    for (const double end : {fill.first, fill.second}) check_held(field, is_any_float(dtype) ? DType::i64 : dtype, end);
   } else if (fill.kind == Fill::Kind::constant) {
     check_held(field, dtype, fill.first);
-  } else if (!is_float(dtype)) {
+  } else if (!is_any_float(dtype) &&
+             (fill.kind != Fill::Kind::codes || dtype == DType::boolean || dtype == DType::i64)) {
     field.fail_expecting(fmt::format(R"("integers", "permutation" or "constant" for dtype {})", name_of(dtype)));
   }
   return fill;
@@ -103,10 +111,13 @@ Dims strides_for(const Field& layout, const Dims& shape) {
 }
 
 void read_layout(const Field& field, const Dims& shape, Operand& operand) {
-  Dims strides = field.explained([&] { return contiguous_strides(shape); });
+  Dims strides = field.explained([&] { return dense_strides(operand.dtype, shape); });
   if (field.is_object()) {
     if (field.find("layout") && field.find("strides")) field.fail(R"(give "layout" or "strides", not both)");
-    if (const auto layout = field.find("layout")) strides = strides_for(*layout, shape);
+    if (const auto layout = field.find("layout")) {
+      const Dims ordered = strides_for(*layout, shape);
+      if (!is_packed(operand.dtype) || ordered != contiguous_strides(shape)) strides = ordered;
+    }
     if (const auto offset = field.find("offset")) operand.offset = offset->size();
     if (const auto given = field.find("strides")) {
       strides = given->sizes();
@@ -117,6 +128,9 @@ void read_layout(const Field& field, const Dims& shape, Operand& operand) {
     checked_product(std::max(element_count(shape), span_of(shape, strides)), byte_width(operand.dtype));
     require(is_non_overlapping(shape, strides), "the strides {} overlap for the shape {}; only a stride of 0 may",
             to_string(strides), to_string(shape));
+    require(suits_packing(operand.dtype, shape, strides) && (!is_packed(operand.dtype) || operand.offset % 2 == 0),
+            "{} packs two elements in a byte, so its last stride must be 1, and its offset and other strides even",
+            name_of(operand.dtype));
   });
   operand.set_layout(shape, strides);
 }
@@ -153,9 +167,13 @@ void check_held(const Field& field, DType dtype, double value) {
 }
 
 const std::vector<FillKeys>& fill_keys() {
-  static const std::vector<FillKeys> keys{{"normal", {"mean", "std"}},          {"uniform", {"low", "high"}},
-                                          {"integers", {"low", "high"}},        {"constant", {"value"}},
-                                          {"special", {"mean", "std", "rate"}}, {"permutation", {"low", "high"}}};
+  static const std::vector<FillKeys> keys{{"normal", {"mean", "std"}},
+                                          {"uniform", {"low", "high"}},
+                                          {"integers", {"low", "high"}},
+                                          {"constant", {"value"}},
+                                          {"special", {"mean", "std", "rate"}},
+                                          {"permutation", {"low", "high"}},
+                                          {"codes", {}}};
   return keys;
 }
 

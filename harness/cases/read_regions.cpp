@@ -48,7 +48,8 @@ void read_effect(const Field& field, DType dtype, Region& region) {
     computes = true;
     *number = given->real();
     if (!std::isfinite(*number)) given->fail_expecting("a finite number");
-    if (!is_float(dtype)) given->fail(fmt::format(R"(a region of dtype {} can only have a "value")", name_of(dtype)));
+    if (!is_any_float(dtype))
+      given->fail(fmt::format(R"(a region of dtype {} can only have a "value")", name_of(dtype)));
   }
   const auto value = field.find("value");
   if (value.has_value() == computes) field.fail(R"(give either a "value", or some of "scale", "shift" and "slope")");

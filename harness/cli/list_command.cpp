@@ -24,13 +24,17 @@ struct Row {
 Json describe(const Op& op) {
   Json json{{"summary", op.summary}, {"inputs", Json::array()}, {"attrs", Json::array()}};
   for (const InputSpec& input : op.inputs) {
-    json["inputs"].push_back({{"name", input.name},
-                              {"role", std::array{"real", "index", "mask", "any"}[static_cast<int>(input.role)]},
-                              {"required", input.required},
-                              {"numbered", input.numbered},
-                              {"any_float", input.any_float},
-                              {"updated", input.updated},
-                              {"feature", input.is_feature}});
+    std::vector<std::string_view> dtypes(input.dtypes.size());
+    std::ranges::transform(input.dtypes, dtypes.begin(), [](DType dtype) { return name_of(dtype); });
+    json["inputs"].push_back(
+        {{"name", input.name},
+         {"role", std::array{"real", "index", "mask", "any", "listed"}[static_cast<int>(input.role)]},
+         {"dtypes", dtypes},
+         {"required", input.required},
+         {"numbered", input.numbered},
+         {"any_float", input.any_float},
+         {"updated", input.updated},
+         {"feature", input.is_feature}});
   }
   for (const AttrSpec& attr : op.attrs) {
     json["attrs"].push_back({{"name", attr.name},
@@ -56,7 +60,7 @@ std::vector<Row> dtype_rows() {
   for (const DTypeInfo& info : kDTypes) {
     rows.push_back({std::string(info.name),
                     std::string(info.long_name),
-                    {{"long_name", info.long_name}, {"bits", 8 * info.width}, {"dlpack_code", info.dlpack_code}}});
+                    {{"long_name", info.long_name}, {"bits", info.bits}, {"dlpack_code", info.dlpack_code}}});
   }
   return rows;
 }

@@ -121,7 +121,7 @@ Clause by_shortcut(const Explanations& explanations) {
 
 std::string worst_element(const Pattern& pattern) {
   const Element& worst = pattern.worst.at(0);
-  const int digits = pattern.output.dtype == DType::f64 || !is_float(pattern.output.dtype) ? 17 : 9;
+  const int digits = pattern.output.dtype == DType::f64 || !is_any_float(pattern.output.dtype) ? 17 : 9;
   const double limit = limit_of(worst.expected, pattern.output.dtype);
   const std::string bound = limit > 0 ? fmt::format(" +/- {:.2g}", limit) : "";
   return fmt::format("{}{} is {:.{}g} for {:.{}g}{}", pattern.wrong == 1 ? "" : "at worst, ",

@@ -12,7 +12,8 @@ struct InputSpec {
     real,   ///< Has the case's dtype.
     index,  ///< i64, or i32 if the case says so.
     mask,   ///< bool.
-    any     ///< The case's dtype, unless the case gives it another. The op checks that itself.
+    any,    ///< The case's dtype, unless the case gives it another. The op checks that itself.
+    listed  ///< The first of `dtypes`, unless the case gives it another of them.
   };
 
   std::string name;
@@ -22,10 +23,16 @@ struct InputSpec {
   bool any_float = false;  ///< A case may give it another float dtype than its own. The op checks which.
   bool updated = false;    ///< A user's op updates it in place.
   bool is_feature = false;
+  std::vector<DType> dtypes;  ///< Those that it may have besides its role's.
 
   InputSpec optional() const { return with(&InputSpec::required, false); }
   InputSpec several() const { return with(&InputSpec::numbered, true); }
   InputSpec of_any_float() const { return with(&InputSpec::any_float, true); }
+  InputSpec or_one_of(std::vector<DType> others) const {
+    InputSpec spec = *this;
+    spec.dtypes = std::move(others);
+    return spec;
+  }
   /// As AttrSpec::as_feature.
   InputSpec as_feature() const { return optional().with(&InputSpec::is_feature, true); }
 
@@ -42,6 +49,9 @@ inline InputSpec real(std::string name) { return {std::move(name), InputSpec::Ro
 inline InputSpec index(std::string name) { return {std::move(name), InputSpec::Role::index}; }
 inline InputSpec mask(std::string name) { return {std::move(name), InputSpec::Role::mask}; }
 inline InputSpec any(std::string name) { return {std::move(name), InputSpec::Role::any}; }
+inline InputSpec one_of(std::string name, std::vector<DType> dtypes) {
+  return InputSpec{std::move(name), InputSpec::Role::listed}.or_one_of(std::move(dtypes));
+}
 
 }  // namespace input
 

@@ -8,13 +8,14 @@ namespace {
 double drawn_value(const Operand& operand, const Fill& fill, std::int64_t position) {
   if (fill.kind != Fill::Kind::permutation) return fill_value(fill, operand.dtype, operand.key, position);
   const auto low = static_cast<std::int64_t>(fill.first);
-  return static_cast<double>(low + permuted(operand.key, static_cast<std::int64_t>(fill.second) - low + 1, position));
+  const std::int64_t number = low + permuted(operand.key, static_cast<std::int64_t>(fill.second) - low + 1, position);
+  return drawn_for(operand.dtype, static_cast<double>(number));
 }
 
 double with_regions(const Operand& operand, double value, std::int64_t position) {
   if (operand.regions.empty()) return value;
   for (const Region& region : operand.regions) value = region.apply(value, operand.shape, operand.key, position);
-  return round_to(operand.dtype, value);
+  return round_to(operand.dtype, drawn_for(operand.dtype, value));
 }
 
 }  // namespace

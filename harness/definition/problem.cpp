@@ -26,6 +26,7 @@ double Problem::most_repeats() const {
 Arithmetic Problem::arithmetic(const Output& output, Allowances granted, bool worst_case) const {
   Arithmetic arithmetic = Arithmetic::of(output.computed_in, granted, worst_case);
   if (output.saved_in && !arithmetic.allows(kHalfIntermediates)) arithmetic.saved = *output.saved_in;
+  arithmetic.allowed |= granted & own_allowances_;
   arithmetic.repeats = most_repeats();
   return arithmetic;
 }
@@ -33,7 +34,7 @@ Arithmetic Problem::arithmetic(const Output& output, Allowances granted, bool wo
 Allowances Problem::allowances() const {
   Allowances allowances = outputs.empty() ? allowances_for(dtype) : 0;
   for (const Output& output : outputs) allowances |= allowances_for(output.computed_in);
-  return allowances;
+  return allowances | own_allowances_;
 }
 
 Tensor Problem::upstream(const std::string& output) {

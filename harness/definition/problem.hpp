@@ -58,6 +58,9 @@ class Problem {
   /// From here on, what a backward pass reads of the forward's results was stored in this dtype.
   void save_in(DType type) { saved_in_ = type; }
 
+  /// Says that the formulas look for these allowances, which bear on no op that does not say so.
+  void may_take(Allowances allowances) { own_allowances_ |= allowances; }
+
   void output(const Dims& shape, Slicing slicing) { output("output", computed_in(), shape, std::move(slicing)); }
   void output(std::string name, DType type, const Dims& shape, Slicing slicing);
   /// The new value of an input that the op updates in place.
@@ -79,6 +82,7 @@ class Problem {
 
   std::optional<DType> computed_in_;
   std::optional<DType> saved_in_;
+  Allowances own_allowances_ = 0;
 };
 
 }  // namespace opdiff

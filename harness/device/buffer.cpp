@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "harness/numerics/packing.hpp"
+
 namespace opdiff {
 namespace {
 
@@ -24,11 +26,21 @@ Walk walk_over(const Dims& shape, const Dims& strides, const std::vector<int>& a
   return walk;
 }
 
+// The bits at an index of the stored shape. An odd row ends with a nibble that no kernel should read.
+std::uint64_t stored_value(const Operand& operand, Dims index) {
+  const auto bits = [&] { return encode(operand.dtype, operand.value_at(ravel(index, operand.shape))); };
+  if (!is_packed(operand.dtype) || index.rank() == 0) return bits();
+  index[-1] *= 2;
+  const std::uint64_t low = bits();
+  return low | (++index[-1] < operand.shape[-1] ? bits() : 7) << 4;
+}
+
 }  // namespace
 
 std::uint64_t poison_bits(DType dtype, int variety) {
   const std::uint64_t payload = variety == 0 ? 63 : 1 + (variety - 1) % 62;
-  return info_of(dtype).poison | payload;
+  // A narrow float has too few NaNs, so its guards are its largest values.
+  return info_of(dtype).poison | (is_narrow_float(dtype) && variety != 0 ? 63 - payload : payload);
 }
 
 Buffer::Buffer(Pool& pool, DType dtype, const Dims& shape, const Dims& strides, std::int64_t offset,
@@ -36,8 +48,8 @@ Buffer::Buffer(Pool& pool, DType dtype, const Dims& shape, const Dims& strides, 
     : pool_(pool),
       device_(pool.device()),
       dtype_(dtype),
-      shape_(shape),
-      strides_(strides),
+      shape_(stored_shape(dtype, shape)),
+      strides_(stored_strides(dtype, strides)),
       guard_(guard),
       placement_(dtype, shape, strides, offset, device_.page_size()),
       reservation_(pool.take(placement_)) {
@@ -73,7 +85,8 @@ void Buffer::on_guards(Job::Kind kind, Findings* found) const {
 }
 
 void Buffer::with_values(Job::Kind kind, const Operand& operand, Findings& found) const {
-  if (operand.has_plain_fill()) {
+  const bool has_odd_rows = is_packed(dtype_) && (shape_.rank() == 0 || operand.shape[-1] % 2 != 0);
+  if (operand.has_plain_fill() && !has_odd_rows) {
     Job generated = job(kind);
     generated.fill = *operand.fill;
     generated.key = operand.key;
@@ -93,7 +106,7 @@ void Buffer::with_values(Job::Kind kind, const Operand& operand, Findings& found
   for (; piece.first < total; piece.first += kPiece) {
     piece.count = std::min(total - piece.first, kPiece);
     for (std::int64_t slot = 0; slot < piece.count; ++slot, advance(index, distinct)) {
-      store_bits(piece.dense, byte_width(dtype_), slot, encode(dtype_, operand.value_at(ravel(index, shape_))));
+      store_bits(piece.dense, byte_width(dtype_), slot, stored_value(operand, index));
     }
     device_.start(piece, &found);
   }

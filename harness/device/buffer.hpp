@@ -11,6 +11,7 @@ namespace opdiff {
 /// runs one element too far would otherwise copy one guard onto another unseen.
 std::uint64_t poison_bits(DType dtype, int variety);
 
+/// A packed dtype's is a tensor of bytes: it has the stored shape and strides, and its positions count pairs.
 /// Its passes are only started, as by Device::start: each has its effect by the end of the next Device::synchronize.
 class Buffer {
  public:

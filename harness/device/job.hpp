@@ -108,7 +108,7 @@ OPDIFF_PORTABLE void run_line(const Job& job, Job::Kind kind, DType dtype, const
   const auto pattern = static_cast<Word>(job.pattern);
   const auto position = [&](std::int64_t i) { return line.position + i * line.position_stride; };
   const auto value = [&, fill = job.fill, key = job.key](std::int64_t i) {
-    return dense != nullptr ? dense[i] : static_cast<Word>(encode(dtype, fill_value(fill, dtype, key, position(i))));
+    return dense != nullptr ? dense[i] : static_cast<Word>(stored_fill(fill, dtype, key, position(i)));
   };
   const auto each = [&](auto visit) {
     for (std::int64_t i = 0; i < line.length; ++i) visit(i, data[i * line.stride]);

@@ -1,6 +1,7 @@
 #include "harness/device/placement.hpp"
 
 #include "harness/numerics/boundary.hpp"
+#include "harness/numerics/packing.hpp"
 
 namespace opdiff {
 namespace {
@@ -36,7 +37,10 @@ std::vector<std::int64_t> blocks_of(const Dims& shape, const Dims& strides, std:
 
 }  // namespace
 
-Placement::Placement(DType dtype, const Dims& shape, const Dims& strides, std::int64_t offset, std::int64_t page) {
+Placement::Placement(DType dtype, Dims shape, Dims strides, std::int64_t offset, std::int64_t page) {
+  shape = stored_shape(dtype, shape);
+  strides = stored_strides(dtype, strides);
+  if (is_packed(dtype)) offset /= 2;
   const std::int64_t width = byte_width(dtype);
   std::int64_t span = span_of(shape, strides);
   const std::int64_t misalignment = offset % (kAlignment / width) * width;

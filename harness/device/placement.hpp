@@ -23,7 +23,7 @@ struct Placement {
   std::vector<Extent> extents;
 
   /// Throws Invalid if the sizes overflow.
-  Placement(DType dtype, const Dims& shape, const Dims& strides, std::int64_t offset, std::int64_t page);
+  Placement(DType dtype, Dims shape, Dims strides, std::int64_t offset, std::int64_t page);
 
   std::int64_t mapped_bytes() const;
 };

@@ -82,7 +82,11 @@ void vary_inputs(const Case& plain, Draw& draw, bool finite, Json& json) {
   for (const Operand& operand : plain.problem.operands) {
     Json& input = json["inputs"][operand.name];
     if (input.is_null()) input = Json::object();
-    vary_layout(draw, operand.shape, input);
+    if (!is_packed(operand.dtype)) {
+      vary_layout(draw, operand.shape, input);
+    } else if (draw.chance(0.15)) {
+      input["offset"] = 2 * draw.between(1, 3);
+    }
     if (is_float(operand.dtype) && !input.contains("fill") && (all_integers || (vary_fills && draw.chance(0.6)))) {
       input["fill"] = fill_json(all_integers ? Fill::integers(-4, 4) : unusual_fill(draw, finite));
     }

@@ -58,9 +58,10 @@ NpyArray::NpyArray(std::string_view bytes) {
   descr = descr.substr(0, descr.find_first_of("'\""));
   const auto* code =
       descr.size() == 3 ? std::ranges::find(kDTypes, descr.substr(1), &DTypeInfo::npy_code) : kDTypes.end();
-  require(code != kDTypes.end(),
-          "its dtype {} is none of float64, float32, float16, int64, int32 and bool (save bf16 as float32)",
-          in_quotes(descr));
+  require(
+      code != kDTypes.end(),
+      "its dtype {} is none of float64, float32, float16, int64, int32, int8, uint8 and bool (save bf16 as float32)",
+      in_quotes(descr));
   dtype_ = code->dtype;
   big_endian_ = descr[0] == '>';
   fortran_order_ = after_key(header, "fortran_order").starts_with("True");

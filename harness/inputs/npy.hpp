@@ -35,7 +35,7 @@ class NpyArray {
 /// Maps the file, so that its size costs no memory. Throws Invalid, with the path and the cause.
 std::shared_ptr<const NpyArray> open_npy(const std::string& path);
 
-/// Writes a row-major array, in pieces and in any order. NumPy has no bf16, so that is stored as f32.
+/// Writes a row-major array, in pieces and in any order. A dtype that NumPy lacks is stored as its npy_dtype.
 class NpyWriter {
  public:
   NpyWriter(const std::string& path, DType dtype, const Dims& shape);

@@ -43,7 +43,7 @@ void tabulate_inputs(Problem& problem, double most_elements) {
     if (!is_made && static_cast<double>(count) > most_elements) continue;
     room -= count;
     if (is_made) continue;
-    if (operand.dtype == DType::f32 || is_half(operand.dtype)) {
+    if (operand.dtype == DType::f32 || byte_width(operand.dtype) < 4) {
       auto floats = scratch<float>(count);
       write_all(operand, floats.get());
       operand.floats = std::move(floats);

@@ -13,7 +13,8 @@ namespace opdiff {
 using Allowances = std::uint32_t;
 
 // The one table of allowances, in the order of their bits. Its columns: the constant; the name in case files; the end
-// of its name in opdiff.h; the widths in bytes of the floats that it bears on; and what a diagnosis calls it.
+// of its name in opdiff.h; the widths in bytes of the floats that it bears on, or 0 if only an op that says
+// Problem::may_take has it; and what a diagnosis calls it.
 // clang-format off
 #define OPDIFF_ALLOWANCES(ROW) \
   ROW(kTf32,              "tf32",               TF32,               4,         "TF32") \
@@ -22,7 +23,10 @@ using Allowances = std::uint32_t;
   ROW(kHalfAccumulate,    "half_accumulate",    HALF_ACCUMULATE,    2,         "a 16-bit accumulator") \
   ROW(kTransform,         "transform",          TRANSFORM,          2 | 4 | 8, "an FFT or Winograd transform") \
   ROW(kFastMath,          "fast_math",          FAST_MATH,          2 | 4,     "fast math") \
-  ROW(kHalfOperands,      "half_operands",      HALF_OPERANDS,      2,         "16-bit operands")
+  ROW(kHalfOperands,      "half_operands",      HALF_OPERANDS,      2,         "16-bit operands") \
+  ROW(kFp8Accumulate,     "fp8_accumulate",     FP8_ACCUMULATE,     0,         "a short FP8 accumulator") \
+  ROW(kFp8AccumulatePromoted, "fp8_accumulate_promoted", FP8_ACCUMULATE_PROMOTED, 0, "a short FP8 accumulator with promotion") \
+  ROW(kInt8Activations,   "int8_activations",   INT8_ACTIVATIONS,   0,         "8-bit activations")
 // clang-format on
 
 struct AllowanceInfo {

@@ -100,18 +100,7 @@ OPDIFF_VECTORIZED void widen(DType dtype, const void* elements, std::int64_t cou
 
 // Whether `pack` knows it, and `widen` too but for f64.
 bool has_vector_form(DType dtype) {
-  switch (dtype) {
-    case DType::f64:
-    case DType::f32:
-    case DType::f16:
-    case DType::bf16:
-      return true;
-    case DType::i64:
-    case DType::i32:
-    case DType::boolean:
-      break;
-  }
-  return false;
+  return dtype == DType::f64 || dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16;
 }
 
 bool suits_vectors(const FillRange& range) {
@@ -154,7 +143,7 @@ void fill_bits(const FillRange& range, void* elements) {
   const int width = byte_width(range.dtype);
   if (!suits_vectors(range)) {
     for (std::int64_t i = 0; i < range.count; ++i)
-      store_bits(elements, width, i, encode(range.dtype, value_at(range, i)));
+      store_bits(elements, width, i, stored_fill(range.fill, range.dtype, range.key, range.first + i * range.step));
     return;
   }
   alignas(64) double values[kChunk];

@@ -17,9 +17,9 @@ struct FillRange {
 
 /// As `round_to` of `fill_value`.
 void fill_values(const FillRange& range, double* values);
-/// As `encode` of `fill_value`, packed.
+/// As `stored_fill`, side by side.
 void fill_bits(const FillRange& range, void* elements);
-/// As `decode` of packed elements.
+/// As `decode` of elements that lie side by side.
 void decode_all(DType dtype, const void* elements, std::int64_t count, double* values);
 
 }  // namespace opdiff

@@ -16,7 +16,8 @@ namespace opdiff {
 enum class DType : std::uint8_t { OPDIFF_DTYPES(OPDIFF_ROW) };
 #undef OPDIFF_ROW
 
-enum class DTypeKind : std::uint8_t { real, integer, flag };
+/// Kernels compute in a `real`, but only store in a `narrow` float. A `natural` is an integer with no sign.
+enum class DTypeKind : std::uint8_t { real, narrow, integer, natural, flag };
 
 struct FloatFormat {
   double roundoff;   ///< Half the spacing at 1.
@@ -32,15 +33,15 @@ struct DTypeInfo {
   std::string_view long_name;
   std::string_view spellings;
   DTypeKind kind;
-  int width;
+  int bits;
   std::uint8_t dlpack_code;
   std::string_view npy_code;
   std::uint64_t poison;
   FloatFormat format;
 };
 
-#define OPDIFF_ROW(id, name, long_name, spellings, kind, width, dlpack, npy, poison, ...) \
-  DTypeInfo{DType::id, name, long_name, spellings, DTypeKind::kind, width, dlpack, npy, poison, {__VA_ARGS__}},
+#define OPDIFF_ROW(id, name, long_name, spellings, kind, bits, dlpack, npy, poison, ...) \
+  DTypeInfo{DType::id, name, long_name, spellings, DTypeKind::kind, bits, dlpack, npy, poison, {__VA_ARGS__}},
 inline constexpr std::array kDTypes{OPDIFF_DTYPES(OPDIFF_ROW)};
 #undef OPDIFF_ROW
 
@@ -56,35 +57,50 @@ std::vector<std::string> dtype_names(bool floats_only = false);
 /// The columns that GPU code needs too, where kDTypes cannot be read.
 struct DTypeNumbers {
   DTypeKind kind;
-  int width;
+  int bits;
   FloatFormat format;
 };
 
 OPDIFF_PORTABLE DTypeNumbers numbers_of(DType dtype) {
 #ifdef __CUDA_ARCH__
-#define OPDIFF_ROW(id, name, long_name, spellings, kind, width, dlpack, npy, poison, ...) \
-  if (dtype == DType::id) return {DTypeKind::kind, width, {__VA_ARGS__}};
+#define OPDIFF_ROW(id, name, long_name, spellings, kind, bits, dlpack, npy, poison, ...) \
+  if (dtype == DType::id) return {DTypeKind::kind, bits, {__VA_ARGS__}};
   OPDIFF_DTYPES(OPDIFF_ROW)
 #undef OPDIFF_ROW
   return {};
 #else
   const DTypeInfo& info = info_of(dtype);
-  return {info.kind, info.width, info.format};
+  return {info.kind, info.bits, info.format};
 #endif
 }
 
-OPDIFF_PORTABLE int byte_width(DType dtype) { return numbers_of(dtype).width; }
+OPDIFF_PORTABLE int bit_width(DType dtype) { return numbers_of(dtype).bits; }
+/// Of an element, or of the pair that a packed dtype stores together.
+OPDIFF_PORTABLE int byte_width(DType dtype) { return (bit_width(dtype) + 7) / 8; }
+/// See packing.hpp.
+OPDIFF_PORTABLE bool is_packed(DType dtype) { return bit_width(dtype) == 4; }
 OPDIFF_PORTABLE FloatFormat format_of(DType dtype) { return numbers_of(dtype).format; }
+/// One of the four that kernels compute in.
 OPDIFF_PORTABLE bool is_float(DType dtype) { return numbers_of(dtype).kind == DTypeKind::real; }
 OPDIFF_PORTABLE bool is_half(DType dtype) { return is_float(dtype) && byte_width(dtype) == 2; }
+OPDIFF_PORTABLE bool is_narrow_float(DType dtype) { return numbers_of(dtype).kind == DTypeKind::narrow; }
+OPDIFF_PORTABLE bool is_any_float(DType dtype) { return is_float(dtype) || is_narrow_float(dtype); }
 
-/// An integer type holds the whole numbers from minus this up to, but without, this.
+/// An integer type holds the whole numbers from `least_integer` up to, but without, this.
 inline double integer_limit(DType dtype) {
-  return static_cast<double>(std::uint64_t{1} << (8 * byte_width(dtype) - 1));
+  const bool has_sign = info_of(dtype).kind == DTypeKind::integer;
+  return static_cast<double>(std::uint64_t{1} << (bit_width(dtype) - (has_sign ? 1 : 0)));
+}
+inline double least_integer(DType dtype) {
+  return info_of(dtype).kind == DTypeKind::integer ? -integer_limit(dtype) : 0;
 }
 
 /// The dtype that a .npy file holds this one as.
-constexpr DType npy_dtype(DType dtype) { return info_of(dtype).npy_code.empty() ? DType::f32 : dtype; }
+constexpr DType npy_dtype(DType dtype) {
+  const DTypeInfo& info = info_of(dtype);
+  if (!info.npy_code.empty()) return dtype;
+  return info.kind == DTypeKind::integer ? DType::i8 : info.kind == DTypeKind::natural ? DType::u8 : DType::f32;
+}
 
 /// The largest power of two that is not above a normal magnitude.
 inline double binade_of(double magnitude) {

@@ -1,7 +1,7 @@
 // Conversion between an element's bits and double.
 #pragma once
 
-#include "harness/numerics/dtype.hpp"
+#include "harness/numerics/narrow_floats.hpp"
 
 namespace opdiff {
 
@@ -50,6 +50,20 @@ OPDIFF_PORTABLE std::uint64_t encode(DType dtype, double value) {
       return static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
     case DType::i32:
       return static_cast<std::uint32_t>(static_cast<std::int64_t>(value));
+    case DType::e4m3:
+    case DType::e5m2:
+    case DType::e4m3fnuz:
+    case DType::e5m2fnuz:
+    case DType::e2m1:
+      return detail::encode_narrow(dtype, value);
+    case DType::e8m0:
+      return detail::encode_e8m0(value);
+    case DType::i8:
+    case DType::u8:
+      return static_cast<std::uint8_t>(static_cast<std::int64_t>(value));
+    case DType::i4:
+    case DType::u4:
+      return static_cast<std::uint64_t>(static_cast<std::int64_t>(value)) & 15U;
     case DType::boolean:
       break;
   }
@@ -68,7 +82,21 @@ OPDIFF_PORTABLE double decode(DType dtype, std::uint64_t bits) {
       return same_bits<float>(static_cast<std::uint32_t>(bits << 16));
     case DType::i32:
       return static_cast<std::int32_t>(bits);
+    case DType::e4m3:
+    case DType::e5m2:
+    case DType::e4m3fnuz:
+    case DType::e5m2fnuz:
+    case DType::e2m1:
+      return detail::decode_narrow(dtype, bits);
+    case DType::e8m0:
+      return detail::decode_e8m0(bits);
+    case DType::i8:
+      return static_cast<std::int8_t>(bits);
+    case DType::i4:
+      return static_cast<int>(bits ^ 8U) - 8;
     case DType::i64:
+    case DType::u8:
+    case DType::u4:
     case DType::boolean:
       break;
   }
@@ -76,6 +104,13 @@ OPDIFF_PORTABLE double decode(DType dtype, std::uint64_t bits) {
 }
 
 OPDIFF_PORTABLE double round_to(DType dtype, double value) { return decode(dtype, encode(dtype, value)); }
+
+/// The nearest number in a float type's finite range. NaN stays.
+OPDIFF_PORTABLE double saturated(DType dtype, double value) {
+  const FloatFormat format = format_of(dtype);
+  const double least = dtype == DType::e8m0 ? format.smallest : -format.largest;
+  return value < least ? least : value > format.largest ? format.largest : value;
+}
 
 OPDIFF_PORTABLE std::uint64_t load_bits(const void* data, int width, std::int64_t slot) {
   if (width == 4) return static_cast<const std::uint32_t*>(data)[slot];

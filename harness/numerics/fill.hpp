@@ -13,7 +13,7 @@
 namespace opdiff {
 
 struct Fill {
-  enum class Kind : std::uint8_t { normal, uniform, integers, constant, special, permutation };
+  enum class Kind : std::uint8_t { normal, uniform, integers, constant, special, permutation, codes };
 
   Kind kind = Kind::normal;
   double first = 0;    ///< The mean, the low end or the value.
@@ -96,11 +96,20 @@ OPDIFF_PORTABLE double special_value(DType dtype, std::uint64_t bits) {
   return same_bits<double>(same_bits<std::uint64_t>(magnitudes[(bits >> 1) % 6]) | bits << 63);
 }
 
-}  // namespace detail
+// The first 3 * 2^k indices have every pattern of the top k bits, each between its two neighbours. So they have the
+// ties of every narrower float.
+OPDIFF_PORTABLE double code_value(DType dtype, std::int64_t index) {
+  const int bits = bit_width(dtype);
+  std::uint64_t code = 0;
+  std::int64_t count = index / 3;
+  for (int bit = bits - 1; bit >= 0 && count != 0; --bit, count /= 2)
+    code |= static_cast<std::uint64_t>(count % 2) << bit;
+  return decode(dtype, (code + index % 3 - 1) & ~std::uint64_t{0} >> (64 - bits));
+}
 
-/// The value at a logical index, before it is rounded to `dtype`. A permutation is left to structure.hpp.
-OPDIFF_PORTABLE double fill_value(const Fill& fill, DType dtype, std::uint64_t key, std::int64_t index) {
+OPDIFF_PORTABLE double drawn_number(const Fill& fill, DType dtype, std::uint64_t key, std::int64_t index) {
   if (fill.kind == Fill::Kind::constant) return fill.first;
+  if (fill.kind == Fill::Kind::codes) return code_value(dtype, index);
   const std::uint64_t bits = random_bits(key, static_cast<std::uint64_t>(index));
   if (fill.kind == Fill::Kind::uniform) {
     const double share = unit_interval(bits);
@@ -110,9 +119,30 @@ OPDIFF_PORTABLE double fill_value(const Fill& fill, DType dtype, std::uint64_t k
     return fill.first + static_cast<double>(bits % (static_cast<std::uint64_t>(fill.second - fill.first) + 1));
   }
   if (fill.kind == Fill::Kind::special && unit_interval(random_bits(bits, 0)) < fill.rate) {
-    return detail::special_value(dtype, random_bits(bits, 1));
+    return special_value(dtype, random_bits(bits, 1));
   }
-  return fill.first + fill.second * detail::normal_quantile(unit_interval(bits));
+  return fill.first + fill.second * normal_quantile(unit_interval(bits));
+}
+
+}  // namespace detail
+
+/// A narrow float's range is soon passed, so a finite number that is drawn for one saturates. e8m0 takes its size.
+OPDIFF_PORTABLE double drawn_for(DType dtype, double number) {
+  if (!is_narrow_float(dtype) || number - number != 0) return number;
+  return saturated(dtype, dtype == DType::e8m0 && number < 0 ? -number : number);
+}
+
+/// The value at a logical index, before it is rounded to `dtype`. A permutation is left to structure.hpp.
+OPDIFF_PORTABLE double fill_value(const Fill& fill, DType dtype, std::uint64_t key, std::int64_t index) {
+  return drawn_for(dtype, detail::drawn_number(fill, dtype, key, index));
+}
+
+/// Its bits. For a packed dtype with rows of even length, those of the pair of elements with this number.
+OPDIFF_PORTABLE std::uint64_t stored_fill(const Fill& fill, DType dtype, std::uint64_t key, std::int64_t index) {
+  const int count = is_packed(dtype) ? 2 : 1;
+  std::uint64_t bits = 0;
+  for (int i = 0; i < count; ++i) bits |= encode(dtype, fill_value(fill, dtype, key, index * count + i)) << 4 * i;
+  return bits;
 }
 
 }  // namespace opdiff

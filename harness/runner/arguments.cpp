@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/numerics/packing.hpp"
 #include "reports/printable.hpp"
 
 namespace opdiff {
@@ -22,7 +23,7 @@ std::string attr_text(const Attr& attr) {
 void describe_arguments(const Case& test, Result& result) {
   for (const Operand& operand : test.problem.operands) {
     if (operand.is_upstream() || result.inputs.size() == kMostInputsShown) continue;
-    const bool contiguous = operand.strides == contiguous_strides(operand.shape);
+    const bool contiguous = operand.strides == dense_strides(operand.dtype, operand.shape);
     result.inputs.push_back({operand.name, std::string(name_of(operand.dtype)), operand.shape.to_vector(),
                              (contiguous ? Dims() : operand.strides).to_vector(), operand.offset});
   }

@@ -44,7 +44,7 @@ RunRequest request_for(const Case& test, const BackendSpec& backend, const std::
     request.outputs.push_back({output.name, output.dtype, output.shape, output.kind == Output::Kind::gradient});
     if (backend.is_recorded() && test.recorded.contains(output.name)) {
       request.attrs[std::string(kRecordedPrefix) + output.name] = path_for_worker(test.recorded.at(output.name));
-      if (output.dtype == DType::bf16) request.attrs[std::string(kWidenedPrefix) + output.name] = true;
+      request.attrs[std::string(kDTypePrefix) + output.name] = std::string(name_of(output.dtype));
     }
   }
   return request;

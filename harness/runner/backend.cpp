@@ -2,6 +2,7 @@
 
 #include "harness/cases/user_op.hpp"
 #include "harness/numerics/bulk.hpp"
+#include "harness/numerics/packing.hpp"
 #include "harness/runner/patience.hpp"
 #include "harness/runner/postmortem.hpp"
 #include "reports/printable.hpp"
@@ -141,7 +142,20 @@ void Backend::fetch(const Output& output, const Tile& tile, bool listed, double*
   decode_all(output.dtype, worker_->window().elements, tile.size(), values);
 }
 
+std::vector<double> Backend::read_packed(const Output& output, std::span<const std::int64_t> positions) {
+  std::vector<std::int64_t> bytes(positions.size());
+  for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = dense_offset(output.dtype, output.shape, positions[i]) / 2;
+  std::vector<double> values = read({.name = output.name, .dtype = DType::u8}, bytes);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto byte = static_cast<std::uint8_t>(values[i]);
+    const std::int64_t half = dense_offset(output.dtype, output.shape, positions[i]) % 2;
+    values[i] = decode(output.dtype, load_element(&byte, output.dtype, half));
+  }
+  return values;
+}
+
 std::vector<double> Backend::read(const Output& output, std::span<const std::int64_t> positions) {
+  if (is_packed(output.dtype)) return read_packed(output, positions);
   std::vector<double> values(positions.size());
   if (const char* elements = in_window(output)) {
     for (std::size_t i = 0; i < positions.size(); ++i) {
@@ -160,6 +174,7 @@ std::vector<double> Backend::read(const Output& output, std::span<const std::int
 }
 
 void Backend::read_tile(const Output& output, const Tile& tile, double* values) {
+  if (is_packed(output.dtype)) return OutputReader::read_tile(output, tile, values);
   const int width = byte_width(output.dtype);
   if (const char* elements = in_window(output)) {
     for (std::int64_t row = 0; row < tile.rows; ++row) {

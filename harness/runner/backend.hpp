@@ -66,6 +66,7 @@ class Backend : public OutputReader {
   /// Ends the GPU workers of this thread, and returns their backends.
   static std::vector<Backend*> vacate_gpus();
   /// Needs the lock.
+  std::vector<double> read_packed(const Output& output, std::span<const std::int64_t> positions);
   void fetch(const Output& output, const Tile& tile, bool listed, double* values);
   /// Null unless the last run left all its outputs in the window.
   const char* in_window(const Output& output) const;

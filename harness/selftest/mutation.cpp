@@ -100,7 +100,7 @@ class Trial {
 // Most backends skip a case that has a feature, so it must not stand in for the plain ones.
 std::string dtype_label(const Case& test, const Output& output) {
   std::string label(name_of(test.problem.dtype));
-  if (is_float(output.dtype) && output.dtype != test.problem.dtype)
+  if (is_any_float(output.dtype) && output.dtype != test.problem.dtype)
     label += fmt::format(" to {}", name_of(output.dtype));
   for (const std::string& feature : features_of(test)) label += ", " + feature;
   return label;

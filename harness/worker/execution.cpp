@@ -170,7 +170,7 @@ void Execution::start_reads(std::uint64_t* window) {
   if (places.empty()) return;
   for (const OutputSpec& spec : request_.outputs) {
     if (const Loan* output = finished(spec)) {
-      output->buffer.read({0, element_count(spec.shape)}, nullptr, window + places.at(spec.name));
+      output->buffer.read({0, element_count(output->buffer.shape())}, nullptr, window + places.at(spec.name));
     }
   }
 }

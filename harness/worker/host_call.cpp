@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/numerics/packing.hpp"
 #include "harness/system/float_mode.hpp"
 #include "harness/system/text.hpp"
 #include "harness/worker/crash_handler.hpp"
@@ -54,9 +55,13 @@ void check_shape(const RunRequest& request, const std::string& name, std::option
       fmt::format("{} is {}, but should be {}", in_quotes(name), actual, shape_text(spec->dtype, spec->shape)));
 }
 
-Dims checked_strides(const std::string& name, const Dims& shape, const std::int64_t* given) {
-  if (given == nullptr) return contiguous_strides(shape);
+Dims checked_strides(const std::string& name, DType dtype, const Dims& shape, const std::int64_t* given) {
+  if (given == nullptr) return dense_strides(dtype, shape);
   const Dims strides(std::vector(given, given + shape.rank()));
+  if (!suits_packing(dtype, shape, strides)) {
+    throw Invalid(
+        fmt::format("the strides {} of {} split bytes of {}", to_string(strides), in_quotes(name), name_of(dtype)));
+  }
   bool distinct = true;
   for (int axis = 0; axis < shape.rank(); ++axis) distinct = distinct && (shape[axis] < 2 || strides[axis] > 0);
   if (element_count(shape) == 0 || (distinct && is_non_overlapping(shape, strides))) return strides;
@@ -106,7 +111,7 @@ void HostCall::show_inputs() {
                           &operand.shape[0],
                           &operand.strides[0],
                           0};
-    const std::int64_t shift = (operand.offset % kAlignment * byte_width(operand.dtype)) | kAlignment;
+    const std::int64_t shift = (operand.offset % (2 * kAlignment) * bit_width(operand.dtype) / 8) | kAlignment;
     inputs_.push_back({sizeof(opdiff_input), operand.name.c_str(), tensor, static_cast<std::int32_t>(shift & -shift),
                        operand.wants_grad ? 1 : 0, operand.updated ? 1 : 0, or_null(operand.gradient_of),
                        or_null(operand.aliased_by)});
@@ -174,7 +179,7 @@ void HostCall::lend_inputs() {
   }
   for (const OutputSpec& spec : request_.outputs) {
     if (home_of(spec.name) == nullptr)
-      bytes += loans_.bytes_for(spec.dtype, spec.shape, contiguous_strides(spec.shape));
+      bytes += loans_.bytes_for(spec.dtype, spec.shape, dense_strides(spec.dtype, spec.shape));
   }
   loans_.require_room(bytes);
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
@@ -227,13 +232,14 @@ const DLTensor* HostCall::output(const std::string& name, DLDataType dtype, int 
   check_shape(request_, name, from_dlpack(dtype), rank, shape);
   if (const Loan* lent = result(name)) return &lent->tensor;
   const Dims sizes(std::vector(shape, shape + rank));
-  const Dims steps = checked_strides(name, sizes, strides);
+  const DType type = from_dlpack(dtype).value();
+  const Dims steps = checked_strides(name, type, sizes, strides);
   if (const Operand* home = home_of(name)) {
     check_same_layout(name, steps, *home);
     asked_for_.insert(name);
     return &result(name)->tensor;
   }
-  return &loans_.lend_output(name, from_dlpack(dtype).value(), sizes, steps).tensor;
+  return &loans_.lend_output(name, type, sizes, steps).tensor;
 }
 
 void* HostCall::workspace(const std::string& name, std::uint64_t bytes) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/numerics/packing.hpp"
 #include "harness/system/text.hpp"
 #include "harness/worker/crash_handler.hpp"
 #include "harness/worker/dlpack_types.hpp"
@@ -57,8 +58,11 @@ Loan& Loans::lend(Loan::Role role, const Operand& layout) {
   const double bytes = bytes_for(layout.dtype, layout.shape, layout.strides);
   require_room(bytes);
   const int variety = static_cast<int>(loans_.size()) + 1;
-  const std::uint64_t guard =
-      role == Loan::Role::workspace ? 1 + variety % kWorkspaceGuards : poison_bits(layout.dtype, variety);
+  std::uint64_t guard = poison_bits(layout.dtype, variety);
+  if (role == Loan::Role::workspace) guard = 1 + variety % kWorkspaceGuards;
+  // So that a read of one shows, even where it is multiplied by 0.
+  if (role == Loan::Role::input && is_narrow_float(layout.dtype) && !is_packed(layout.dtype))
+    guard = encode(layout.dtype, NAN);
   lent_bytes_ += bytes;
   return loans_.emplace_back(role, layout, pool_, device_type_, guard);
 }
@@ -70,7 +74,7 @@ Loan& Loans::lend_input(const Operand& operand) {
 }
 
 void Loans::anticipate_output(const std::string& name, DType dtype, const Dims& shape) {
-  lend_output(name, dtype, shape, contiguous_strides(shape)).role = Loan::Role::anticipated;
+  lend_output(name, dtype, shape, dense_strides(dtype, shape)).role = Loan::Role::anticipated;
 }
 
 Loan& Loans::lend_output(const std::string& name, DType dtype, const Dims& shape, const Dims& strides) {

@@ -12,7 +12,9 @@ namespace {
 const char* unit_of(DType dtype) { return byte_width(dtype) == 1 ? "byte" : "element"; }
 
 std::string index_text(const Buffer& buffer, std::int64_t position) {
-  return to_string(unravel(position, buffer.shape()));
+  Dims index = unravel(position, buffer.shape());
+  if (is_packed(buffer.dtype()) && index.rank() > 0) index[-1] *= 2;
+  return to_string(index);
 }
 
 std::string unwritten_place(const Buffer& buffer, const Findings& unwritten) {
@@ -73,13 +75,13 @@ std::optional<RunReply> check_written(const Loan& output) {
   const Findings& unwritten = output.unwritten;
   if (unwritten.count == 0) return std::nullopt;
   const std::int64_t count = element_count(buffer.shape());
-  return RunReply{
-      Verdict::memory,
-      unwritten.count == count
-          ? fmt::format("{} was never written", output.label)
-          : fmt::format("{} of the {} elements of {} {} never written: {}", unwritten.count, count, output.label,
-                        unwritten.count == 1 ? "was" : "were", unwritten_place(buffer, unwritten)),
-      "never written: " + output.label};
+  return RunReply{Verdict::memory,
+                  unwritten.count == count
+                      ? fmt::format("{} was never written", output.label)
+                      : fmt::format("{} of the {} {} of {} {} never written: {}", unwritten.count, count,
+                                    is_packed(buffer.dtype()) ? "bytes" : "elements", output.label,
+                                    unwritten.count == 1 ? "was" : "were", unwritten_place(buffer, unwritten)),
+                  "never written: " + output.label};
 }
 
 }  // namespace opdiff

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "harness/definition/problem.hpp"
+#include "harness/numerics/packing.hpp"
 #include "harness/system/float_mode.hpp"
 #include "harness/system/text.hpp"
 #include "harness/worker/attr_view.hpp"
@@ -17,7 +18,7 @@ constexpr std::uint64_t kUnwritten = ~std::uint64_t{0};
 struct Storage {
   Storage(const Array& layout, bool has_data)
       : array{layout.name, layout.dtype, layout.shape},
-        strides(contiguous_strides(array.shape)),
+        strides(dense_strides(array.dtype, array.shape)),
         count(has_data ? element_count(array.shape) : 0),
         // Eight bytes an element, and one more: a small overrun damages nothing, and `data` is never NULL.
         memory(count + 1, kUnwritten),
@@ -32,7 +33,7 @@ struct Storage {
     Array result = array;
     const int width = byte_width(array.dtype);
     for (std::int64_t i = 0; i < count; ++i) {
-      const std::uint64_t bits = load_bits(memory.data(), width, i);
+      const std::uint64_t bits = load_element(memory.data(), array.dtype, dense_offset(array.dtype, array.shape, i));
       require(!is_float(array.dtype) || bits != kUnwritten >> (64 - 8 * width), "it did not write element {} of {}", i,
               in_quotes(array.name));
       result.values.push_back(decode(array.dtype, bits));
@@ -89,7 +90,8 @@ class OpCall {
     Storage& input = inputs_.emplace_back(array, has_data_);
     const int width = byte_width(array.dtype);
     for (std::int64_t i = 0; i < input.count; ++i) {
-      store_bits(input.memory.data(), width, i, encode(array.dtype, array.values.at(i)));
+      store_element(input.memory.data(), array.dtype, dense_offset(array.dtype, array.shape, i),
+                    encode(array.dtype, array.values.at(i)));
     }
     input_list_.push_back(&views_.emplace_back(
         opdiff_input{sizeof(opdiff_input), input.array.name.c_str(), input.tensor, width, wants_grad ? 1 : 0}));

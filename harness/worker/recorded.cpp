@@ -6,6 +6,7 @@
 #include <opdiff/plugin.hpp>
 
 #include "harness/inputs/npy.hpp"
+#include "harness/numerics/packing.hpp"
 #include "harness/worker/dlpack_types.hpp"
 
 namespace opdiff {
@@ -38,18 +39,19 @@ class Recorded {
 
   static void copy(const plugin::Call& call, const std::string& name, const std::string& path) {
     const auto array = open_npy(path);
-    const bool widened = array->dtype() == DType::f32 && call.has_attr((std::string(kWidenedPrefix) + name).c_str());
-    const DType dtype = widened ? DType::bf16 : array->dtype();
+    const DType due = dtype_named(call.text((std::string(kDTypePrefix) + name).c_str())).value();
+    const DType dtype = array->dtype() == npy_dtype(due) ? due : array->dtype();
     const DLTensor& output = call.output(name, to_dlpack(dtype), array->shape().to_vector());
     const Dims strides(plugin::strides_of(output));
     std::int64_t position = 0;
     for (const Dims& index : Indices(array->shape())) {
       const double value = array->value(position++);
-      if (widened && !std::isnan(value) && round_to(dtype, value) != value) {
-        throw std::runtime_error(fmt::format("{} holds {} at {}, which is no bf16 value: save what the kernel stored",
-                                             path, value, to_string(index)));
+      const double held = round_to(dtype, value);
+      if (held != value && !(std::isnan(held) && std::isnan(value))) {
+        throw std::runtime_error(fmt::format("{} holds {} at {}, which is no {} value: save what the kernel stored",
+                                             path, value, to_string(index), name_of(dtype)));
       }
-      store_bits(output.data, byte_width(dtype), dot(index, strides), encode(dtype, value));
+      store_element(output.data, dtype, dot(index, strides), encode(dtype, value));
     }
   }
 };

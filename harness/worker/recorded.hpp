@@ -9,8 +9,8 @@ namespace opdiff {
 
 /// The path of each output's file reaches it as a text attr of this name, followed by the output's.
 inline constexpr std::string_view kRecordedPrefix = "recorded.";
-/// An attr of this name, followed by an output's, says that the output is bf16, which a .npy file holds as float32.
-inline constexpr std::string_view kWidenedPrefix = "bf16.";
+/// An attr of this name, followed by an output's, has the output's dtype, which a .npy file may hold as its npy_dtype.
+inline constexpr std::string_view kDTypePrefix = "dtype.";
 
 const opdiff_backend* recorded_backend();
 

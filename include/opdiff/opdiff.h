@@ -18,7 +18,9 @@
  *
  *     mixed_dtypes  A float input has another dtype than the case. Read each tensor's own.
  *     aliasing      An output lies in an input's memory: see `aliased_by`.
- *     out_dtype     The case has this attr. Each argument or dtype that came after 1.0 is a feature by its own name. */
+ *
+ * Each dtype that came after 1.0 is a feature by its own name, such as e4m3 or i8. So is each argument that an op
+ * of 1.0 has gained, such as out_dtype or saturate: docs/ops.md marks them. */
 #ifndef OPDIFF_OPDIFF_H
 #define OPDIFF_OPDIFF_H
 
@@ -36,6 +38,16 @@ extern "C" {
 /* The DLDataType code of `bool`, which has 8 bits. DLPack names it kDLBool from 0.8 on. */
 #define OPDIFF_DL_BOOL 6
 
+/* Those of the narrow floats, as in DLPack 1.1. A dtype of 4 bits (e2m1, i4, u4) has 1 lane, and its shape and strides
+ * count elements. Two share a byte along the last axis, the even one in the low nibble, and each row starts on a byte.
+ * So the last stride is 1 and the others are even: a contiguous [3, 5] has the strides [6, 1]. */
+#define OPDIFF_DL_E4M3 10
+#define OPDIFF_DL_E4M3FNUZ 11
+#define OPDIFF_DL_E5M2 12
+#define OPDIFF_DL_E5M2FNUZ 13
+#define OPDIFF_DL_E8M0 14
+#define OPDIFF_DL_E2M1 17
+
 /* With any status but OPDIFF_OK, give the reason through `message`. */
 typedef enum opdiff_status {
   OPDIFF_OK = 0,
@@ -52,7 +64,11 @@ typedef enum opdiff_allowance {
   OPDIFF_ALLOW_HALF_ACCUMULATE = 8,
   OPDIFF_ALLOW_TRANSFORM = 16,
   OPDIFF_ALLOW_FAST_MATH = 32,
-  OPDIFF_ALLOW_HALF_OPERANDS = 64 /* Since 1.1. */
+  /* Since 1.1. */
+  OPDIFF_ALLOW_HALF_OPERANDS = 64,
+  OPDIFF_ALLOW_FP8_ACCUMULATE = 128,
+  OPDIFF_ALLOW_FP8_ACCUMULATE_PROMOTED = 256,
+  OPDIFF_ALLOW_INT8_ACTIVATIONS = 512
 } opdiff_allowance;
 
 typedef enum opdiff_attr_kind {

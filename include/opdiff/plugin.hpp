@@ -40,6 +40,16 @@ inline constexpr DLDataType kBF16{kDLBfloat, 16, 1};
 inline constexpr DLDataType kI64{kDLInt, 64, 1};
 inline constexpr DLDataType kI32{kDLInt, 32, 1};
 inline constexpr DLDataType kBool{OPDIFF_DL_BOOL, 8, 1};
+inline constexpr DLDataType kE4M3{OPDIFF_DL_E4M3, 8, 1};
+inline constexpr DLDataType kE5M2{OPDIFF_DL_E5M2, 8, 1};
+inline constexpr DLDataType kE4M3Fnuz{OPDIFF_DL_E4M3FNUZ, 8, 1};
+inline constexpr DLDataType kE5M2Fnuz{OPDIFF_DL_E5M2FNUZ, 8, 1};
+inline constexpr DLDataType kE8M0{OPDIFF_DL_E8M0, 8, 1};
+inline constexpr DLDataType kE2M1{OPDIFF_DL_E2M1, 4, 1};
+inline constexpr DLDataType kI8{kDLInt, 8, 1};
+inline constexpr DLDataType kU8{kDLUInt, 8, 1};
+inline constexpr DLDataType kI4{kDLInt, 4, 1};
+inline constexpr DLDataType kU4{kDLUInt, 4, 1};
 
 constexpr bool same(DLDataType a, DLDataType b) { return a.code == b.code && a.bits == b.bits; }
 

@@ -35,13 +35,27 @@ Index wrap_axis(Index dim, Index rank) {
 bool is_set(const Call& call, const char* name) { return call.has_attr(name) && call.flag(name); }
 
 DLDataType dtype_named(std::string_view name) {
-  const std::pair<const char*, DLDataType> types[] = {
-      {"f64", plugin::kF64}, {"f32", plugin::kF32}, {"f16", plugin::kF16},  {"bf16", plugin::kBF16},
-      {"i64", plugin::kI64}, {"i32", plugin::kI32}, {"bool", plugin::kBool}};
+  const std::pair<const char*, DLDataType> types[] = {{"f64", plugin::kF64},
+                                                      {"f32", plugin::kF32},
+                                                      {"f16", plugin::kF16},
+                                                      {"bf16", plugin::kBF16},
+                                                      {"i64", plugin::kI64},
+                                                      {"i32", plugin::kI32},
+                                                      {"bool", plugin::kBool},
+                                                      {"e4m3", plugin::kE4M3},
+                                                      {"e5m2", plugin::kE5M2},
+                                                      {"e4m3fnuz", plugin::kE4M3Fnuz},
+                                                      {"e5m2fnuz", plugin::kE5M2Fnuz},
+                                                      {"e8m0", plugin::kE8M0},
+                                                      {"e2m1", plugin::kE2M1},
+                                                      {"i8", plugin::kI8},
+                                                      {"u8", plugin::kU8},
+                                                      {"i4", plugin::kI4},
+                                                      {"u4", plugin::kU4}};
   for (const auto& [known, type] : types) {
     if (name == known) return type;
   }
-  throw plugin::Invalid("a dtype must be f64, f32, f16, bf16, i64, i32 or bool");
+  throw plugin::Invalid("there is no dtype " + std::string(name));
 }
 
 }  // namespace opdiff::arguments

@@ -34,7 +34,8 @@ __device__ inline void hand_in(Job::Kind kind, const Findings& found, Findings* 
   }
 }
 
-/// Any job, a step at a time. Making a value takes far longer than storing it, so fills come here too.
+/// Any job, a step at a time. Making a value takes far longer than storing it, so fills come here too. The dtypes of
+/// one byte share a kernel, which takes the dtype from the job.
 template <class Word, DType Type>
 __global__ void run_steps(const Job job, Findings* total) {
   Findings found;
@@ -42,7 +43,7 @@ __global__ void run_steps(const Job job, Findings* total) {
     for (std::int64_t step = thread_number(); step < job.count; step += thread_count()) {
       detail::Line line = line_at(step);
       line.length = 1;
-      detail::run_line<Word>(job, kind, Type, line, found);
+      detail::run_line<Word>(job, kind, sizeof(Word) == 1 ? job.dtype : Type, line, found);
     }
   };
   if (job.kind == Job::Kind::write_values && job.walk.rank == 1) {
@@ -180,9 +181,9 @@ using WordOfWidth = std::conditional_t<
 
 inline JobKernel kernel_for(const Job& job) {
   switch (job.dtype) {
-#define OPDIFF_ROW(id, name, long_name, spellings, kind, width, ...) \
-  case DType::id:                                                    \
-    return kernel_of_type<WordOfWidth<width>, DType::id>(job);
+#define OPDIFF_ROW(id, name, long_name, spellings, kind, bits, ...) \
+  case DType::id:                                                   \
+    return kernel_of_type < WordOfWidth<(bits) / 8>, (bits) <= 8 ? DType::boolean : DType::id > (job);
     OPDIFF_DTYPES(OPDIFF_ROW)
 #undef OPDIFF_ROW
   }

@@ -30,7 +30,9 @@ void decline_unsafe_aliases(const plugin::Call& call) {
 }  // namespace
 
 Backend::Backend(opdiff_session& session, Limits limits) : limits_(limits), ops_(registered_ops()) {
-  session.features = "mixed_dtypes out_dtype aliasing";
+  session.features =
+      "mixed_dtypes out_dtype aliasing saturate "
+      "e4m3 e5m2 e4m3fnuz e5m2fnuz e8m0 e2m1 i8 u8 i4 u4";
 }
 
 void Backend::query(const plugin::Call& call) const {

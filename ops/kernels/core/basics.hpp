@@ -13,6 +13,9 @@ void copy(const Context& context, const Tensor& to, const Tensor& from);
 /// Between any two dtypes. The tensors have one shape.
 void convert(const Context& context, const Tensor& to, const Tensor& from);
 
+/// The same by one slower kernel. With `saturate`, what is too large becomes the largest value.
+void convert_elements(const Context& context, const Tensor& to, const Tensor& from, bool saturate);
+
 /// A dtype that is not floating-point takes only 0.
 void fill(const Context& context, const Tensor& to, double value);
 

@@ -47,7 +47,9 @@ Tensor Context::grad_output(DLDataType type, const Sizes& shape) const {
 
 Tensor Context::output(const std::string& name, DLDataType type, const Sizes& shape) const {
   void* address = planning_ ? made_up_address(kAlignment) : Call::output(name, type, shape).data;
-  return {address, type, shape, contiguous_strides(shape)};
+  Sizes padded = shape;  // A row of 4-bit elements starts on a byte.
+  if (type.bits == 4 && !shape.empty()) padded.back() += shape.back() % 2;
+  return {address, type, shape, contiguous_strides(padded)};
 }
 
 Tensor Context::gradient(const std::string& name) const {

@@ -3,7 +3,7 @@
 namespace opdiff::kernels {
 
 Indices Tensor::indices() const {
-  require(dtype.code == kDLInt, "indices must be i64 or i32");
+  require(dtype.code == kDLInt && dtype.bits >= 32, "indices must be i64 or i32");
   return {address, dtype.bits == 64};
 }
 
@@ -48,7 +48,7 @@ Tensor Tensor::unsqueeze(Index axis, Index how_many) const {
 
 Tensor Tensor::narrow(Index axis, Index start, Index length) const {
   Tensor view = *this;
-  view.address = data<char>() + start * strides[axis] * (dtype.bits / 8);
+  view.address = data<char>() + start * strides[axis] * dtype.bits / 8;
   view.shape[axis] = length;
   return view;
 }
@@ -57,7 +57,7 @@ Tensor Tensor::slice(const Box& box) const {
   Tensor view = *this;
   for (Index axis = 0; axis < rank(); ++axis) {
     if (shape[axis] == 1) continue;
-    view.address = view.data<char>() + box.start[axis] * strides[axis] * (dtype.bits / 8);
+    view.address = view.data<char>() + box.start[axis] * strides[axis] * dtype.bits / 8;
     view.shape[axis] = box.size[axis];
   }
   return view;

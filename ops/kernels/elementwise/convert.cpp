@@ -1,5 +1,5 @@
-// Conversion between any two dtypes. The target is chosen at run time, so there are 7 kernels and not 49.
-#include "ops/kernels/core/basics.hpp"
+// Conversion between the wide dtypes. The target is chosen at run time, so there are 7 kernels and not 49.
+#include "ops/kernels/core/elements.hpp"
 #include "ops/kernels/core/launch.hpp"
 
 namespace opdiff::kernels {
@@ -47,6 +47,7 @@ void convert_from(const Context& context, const Tensor& to, const Tensor& from) 
 }  // namespace
 
 void convert(const Context& context, const Tensor& to, const Tensor& from) {
+  if (is_narrow(to.dtype) || is_narrow(from.dtype)) return convert_elements(context, to, from, false);
   if (same(from.dtype, plugin::kI64)) return convert_from<std::int64_t>(context, to, from);
   if (same(from.dtype, plugin::kI32)) return convert_from<std::int32_t>(context, to, from);
   if (same(from.dtype, plugin::kBool)) return convert_from<std::uint8_t>(context, to, from);
