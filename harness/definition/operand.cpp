@@ -18,6 +18,12 @@ double with_regions(const Operand& operand, double value, std::int64_t position)
   return round_to(operand.dtype, drawn_for(operand.dtype, value));
 }
 
+bool is_unread(const Operand& operand, std::int64_t position) {
+  if (!operand.unread) return false;
+  const std::int64_t place = position / operand.value_strides[1];
+  return place % operand.shape[1] >= operand.unread->lengths[place / operand.shape[1]];
+}
+
 }  // namespace
 
 void Operand::set_layout(const Dims& new_shape, const Dims& new_strides) {
@@ -39,6 +45,7 @@ bool Operand::is_broadcast() const {
 double Operand::generate(std::int64_t position) const {
   if (current_read_observer != nullptr) current_read_observer->read(*this, position);
   if (read_file) return round_to(dtype, read_file(position));
+  if (is_unread(*this, position)) return unread->value;
   return fill ? with_regions(*this, round_to(dtype, drawn_value(*this, *fill, position)), position) : 0;
 }
 
@@ -49,7 +56,7 @@ void Operand::values_at(std::int64_t first, std::int64_t step, std::int64_t coun
     decode_all(DType::f32, floats.get() + first, count, values);
   } else if (table && step == 1) {
     std::copy_n(table->data() + first, count, values);
-  } else if (floats || table || read_file || !fill || fill->kind == Fill::Kind::permutation) {
+  } else if (floats || table || read_file || unread || !fill || fill->kind == Fill::Kind::permutation) {
     for (std::int64_t i = 0; i < count; ++i) values[i] = value_at(first + i * step);
   } else {
     fill_values({*fill, dtype, key, first, step, count}, values);

@@ -13,6 +13,13 @@
 
 namespace opdiff {
 
+/// The elements that a right kernel never reads: at index i of the first axis, those from `lengths[i]` on along the
+/// second. The op works them out from its other inputs.
+struct Unread {
+  std::vector<std::int64_t> lengths;
+  double value = 0;  ///< What they hold in place of the fill's values.
+};
+
 struct Operand {
   std::string name;
   DType dtype = DType::f32;
@@ -34,11 +41,12 @@ struct Operand {
   bool updated = false;
   std::string gradient_of;  ///< For an upstream gradient, its output.
   std::string aliased_by;   ///< The output that the case puts in its memory, if any.
+  std::shared_ptr<const Unread> unread;
 
   /// Whether a stride of 0 gives several elements one place.
   bool is_broadcast() const;
   /// Whether it has a fill, and `fill_value` alone gives its values.
-  bool has_plain_fill() const { return fill && fill->kind != Fill::Kind::permutation && regions.empty(); }
+  bool has_plain_fill() const { return fill && fill->kind != Fill::Kind::permutation && regions.empty() && !unread; }
   bool is_upstream() const { return !gradient_of.empty(); }
 
   /// Row-major strides, but 0 on a broadcast axis: they map an index to the position that `value_at` takes.

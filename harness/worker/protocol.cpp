@@ -10,6 +10,7 @@ auto members(Fill& m) { return std::tie(m.kind, m.first, m.second, m.rate); }
 auto members(Region& m) {
   return std::tie(m.axis, m.start, m.stop, m.step, m.diagonal, m.ragged, m.value, m.scale, m.shift, m.slope);
 }
+auto members(Unread& m) { return std::tie(m.lengths, m.value); }
 auto members(PlantedBug& m) { return std::tie(m.name, m.defect, m.ops, m.needs_large_tensors, m.hangs); }
 auto members(Hello& m) {
   return std::tie(m.unavailable, m.misnamed, m.on_gpu, m.device, m.libraries, m.ops, m.features, m.planted_bugs);
@@ -23,7 +24,7 @@ auto members(ReleaseRequest&) { return std::tie(); }
 auto members(IdleRequest&) { return std::tie(); }
 auto members(Operand& m) {
   return std::tie(m.name, m.dtype, m.shape, m.strides, m.value_strides, m.offset, m.fill, m.regions, m.key, m.file,
-                  m.table, m.wants_grad, m.updated, m.gradient_of, m.aliased_by);
+                  m.table, m.wants_grad, m.updated, m.gradient_of, m.aliased_by, m.unread);
 }
 auto members(RunRequest& m) {
   return std::tie(m.op, m.dtype, m.variant, m.allowed, m.backward, m.must_be_rejected, m.operands, m.attrs, m.outputs,
