@@ -144,6 +144,9 @@ struct Result {
   std::vector<Verdict> verdicts;  ///< For `flaky`, those that its runs gave.
   /// For `memory`, the elements that were written outside a buffer or changed in an input, where they could be counted.
   std::int64_t damaged = 0;
+
+  std::string layer;       ///< For a case from a model, the module or node that made the call.
+  std::int64_t step = -1;  ///< The call's place in that model's order; -1 for other cases.
 };
 
 /// A file that a run's verdicts depend on: a program, a library, a Python module, or data that was read.

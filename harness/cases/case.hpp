@@ -33,10 +33,13 @@ struct Case {
   Allowances allowed = 0;
   bool worst_case = false;
   std::map<std::string, std::string> recorded;  ///< Output name to path.
+  Allowances recorded_with = 0;                 ///< The shortcuts that the program which made them takes.
   std::uint64_t seed = 0;
   std::optional<double> timeout;
   std::vector<std::string> tags;
   std::string source;
+  std::string layer;  ///< This and `step` are as in Result.
+  std::int64_t step = -1;
 
   bool must_be_rejected() const { return !rejection.empty(); }
   /// Of its inputs and outputs, without gaps.
