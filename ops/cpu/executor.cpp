@@ -9,6 +9,8 @@ Index part_length_for(Index rows, Index length, bool /*across_rows*/, Index /*te
   return ceil_div(length, greater(1, lesser(kEnoughTasks / rows, length / kShortestPart)));
 }
 
-float read_back(const Context& /*context*/, const float* address) { return *address; }
+void read_back(const Context& /*context*/, void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
 
 }  // namespace opdiff::kernels::executor

@@ -21,12 +21,9 @@ Index part_length_for(Index rows, Index length, bool across_rows, Index term_cos
   return lesser(ceil_div(ceil_div(length, parts), kPackBytes) * kPackBytes, length);
 }
 
-float read_back(const Context& context, const float* address) {
-  float value = 0;
-  cuda::check(cudaMemcpyAsync(&value, address, sizeof value, cudaMemcpyDeviceToHost, stream_of(context)),
-              "reading a result");
+void read_back(const Context& context, void* to, const void* from, std::size_t bytes) {
+  cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_of(context)), "reading a result");
   cuda::check(cudaStreamSynchronize(stream_of(context)), "reading a result");
-  return value;
 }
 
 }  // namespace opdiff::kernels::executor

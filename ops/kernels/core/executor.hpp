@@ -28,8 +28,14 @@ void launch_teams(const Context& context, const Job& job, Index term_cost);
 /// The terms in each part of a reduction's rows. `across_rows` says that rows lie closer together than their terms.
 Index part_length_for(Index rows, Index length, bool across_rows, Index term_cost);
 
-/// Waits for what has been launched, and gives a value that it wrote.
-float read_back(const Context& context, const float* address);
+/// Waits for what has been launched, and copies to the host what it wrote.
+void read_back(const Context& context, void* to, const void* from, std::size_t bytes);
+
+inline float read_back(const Context& context, const float* address) {
+  float value = 0;
+  read_back(context, &value, address, sizeof value);
+  return value;
+}
 
 }  // namespace executor
 }  // namespace opdiff::kernels
