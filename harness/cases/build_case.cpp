@@ -122,13 +122,8 @@ void read_recorded(const Field& recorded, Case& test) {
 }
 
 Fill plain_fill(const Case& test, DType dtype) {
-  if (dtype == DType::e2m1) return Fill::normal(0, 2.5);
-  if (dtype == DType::e8m0) return Fill::uniform(0.1, 4);
-  if (is_any_float(dtype)) return {};
-  if (byte_width(dtype) == 1)
-    return {Fill::Kind::integers, least_integer(dtype), dtype == DType::boolean ? 1 : integer_limit(dtype) - 1};
   // An op that refused its arguments has not said which indices are in range.
-  return test.must_be_rejected() ? Fill::constant(0) : Fill::integers(-100, 100);
+  return usual_fill(dtype).value_or(test.must_be_rejected() ? Fill::constant(0) : Fill::integers(-100, 100));
 }
 
 void settle_values(Case& test) {

@@ -166,6 +166,15 @@ void check_held(const Field& field, DType dtype, double value) {
   if (!holds(dtype, value)) field.fail(fmt::format("an input of dtype {} cannot hold {}", name_of(dtype), value));
 }
 
+std::optional<Fill> usual_fill(DType dtype) {
+  if (dtype == DType::e2m1) return Fill::normal(0, 2.5);
+  if (dtype == DType::e8m0) return Fill::uniform(0.1, 4);
+  if (is_any_float(dtype)) return Fill();
+  if (dtype == DType::boolean) return Fill::integers(0, 1);
+  if (byte_width(dtype) == 1) return Fill{Fill::Kind::integers, least_integer(dtype), integer_limit(dtype) - 1};
+  return std::nullopt;
+}
+
 const std::vector<FillKeys>& fill_keys() {
   static const std::vector<FillKeys> keys{{"normal", {"mean", "std"}},
                                           {"uniform", {"low", "high"}},

@@ -22,4 +22,7 @@ struct FillKeys {
 };
 const std::vector<FillKeys>& fill_keys();
 
+/// For an input that neither the case nor the op gives a fill. Wide integers have none, since they may be indices.
+std::optional<Fill> usual_fill(DType dtype);
+
 }  // namespace opdiff

@@ -147,7 +147,7 @@ std::vector<double> Backend::read_packed(const Output& output, std::span<const s
   for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = dense_offset(output.dtype, output.shape, positions[i]) / 2;
   std::vector<double> values = read({.name = output.name, .dtype = DType::u8}, bytes);
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto byte = static_cast<std::uint8_t>(values[i]);
+    const auto byte = static_cast<std::uint64_t>(values[i]);
     const std::int64_t half = dense_offset(output.dtype, output.shape, positions[i]) % 2;
     values[i] = decode(output.dtype, load_element(&byte, output.dtype, half));
   }

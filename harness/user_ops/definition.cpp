@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "harness/cases/read_input.hpp"
 #include "harness/user_ops/measured_reference.hpp"
 #include "harness/user_ops/named_sizes.hpp"
 #include "harness/user_ops/outputs.hpp"
@@ -28,9 +29,10 @@ std::vector<std::int64_t> integers_among(std::string_view text) {
 void give_default_fills(Problem& problem) {
   for (const Operand& operand : problem.operands) {
     if (operand.fill || operand.table || operand.read_file) continue;
-    require(is_float(operand.dtype) || operand.dtype == DType::boolean,
-            "the Index \"{}\" needs a fill or values in the case, or a limit in the schema", operand.name);
-    problem.default_fill(Tensor(&operand), is_float(operand.dtype) ? Fill() : Fill::integers(0, 1));
+    const std::optional<Fill> fill = usual_fill(operand.dtype);
+    require(fill.has_value(), "the Index \"{}\" needs a fill or values in the case, or a limit in the schema",
+            operand.name);
+    problem.default_fill(Tensor(&operand), fill.value_or(Fill()));
   }
 }
 
@@ -39,7 +41,7 @@ Array trial_array(const std::string& name, DType dtype, const Dims& shape, const
   Array array{name, is_float(dtype) ? DType::f32 : dtype, shape};
   const double largest_index = fill && fill->kind == Fill::Kind::integers ? fill->second : 0;
   for (std::int64_t i = 0; i < element_count(shape); ++i) {
-    array.values.push_back(is_float(dtype) ? 0.5 + unit_interval(random_bits(0, i)) : largest_index);
+    array.values.push_back(is_any_float(dtype) ? 0.5 + unit_interval(random_bits(0, i)) : largest_index);
   }
   return array;
 }
@@ -165,7 +167,7 @@ void UserOp::draw(Draw& draw) {
     const Role role = op().spec_of(input.name).role;
     const DType dtype = role == Role::real ? DType::f32 : role == Role::mask ? DType::boolean : DType::i64;
     require(element_count(input.shape) <= kMostTried, "\"{}\" is too large for a random case", input.name);
-    question.arrays.push_back(trial_array(input.name, dtype, input.shape, input.fill));
+    question.arrays.push_back(trial_array(input.name, input.dtype.value_or(dtype), input.shape, input.fill));
   }
   const double seconds = timeout_.value_or(kDefaultSeconds);
   OpsFile::Reply reply = file_->ask(question, seconds);

@@ -71,13 +71,13 @@ Num MeasuredBound::exact_at(std::size_t position) const {
   const double value = found_.value[position];
   const double single = found_.single[position];
   if (in_double_ || same(round_to(output_, value), round_to(output_, single))) return Num::exact(value);
-  return is_float(output_) ? either(Num::exact(value), Num::exact(single)) : Num::undecidable();
+  return is_any_float(output_) ? either(Num::exact(value), Num::exact(single)) : Num::undecidable();
 }
 
 Num MeasuredBound::at(std::size_t position) const {
   const double value = found_.value[position];
   const bool runs_agree = in_double_ || same(value, found_.single[position]);
-  if (!is_float(output_))
+  if (!is_any_float(output_))
     return runs_agree && found_.sensitivity[position] == 0 ? Num::exact(value) : Num::undecidable();
   if (!std::isfinite(value) || (!in_double_ && !std::isfinite(found_.single[position]))) {
     return runs_agree ? Num::exact(value) : Num::undecidable();

@@ -86,14 +86,15 @@ void draw_arguments(const Schema& schema, Draw& draw) {
     if (!input.required && draw.chance(0.4)) continue;
     const Form& form = schema.forms.at(input.name);
     const Dims shape = form.axes ? named_shape(*form.axes, sizes, draw) : guessed_shape(usual, all_alike, draw);
+    const auto dtype = input.role == InputSpec::Role::listed ? std::optional(input.dtypes.front()) : std::nullopt;
     std::optional<Fill> fill;
     if (input.role == InputSpec::Role::index && form.limits.empty()) {
       fill = Fill::integers(0, std::max<std::int64_t>(std::ranges::min(usual.to_vector()) - 1, 0));
-    } else if (input.role == InputSpec::Role::real) {
+    } else if (input.role == InputSpec::Role::real || (dtype && is_float(*dtype))) {
       fill = draw.pick({Fill(), Fill(), Fill(), Fill(), Fill::uniform(0, 1), Fill::normal(0, 0.01), Fill::normal(3, 1),
                         Fill::integers(-4, 4), Fill::constant(0.1)});
     }
-    draw.input(input.name, shape, fill);
+    draw.input(input.name, shape, fill, dtype);
   }
   for (const AttrSpec& spec : schema.op.attrs) {
     if (spec.required && !spec.fallback) {

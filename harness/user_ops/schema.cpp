@@ -71,7 +71,7 @@ Form take_form(std::string& declared) {
   }
   const std::size_t open = declared.find('[');
   const std::size_t close = declared.find(']');
-  if (close == std::string::npos || open > close || std::islower(static_cast<unsigned char>(declared[0])) != 0)
+  if (close == std::string::npos || open > close || declared.starts_with("int[") || declared.starts_with("float["))
     return form;
   form.axes = checked_names(declared.substr(open + 1, close - open - 1));
   require(form.axes->size() <= kMaxRank, "{} has over {} axes", in_quotes(declared), kMaxRank);
@@ -79,13 +79,25 @@ Form take_form(std::string& declared) {
   return form;
 }
 
+// A dtype's name is a type too, for a tensor that always has that dtype.
+std::map<std::string, InputSpec> input_types() {
+  std::map<std::string, InputSpec> types;
+  std::vector<DType> narrow;
+  for (const DTypeInfo& info : kDTypes) {
+    if (info.dtype == DType::boolean) continue;
+    types.emplace(info.name, input::one_of("", {info.dtype}));
+    if (info.bits <= 8) narrow.push_back(info.dtype);
+  }
+  types.emplace("Tensor", input::real("").of_any_float().or_one_of(narrow));
+  types.emplace("Tensor!", input::real("").of_any_float().with(&InputSpec::updated, true));
+  types.emplace("Index", input::index("").or_one_of({DType::i8, DType::u8, DType::i4, DType::u4}));
+  types.emplace("Mask", input::mask(""));
+  return types;
+}
+
 void add_parameter(const std::string& text, Schema& schema) {
   Op& op = schema.op;
-  static const std::map<std::string, InputSpec> inputs{
-      {"Tensor", input::real("").of_any_float()},
-      {"Tensor!", input::real("").of_any_float().with(&InputSpec::updated, true)},
-      {"Index", input::index("")},
-      {"Mask", input::mask("")}};
+  static const std::map<std::string, InputSpec> inputs = input_types();
   static const std::map<std::string, AttrSpec> attrs{{"int", attr::integer("")}, {"int[]", attr::integers("")},
                                                      {"float", attr::real("")},  {"float[]", attr::reals("")},
                                                      {"bool", attr::flag("")},   {"str", attr::text("")}};

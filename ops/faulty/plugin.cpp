@@ -49,7 +49,8 @@ class Faulty : public cpu::Backend {
  private:
   /// The defective drivers know one dtype, so the right ones take a case that mixes them.
   bool affects(const plugin::Call& call) const {
-    return std::ranges::count(bug_.ops, call.op()) > 0 && kernels::has_one_dtype(call) && !call.uses("aliasing");
+    return std::ranges::count(bug_.ops, call.op()) > 0 && !call.uses("mixed_dtypes") && !call.uses("out_dtype") &&
+           !call.uses("aliasing");
   }
 
   const Bug& bug_;

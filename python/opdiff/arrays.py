@@ -2,11 +2,12 @@
 
 import ctypes
 import importlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from .errors import Unsupported, supported_if
-from .loan import UINT16, Loan
+from .loan import NARROW_FLOATS, PACKED, UINT8, UINT16, Loan
+from .tables import LONG_NAMES
 
 MOST_CACHED = 256 << 20
 Results = Callable[..., dict[str, Any]]
@@ -40,6 +41,13 @@ class Arrays:
     def wrap(self, loan: Loan) -> Any:
         return self.library.from_dlpack(loan.dlpack())
 
+    def writable_view(self, loan: Loan) -> Any:
+        return self.wrap(loan)
+
+    def form_of(self, value: Any) -> tuple[Any, Sequence[int]]:
+        """A result's dtype and shape."""
+        return value.dtype, value.shape
+
     def store(self, loan: Loan, value: Any) -> None:
         self.library.copyto(self.wrap(loan), value)
 
@@ -57,9 +65,27 @@ class NumpyArrays(Arrays):
     devices = ("cpu",)
 
     def wrap(self, loan: Loan) -> Any:
-        if loan.dtype != "bf16":
+        """ml_dtypes has a byte for each 4-bit element, so those come as a copy."""
+        array = self.writable_view(loan)
+        if loan.dtype not in PACKED:
+            return array
+        pairs = self.library.stack([array & 15, array >> 4], -1)
+        codes = pairs.reshape(*array.shape[:-1], 2 * array.shape[-1])[..., : loan.shape[-1]] if loan.shape else pairs[0]
+        return self.library.array(codes).view(getattr(imported("ml_dtypes"), LONG_NAMES[loan.dtype]))
+
+    def writable_view(self, loan: Loan) -> Any:
+        if loan.dtype in PACKED or loan.dtype not in ("bf16", *NARROW_FLOATS):
             return super().wrap(loan)
-        return self.library.from_dlpack(loan.dlpack(UINT16)).view(imported("ml_dtypes").bfloat16)
+        bits = self.library.from_dlpack(loan.dlpack(UINT16 if loan.dtype == "bf16" else UINT8))
+        return bits.view(getattr(imported("ml_dtypes"), LONG_NAMES[loan.dtype]))
+
+    def store(self, loan: Loan, value: Any) -> None:
+        if loan.dtype not in PACKED:
+            return super().store(loan, value)
+        codes = self.library.atleast_1d(self.library.asarray(value)).view("uint8") & 15
+        pairs = codes[..., ::2]
+        pairs[..., : codes.shape[-1] // 2] |= codes[..., 1::2] << 4
+        self.writable_view(loan)[...] = pairs.reshape(loan.stored[0])
 
 
 class CupyArrays(Arrays):
@@ -71,7 +97,7 @@ class CupyArrays(Arrays):
             pool.free_all_blocks()
 
     def wrap(self, loan: Loan) -> Any:
-        supported_if(loan.dtype != "bf16", "CuPy arrays are not offered in bf16")
+        supported_if(loan.dtype not in ("bf16", *NARROW_FLOATS), f"CuPy arrays are not offered in {loan.dtype}")
         return super().wrap(loan)
 
 
@@ -90,8 +116,23 @@ class TorchArrays(Arrays):
         if cuda.is_initialized() and cuda.memory_reserved() > MOST_CACHED:
             cuda.empty_cache()
 
+    def wrap(self, loan: Loan) -> Any:
+        if loan.dtype not in NARROW_FLOATS:
+            return super().wrap(loan)
+        name = LONG_NAMES[loan.dtype] + ("_x2" if loan.dtype in PACKED else "")
+        supported_if(hasattr(self.library, name), f"this PyTorch has no {name}")
+        return self.library.from_dlpack(loan.dlpack(UINT8)).view(getattr(self.library, name))
+
+    def form_of(self, value: Any) -> tuple[Any, Sequence[int]]:
+        if str(value.dtype).endswith("_x2") and value.ndim:
+            return "e2m1", [*value.shape[:-1], 2 * value.shape[-1]]
+        return super().form_of(value)
+
     def store(self, loan: Loan, value: Any) -> None:
-        self.wrap(loan).copy_(self.library.as_tensor(value).detach())
+        target, result = self.wrap(loan), self.library.as_tensor(value).detach()
+        if loan.dtype in NARROW_FLOATS:
+            target, result = target.view(self.library.uint8), result.view(self.library.uint8)
+        target.copy_(result)
 
     def changeable(self, input: Any) -> Any:
         # PyTorch refuses to change a leaf, or a view of one, in place.
@@ -127,14 +168,15 @@ class JaxArrays(Arrays):
             raise Unsupported("JAX finds no GPU") from error
 
     def wrap(self, loan: Loan) -> Any:
-        if loan.is_contiguous and loan.address % 256 == 0:
+        if loan.is_contiguous and loan.address % 256 == 0 and loan.dtype not in PACKED:
             return self.library.numpy.from_dlpack(loan.dlpack())
-        supported_if(not loan.on_gpu, "a JAX array has neither strides nor an offset")
+        supported_if(not loan.on_gpu, "a JAX array has no strides, no offset and no packed elements")
         return self.library.device_put(self.host.wrap(loan).copy())
 
     def store(self, loan: Loan, value: Any) -> None:
         if not loan.on_gpu:
             return self.host.store(loan, value)
+        supported_if(loan.dtype not in PACKED, "a JAX array on a GPU cannot be stored in 4 bits")
         # JAX cannot write to memory that it does not own.
         dense = self.host.library.ascontiguousarray(value)
         copy = ctypes.CDLL("libcuda.so.1").cuMemcpyHtoD_v2

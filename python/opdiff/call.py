@@ -78,7 +78,7 @@ class Call:
             raise TypeError("JAX arrays cannot be written to; return the result")
         if name.startswith("grad_") and name.removeprefix("grad_") not in self.gradients:
             return self.workspace(shape, dtype, name)
-        self.outputs[name] = self._arrays.wrap(self._lend_output(name, dtype or self.dtype, shape, strides))
+        self.outputs[name] = self._arrays.writable_view(self._lend_output(name, dtype or self.dtype, shape, strides))
         return self.outputs[name]
 
     def workspace(self, shape: Sequence[int], dtype: Any = None, name: str = "workspace") -> Any:
@@ -90,7 +90,9 @@ class Call:
         address = self._native.workspace(name, size)
         if not address:
             raise Refused
-        return self._arrays.wrap(self._loan(name, (address, TYPE_CODES[known], sizes, dense_strides(sizes))))
+        return self._arrays.writable_view(
+            self._loan(name, (address, TYPE_CODES[known], sizes, dense_strides(sizes, known)))
+        )
 
     def inputs(self) -> dict[str, Loan]:
         """Where the inputs lie, and how."""
@@ -104,7 +106,7 @@ class Call:
             raise TypeError(f"{name} must be an array, not {type(value).__name__}")
         home = self.inputs()[self.aliases[name]] if name in self.aliases else None
         strides = home.strides if home and list(value.shape) == home.shape else ()
-        self._arrays.store(self._lend_output(name, value.dtype, value.shape, strides), value)
+        self._arrays.store(self._lend_output(name, *self._arrays.form_of(value), strides), value)
 
     def _lend_output(self, name: str, dtype: Any, shape: Sequence[int], strides: Sequence[int]) -> Loan:
         # Any type that opdiff lacks will do for one that it has no name for: the worker reports the mismatch.

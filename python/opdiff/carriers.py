@@ -1,12 +1,11 @@
-"""A tensor of a dtype that opdiff lacks, such as int8 or FP8, travels in one that holds all its values."""
+"""A tensor of a dtype that opdiff lacks, such as int16 or complex64, travels in one that holds all its values."""
 
 import torch
 from torch import Tensor
 
-FP8 = (torch.float8_e4m3fn, torch.float8_e4m3fnuz, torch.float8_e5m2, torch.float8_e5m2fnuz)
 CARRIERS = {
-    **dict.fromkeys((torch.int8, torch.uint8, torch.int16, torch.uint16), torch.int32),
-    **dict.fromkeys((*FP8, torch.complex64), torch.float32),
+    **dict.fromkeys((torch.int16, torch.uint16), torch.int32),
+    torch.complex64: torch.float32,
     torch.uint32: torch.int64,
     torch.complex128: torch.float64,
 }
@@ -27,15 +26,12 @@ def widened(tensor: Tensor) -> Tensor:
 
 
 def narrowed(carrier: Tensor, dtype: torch.dtype) -> Tensor:
-    """Always a copy. A drawn value that is too large for FP8 becomes its largest."""
+    """Always a copy."""
     if dtype.is_complex:
         return torch.view_as_complex(carrier.clone(memory_format=torch.contiguous_format))
-    if not dtype.is_floating_point:
-        return laid_out_like(carrier, carrier, dtype)
-    largest = torch.finfo(dtype).max
-    return laid_out_like(carrier, carrier.where(carrier.isinf(), carrier.clamp(-largest, largest)), dtype)
+    return laid_out_like(carrier, carrier, dtype)
 
 
 def have_equal_values(a: Tensor, b: Tensor) -> bool:
-    a, b = (widened(each) if each.dtype in CARRIERS else each for each in (a, b))
+    a, b = (widened(each) if each.dtype in CARRIERS or each.itemsize == 1 else each for each in (a, b))
     return torch.equal(a.nan_to_num(), b.nan_to_num())

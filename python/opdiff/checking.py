@@ -17,6 +17,7 @@ from . import warm
 from .execution import UPSTREAM
 from .host import Host
 from .kernel import Function, Kernel, implements, listed, registered
+from .loan import NARROW
 from .program import program
 
 Case = Mapping[str, Any]
@@ -174,7 +175,7 @@ def run_example(
     cases = Cases(example, op, vary, folder)
     results = [*cases.trial.forms.dtypes, *cases.trial.updated]
     overwrites = overwritten(listed(options.pop("overwrites", ())), list(example.inputs), results)
-    options |= {"arrays": "torch", "device": example.device, "backward": "auto", "features": "mixed_dtypes"}
+    options |= {"arrays": "torch", "device": example.device, "backward": "auto", "features": ["mixed_dtypes", *NARROW]}
     implements(op, overwrites=[*overwrites, *cases.trial.forms.returned], **options)(function)
     fields = {name: value for name, value in vars(registered.pop()).items() if name != "function"}
 

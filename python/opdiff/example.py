@@ -16,6 +16,7 @@ from .carriers import CARRIERS, have_equal_values, narrowed, widened
 from .kernel import Function
 from .loan import dtype_name
 from .naming import nested, numbered
+from .recording.tape import is_code
 from .shipping import Packer
 from .side import Forms, Input, Packed, Side
 
@@ -186,11 +187,14 @@ class Example:
         updated = [name for name in inputs if name in changed]
         if not outputs and not updated:
             raise TypeError("the reference returns no tensor, and changes none")
-        has_gradients = any(each.requires_grad for each in (*outputs.values(), *(copies[name] for name in updated)))
+        has_gradients = any(
+            each.requires_grad and not is_code(each.dtype)
+            for each in (*outputs.values(), *(copies[name] for name in updated))
+        )
         is_finite = all(
             bool((each if each.itemsize > 1 else each.float()).isfinite().all()) for each in outputs.values()
         )
-        returned = [name for name in updated if name in self.carried or not inputs[name].is_floating_point()]
+        returned = [name for name in updated if name in self.carried or is_code(inputs[name].dtype)]
         results = outputs | {f"updated_{name}": copies[name] for name in returned}
         long = [name for name, each in results.items() if is_long(each)]
         forms = Forms({name: each.dtype for name, each in outputs.items()}, self.carried, returned, long)

@@ -8,7 +8,10 @@ from typing import Any
 from .tables import LONG_NAMES, TYPE_CODES
 
 DTYPE_OF_CODE = {code: name for name, code in TYPE_CODES.items()}
-UINT16 = (1, 16)
+UINT8, UINT16 = (1, 8), (1, 16)
+NARROW_FLOATS = tuple(name for name, long in LONG_NAMES.items() if long.startswith(("float8", "float4")))
+NARROW = tuple(name for name, (_, bits) in TYPE_CODES.items() if bits <= 8 and name != "bool")
+PACKED = tuple(name for name, (_, bits) in TYPE_CODES.items() if bits == 4)
 CPU, CUDA = 1, 2  # DLDeviceType
 
 
@@ -18,8 +21,10 @@ def dtype_name(dtype: Any) -> str | None:
     return next((short for short, long in LONG_NAMES.items() if text in (short, long)), None)
 
 
-def dense_strides(shape: Sequence[int]) -> list[int]:
-    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+def dense_strides(shape: Sequence[int], dtype: str = "") -> list[int]:
+    """A row of 4-bit elements starts on a byte."""
+    sizes = [*shape[:-1], shape[-1] + shape[-1] % 2] if dtype in PACKED and shape else shape
+    return [math.prod(sizes[axis + 1 :]) for axis in range(len(shape))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +40,23 @@ class Loan:
 
     @property
     def is_contiguous(self) -> bool:
-        axes = zip(self.shape, self.strides, dense_strides(self.shape), strict=True)
+        axes = zip(self.shape, self.strides, dense_strides(self.shape, self.dtype), strict=True)
         return 0 in self.shape or all(size == 1 or stride == dense for size, stride, dense in axes)
 
     @property
+    def stored(self) -> tuple[list[int], list[int]]:
+        """The shape and the strides of its memory, where two 4-bit elements are one byte."""
+        if self.dtype not in PACKED or not self.shape:
+            return self.shape, self.strides
+        return [*self.shape[:-1], (self.shape[-1] + 1) // 2], [*(each // 2 for each in self.strides[:-1]), 1]
+
+    @property
     def dense_bytes(self) -> int:
-        return math.prod(self.shape) * TYPE_CODES[self.dtype][1] // 8
+        return math.prod(self.stored[0]) * max(TYPE_CODES[self.dtype][1] // 8, 1)
 
     def dlpack(self, code: tuple[int, int] | None = None) -> Any:
-        """An object for any `from_dlpack`. `code` shows the same bits as another type."""
-        return View(self, code or TYPE_CODES[self.dtype])
+        """An object for any `from_dlpack`. `code` shows the same bits as another type. 4-bit pairs are uint8."""
+        return View(self, UINT8 if self.dtype in PACKED else code or TYPE_CODES[self.dtype])
 
 
 @dataclass(frozen=True)
@@ -71,4 +83,4 @@ class View:
         if copy or dl_device not in (None, device):
             raise BufferError(f"{loan.name} is lent where it lies, and is not copied")
         versioned = max_version is not None and max_version[0] >= 1
-        return _harness.capsule(loan, loan.address, self.code, loan.shape, loan.strides, device[0], versioned)
+        return _harness.capsule(loan, loan.address, self.code, *loan.stored, device[0], versioned)

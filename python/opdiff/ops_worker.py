@@ -21,6 +21,7 @@ from .errors import Invalid, Unsupported
 from .execution import by_name
 from .host import Host, logged
 from .kernel import Function, dtype_names
+from .loan import NARROW, NARROW_FLOATS
 from .questions import Answer, Given, Question, Taken
 from .tables import LONG_NAMES
 from .worker import import_file
@@ -51,10 +52,17 @@ def shapes_of(function: Function, dtype: str, arrays: list[Given], arguments: di
     return [(name, form.dtype, list(form.shape), b"", b"") for name, form in forms.items()]
 
 
+def numbers_of(array: Given) -> Any:
+    """A narrow dtype's values come in one that a reference can compute with."""
+    _, dtype, shape, data = array
+    wider = "float32" if dtype in NARROW_FLOATS else "int32" if dtype in NARROW else LONG_NAMES[dtype]
+    return np.frombuffer(data).reshape(shape).astype(wider)
+
+
 def values_of(
     op: Definition, step: str, arrays: list[Given], arguments: dict[str, Any], names: list[str]
 ) -> list[Taken]:
-    arguments |= {name: np.frombuffer(data).reshape(shape).astype(LONG_NAMES[own]) for name, own, shape, data in arrays}
+    arguments |= {array[0]: numbers_of(array) for array in arrays}
     if step == "backward" and op.backward is not None:
         gradients = by_name(call(op.backward, arguments), names)
         named = {"grad_" + name.removeprefix("grad_"): value for name, value in gradients.items()}

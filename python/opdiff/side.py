@@ -50,7 +50,7 @@ class Forms:
     carried: Mapping[str, torch.dtype] = field(default_factory=dict)
     """The true dtype of each input that has a carrier."""
     returned: Sequence[str] = ()
-    """The integers and carried inputs that the reference changes. An op can update only floats."""
+    """The inputs that the reference changes, and that an op cannot update: all but floats of 16 bits or more."""
     long: Sequence[str] = ()
     """The results with integers too large for an f64, as a hash's are. Their low bits are results too."""
 
@@ -74,7 +74,7 @@ class Side:
         return self.function(*args, **kwargs)
 
     def results(self, /, **inputs: Tensor) -> dict[str, Any]:
-        """An output of a dtype that opdiff lacks, such as a quantizer's, is judged as one that holds all its values."""
+        """An output of a dtype that opdiff lacks, such as complex64, is judged as one that holds all its values."""
         forms = self.forms
         copies = {name: narrowed(inputs[name], dtype) for name, dtype in forms.carried.items()}
         outputs = numbered(self.call(inputs | copies), inputs)

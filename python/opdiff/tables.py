@@ -9,6 +9,16 @@ TYPE_CODES = {
     "i64": (0, 64),
     "i32": (0, 32),
     "bool": (6, 8),
+    "e4m3": (10, 8),
+    "e5m2": (12, 8),
+    "e4m3fnuz": (11, 8),
+    "e5m2fnuz": (13, 8),
+    "e8m0": (14, 8),
+    "e2m1": (17, 4),
+    "i8": (0, 8),
+    "u8": (1, 8),
+    "i4": (0, 4),
+    "u4": (1, 4),
 }
 LONG_NAMES = {
     "f64": "float64",
@@ -18,6 +28,16 @@ LONG_NAMES = {
     "i64": "int64",
     "i32": "int32",
     "bool": "bool",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "e4m3fnuz": "float8_e4m3fnuz",
+    "e5m2fnuz": "float8_e5m2fnuz",
+    "e8m0": "float8_e8m0fnu",
+    "e2m1": "float4_e2m1fn",
+    "i8": "int8",
+    "u8": "uint8",
+    "i4": "int4",
+    "u4": "uint4",
 }
 # Their bits in opdiff.h.
 ALLOWANCES = {
@@ -28,4 +48,7 @@ ALLOWANCES = {
     "transform": 16,
     "fast_math": 32,
     "half_operands": 64,
+    "fp8_accumulate": 128,
+    "fp8_accumulate_promoted": 256,
+    "int8_activations": 512,
 }

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .example import Example
-from .loan import dense_strides, dtype_name
+from .loan import NARROW_FLOATS, dense_strides, dtype_name
 
 Json = dict[str, Any]
 HALVES = ("f16", "bf16")
@@ -78,7 +78,7 @@ def drawn(fill: Json, shape: list[int]) -> Tensor:
 
 def save_values(tensor: Tensor, path: Path) -> None:
     values = tensor.detach().cpu()
-    np.save(path, (values.float() if values.dtype == torch.bfloat16 else values).numpy())
+    np.save(path, (values.float() if dtype_name(values.dtype) in ("bf16", *NARROW_FLOATS) else values).numpy())
 
 
 class Cases:
@@ -93,18 +93,21 @@ class Cases:
                 raise ValueError(f"{name} and {self.sizes[size]} are both {size}; give the example different sizes")
             if not any(size in each.shape for each in example.inputs.values()):
                 raise ValueError(f"vary has {name}={size}, but no tensor has an axis of that size")
-        floats = [each for each in example.inputs.values() if each.is_floating_point()]
+        floats = [each for each in example.inputs.values() if each.is_floating_point() and each.itemsize > 1]
         narrowest = min(floats, key=lambda each: each.itemsize, default=torch.empty(0))
         self.dtype = dtype_name(narrowest.dtype)
         self.trial = example.try_example()
-        wanted = [name for name, each in example.inputs.items() if each.requires_grad]
+        wanted = [name for name, each in example.inputs.items() if each.requires_grad and each.itemsize > 1]
         self.gradients = wanted if self.trial.has_gradients else []
+
+    def is_data(self, name: str) -> bool:
+        return name in self.example.carried or self.example.inputs[name].itemsize == 1
 
     def limits(self, name: str) -> list[int]:
         """Indices may be into any axis that is longer than the largest of them. Narrower integers are data."""
         tensor = self.example.inputs[name]
         largest = int(tensor.max()) if tensor.numel() else 0
-        return [largest + 1, *(size for size in self.sizes if size > largest and name not in self.example.carried)]
+        return [largest + 1, *(size for size in self.sizes if size > largest and not self.is_data(name))]
 
     def schema(self, with_axes: bool = True) -> str:
         def word(size: int) -> str:
@@ -135,7 +138,7 @@ class Cases:
         limit = min(limits[:1] + [self.size_of(size, variation) for size in limits[1:]])
         if not is_resized and limit == limits[0]:
             return {"file": f"{name}.npy"}
-        low = int(tensor.min()) if name in self.example.carried and tensor.numel() else 0
+        low = int(tensor.min()) if self.is_data(name) and tensor.numel() else 0
         return {"fill": {"kind": "integers", "low": low, "high": max(limit - 1, low)}}
 
     def input_of(self, name: str, tensor: Tensor, variation: Variation) -> Json:

@@ -37,16 +37,18 @@ def generate(opdiff, *arguments):
 
 
 def test_every_reference_agrees_with_pytorch_in_float64(opdiff):
-    run = opdiff.run(generate(opdiff, "--cases=2400", "--seed=1", "--dtype=f64"), "--backend=torch:cpu", "--strict")
+    cases = generate(opdiff, f"--cases={40 * len(all_ops(opdiff))}", "--seed=1", "--dtype=f64")
+    run = opdiff.run(cases, "--backend=torch:cpu", "--strict")
     assert findings(run) == []
     forward = Counter(result["op"] for result in passed(run))
     backward = Counter(result["op"] for result in passed(run) if has_gradient(result))
     assert {op for op in all_ops(opdiff) if forward[op] < 15} == set()
-    assert {op for op in all_ops(opdiff) if backward[op] < 3} == {"argmax"}
+    assert {case["op"] for case in cases if case.get("backward") and backward[case["op"]] < 3} == set()
+    assert len(backward) >= 59
 
 
 def test_pytorch_passes_in_16_bits_by_the_shortcuts_that_it_declares(opdiff):
-    cases = generate(opdiff, "--cases=600", "--seed=1", "--dtype=f16", "--dtype=bf16")
+    cases = generate(opdiff, f"--cases={10 * len(all_ops(opdiff))}", "--seed=1", "--dtype=f16", "--dtype=bf16")
     run = opdiff.run(cases, "--backend=torch:cpu")
     assert findings(run, known=["index_add"]) == []
     assert {result["op"] for result in passed(run)} == all_ops(opdiff)
@@ -54,7 +56,9 @@ def test_pytorch_passes_in_16_bits_by_the_shortcuts_that_it_declares(opdiff):
 
 
 def test_jax_passes_random_cases(opdiff):
-    run = opdiff.run(generate(opdiff, "--cases=60", "--seed=1", "--dtype=f32"), "--backend=jax:cpu")
+    run = opdiff.run(
+        generate(opdiff, f"--cases={len(all_ops(opdiff))}", "--seed=1", "--dtype=f32"), "--backend=jax:cpu"
+    )
     assert findings(run) == []
     assert len({result["op"] for result in passed(run)}) >= 42
     assert any(map(has_gradient, passed(run)))

@@ -47,10 +47,6 @@ CallTypes types_of(const plugin::Call& call, Mixing mixing) {
   return {working, promoted(tensors), true};
 }
 
-bool has_one_dtype(const plugin::Call& call) {
-  return all_have(float_inputs(call), call.dtype()) && !call.has_attr("out_dtype");
-}
-
 DLDataType product_dtype(const plugin::Call& call, DLDataType operands) {
   const DLDataType result = call.has_attr("out_dtype") ? arguments::dtype_named(call.text("out_dtype")) : operands;
   require(same(result, operands) || same(result, acc_dtype(operands)),

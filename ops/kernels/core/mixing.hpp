@@ -21,9 +21,6 @@ struct CallTypes {
 /// Throws Invalid for a mixture that the op does not take.
 CallTypes types_of(const plugin::Call& call, Mixing mixing);
 
-/// Whether every floating-point input, and the result of a product, has the case's dtype.
-bool has_one_dtype(const plugin::Call& call);
-
 /// That of a matrix product of `operands`: its argument `out_dtype`, if there is one.
 DLDataType product_dtype(const plugin::Call& call, DLDataType operands);
 

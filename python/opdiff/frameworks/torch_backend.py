@@ -11,6 +11,7 @@ import torch
 from ..call import current_call
 from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
+from ..loan import NARROW
 from .indices import has_bad_index
 from .torch_ops import OPS
 from .torch_script import scripted
@@ -22,7 +23,7 @@ NO_KERNEL = re.compile(
     r"not implemented for '\w+'|expected target dtype to be Long|Expected HxW to be greater than 0"
     r"|smaller than kernel size \(kT"
 )
-FEATURES = ("mixed_dtypes", "out_dtype")
+FEATURES = ("mixed_dtypes", "out_dtype", "saturate", *NARROW)
 
 
 def adapted(function: Function, device: Device) -> Function:

@@ -7,10 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..call import current_call
-from ..errors import Invalid, supported_if
+from ..errors import supported_if
 from ..kernel import Function, listed, per_axis
 from ..loan import dtype_name
-from ..tables import LONG_NAMES
+from . import torch_quantization
 
 FROM_TORCH = """add argmax cat cos cumsum div erf exp gather index_add log logsumexp maximum mul neg permute pow rsqrt
     sigmoid sin sort sqrt sub tanh topk where"""
@@ -72,12 +72,6 @@ def spatial_transformer(input: Tensor, theta: Tensor, output_size: Any) -> Tenso
     return functional.grid_sample(input, grid, align_corners=True)
 
 
-def cast(input: Tensor, dtype: str) -> Tensor:
-    if dtype not in LONG_NAMES:
-        raise Invalid(f"there is no dtype {dtype}")
-    return input.to(getattr(torch, LONG_NAMES[dtype]))
-
-
 def keeps_its_sums(input: Tensor, out_dtype: str | None) -> bool:
     """Whether the case needs one of the overloads that take an `out_dtype`."""
     if out_dtype is None or out_dtype == dtype_name(input.dtype):
@@ -135,10 +129,11 @@ def amax(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
 
 
 OPS: dict[str, Function] = {
+    **torch_quantization.OPS,
     **{op: direct(getattr(torch, op)) for op in FROM_TORCH.split()},
     **{op: direct(getattr(functional, op)) for op in FROM_FUNCTIONAL.split()},
     **{op: by_rank(op) for op in BY_RANK.split()},
     **{op: reduction(getattr(torch, op)) for op in ("sum", "mean", "var")},
-    **{each.__name__: each for each in (im2col, col2im, spatial_transformer, cast, batch_norm, interpolate)},
+    **{each.__name__: each for each in (im2col, col2im, spatial_transformer, batch_norm, interpolate)},
     **{each.__name__: each for each in (scatter_add, amax, group_norm, matmul, linear)},
 }

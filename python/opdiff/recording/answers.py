@@ -14,6 +14,7 @@ from ..questions import Answer, Given, Question, Taken
 from ..tables import LONG_NAMES
 from .ensemble import Bounded, Ensemble, Estimate
 from .model import SHORT_NAMES, Model
+from .tape import is_code
 
 UPSTREAM = "grad_output"
 WHOLE_LAYERS = ("mkldnn", "_transformer_encoder_layer_fwd", "_native_multi_head_attention")
@@ -23,7 +24,8 @@ Reference = Callable[[dict[str, Any]], Any]
 
 def tensor_of(array: Given) -> Tensor:
     _, dtype, shape, data = array
-    return torch.from_numpy(np.frombuffer(data).reshape(shape)).to(getattr(torch, LONG_NAMES[dtype]))
+    held_in = {"e2m1": "f32", "i4": "i8", "u4": "u8"}.get(dtype, dtype)  # PyTorch cannot compute with 4 bits.
+    return torch.from_numpy(np.frombuffer(data).reshape(shape)).to(getattr(torch, LONG_NAMES[held_in]))
 
 
 def forward(
@@ -37,12 +39,13 @@ def forward(
         if not isinstance(each, Tensor) or each.dtype not in SHORT_NAMES:
             kind = each.dtype if isinstance(each, Tensor) else type(each).__name__
             raise TypeError(f"its result {name} is {kind}, but must be a tensor of one of opdiff's dtypes")
+    outputs = {name: each.detach() if is_code(each.dtype) else each for name, each in outputs.items()}
     return outputs | {name: given[name] for name in updated if name in given and name not in outputs}, leaves
 
 
 def shapes(reference: Reference, question: Question, updated: Collection[str]) -> Answer:
     inputs = {array[0]: tensor_of(array) for array in question.arrays}
-    floats = [name for name, each in inputs.items() if each.is_floating_point()]
+    floats = [name for name, dtype, *_ in question.arrays if dtype != "e2m1" and not is_code(inputs[name].dtype)]
 
     def takes_gradient(name: str) -> bool:
         try:
@@ -61,7 +64,7 @@ def shapes(reference: Reference, question: Question, updated: Collection[str]) -
     arrays = [(name, SHORT_NAMES[each.dtype], list(each.shape), b"", b"") for name, each in outputs.items()]
     upstreams = [name for name, each in outputs.items() if each.requires_grad]
     if upstreams:  # Nothing may flow back from an output that the reference detaches, so that gets one too.
-        are_new = {name: each.is_floating_point() and name not in updated for name, each in outputs.items()}
+        are_new = {name: not is_code(each.dtype) and name not in updated for name, each in outputs.items()}
         upstreams = [name for name in outputs if name in upstreams or are_new[name]]
     return Answer(arrays=arrays, upstreams=upstreams, constants=constants)
 

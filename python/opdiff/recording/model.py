@@ -13,7 +13,7 @@ from ..tables import ALLOWANCES, LONG_NAMES
 from .kinds import PRODUCTS, SCATTERS
 from .tape import Kind, Step, argument, is_half, is_real, leaves_of, mapped
 
-SHORT_NAMES = {getattr(torch, long): short for short, long in LONG_NAMES.items()}
+SHORT_NAMES = {getattr(torch, long): short for short, long in LONG_NAMES.items() if hasattr(torch, long)}
 LOGARITHMS_AND_WAVES = ("log", "log2", "log10", "log1p", "sin", "cos")
 """With fast_math their error is absolute."""
 

@@ -1,0 +1,71 @@
+"""The quantizers' codes from both sides, and against torchao's."""
+
+import pytest
+
+KERNELS = """
+import ml_dtypes, numpy, opdiff
+
+@opdiff.implements("quantize", features=["i8"])
+def quantize(input, scale, dtype, saturate):
+    return numpy.clip(%s, -128, 127).astype(numpy.int8)
+"""
+# Each odd multiple of half the scale is a tie, or as near to one as an f32 gets.
+TIES = [
+    {
+        "name": name,
+        "op": "quantize",
+        "inputs": {
+            "input": {"shape": [500], "fill": {"kind": "permutation", "low": -250}, "regions": [{"scale": scale / 2}]},
+            "scale": {"values": scale},
+        },
+        "attrs": {"dtype": "i8"},
+    }
+    for name, scale in {"power": 0.25, "other": 0.37}.items()
+]
+NORMAL = {"name": "normal", "op": "quantize", "inputs": {"input": [20000], "scale": []}, "attrs": {"dtype": "i8"}}
+
+
+@pytest.mark.parametrize(
+    ("formula", "wrong"),
+    [
+        ("numpy.rint(input / scale)", []),
+        ("numpy.rint(input * (1 / scale))", []),
+        ("numpy.trunc(input / scale + numpy.copysign(0.5, input))", ["power"]),
+        ("numpy.rint((input / scale).astype(numpy.float16))", ["normal"]),
+    ],
+)
+def test_a_tie_is_no_false_alarm_and_a_wrong_rounding_is_caught(opdiff, formula, wrong):
+    (opdiff.folder / "kernel.py").write_text(KERNELS % formula)
+    verdicts = opdiff.run([*TIES, NORMAL], "--backend=kernel.py").verdicts
+    assert verdicts == {name: "drift" if name in wrong else "pass" for name in ("power", "other", "normal")}
+
+
+TORCHAO = """
+import opdiff, torch
+from torchao.prototype.mx_formats.config import ScaleCalculationMode as Mode
+from torchao.prototype.mx_formats.mx_tensor import to_mx
+from torchao.prototype.mx_formats.nvfp4_tensor import nvfp4_quantize
+
+CODES = {"e4m3": torch.float8_e4m3fn, "e5m2": torch.float8_e5m2, "e2m1": torch.float4_e2m1fn_x2}
+
+@opdiff.implements("dynamic_quantize", arrays="torch", features=[*CODES, "e8m0"])
+def quantize(input, dtype, block_size, scale_dtype, scale_rounding, min_scale, tensor_scale=None):
+    if scale_dtype == "e4m3":
+        scale, codes = nvfp4_quantize(input, block_size, tensor_scale)
+    else:
+        scale, codes = to_mx(input, CODES[dtype], block_size, Mode.FLOOR if scale_rounding == "floor" else Mode.RCEIL)
+    return {"output": codes.view(CODES[dtype]), "scale": scale}
+"""
+
+
+def test_the_mx_and_nvfp4_references_agree_with_torchao(opdiff):
+    (opdiff.folder / "kernel.py").write_text(TORCHAO)
+    case = {"op": "dynamic_quantize", "inputs": {"input": [64, 256]}}
+    sweep = {"dtype": ["f32", "bf16"], "inputs.input.fill": ["normal", {"kind": "integers", "low": -60, "high": 60}]}
+    mx = case | {"name": "mx", "attrs": {"block_size": 32, "scale_dtype": "e8m0"}}
+    mx["sweep"] = sweep | {"attrs.dtype": ["e4m3", "e5m2", "e2m1"], "attrs.scale_rounding": ["floor", "ceil"]}
+    nvfp4 = case | {"name": "nvfp4", "sweep": sweep | {"inputs.tensor_scale": [{"values": 0.0271}]}}
+    nvfp4["attrs"] = {"dtype": "e2m1", "block_size": 16, "scale_dtype": "e4m3", "min_scale": 2**-6}
+    run = opdiff.run([mx, nvfp4], "--backend=kernel.py", "--jobs=1")
+    assert list(run.verdicts.values()) == ["pass"] * 28, run.stdout
+    assert {output.get("undecidable", 0) for result in run.results for output in result["outputs"]} == {0}
