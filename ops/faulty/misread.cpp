@@ -28,6 +28,7 @@ void Misread::set_input(const std::string& name, const Tensor& tensor) {
   for (opdiff_input& input : inputs_) {
     if (input.name != name) continue;
     input.tensor.data = tensor.address;
+    input.tensor.dtype = tensor.dtype;
     input.tensor.ndim = static_cast<int>(tensor.rank());
     input.tensor.shape = integers_.emplace_back(tensor.shape).data();
     input.tensor.strides = integers_.emplace_back(tensor.strides).data();

@@ -3,7 +3,10 @@
 import torch
 from torch import Tensor
 
+PAIRS: torch.dtype | None = getattr(torch, "float4_e2m1fn_x2", None)
+"""PyTorch can only move these bytes, so they travel as they are."""
 CARRIERS = {
+    **({PAIRS: torch.uint8} if PAIRS else {}),
     **dict.fromkeys((torch.int16, torch.uint16), torch.int32),
     torch.complex64: torch.float32,
     torch.uint32: torch.int64,
@@ -19,6 +22,8 @@ def laid_out_like(model: Tensor, values: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def widened(tensor: Tensor) -> Tensor:
+    if tensor.dtype == PAIRS:
+        return tensor.view(torch.uint8)
     if tensor.is_complex():
         return torch.view_as_real(tensor.resolve_conj())
     usual = torch.float32 if tensor.is_floating_point() else torch.int64
@@ -27,6 +32,8 @@ def widened(tensor: Tensor) -> Tensor:
 
 def narrowed(carrier: Tensor, dtype: torch.dtype) -> Tensor:
     """Always a copy."""
+    if dtype == PAIRS:
+        return laid_out_like(carrier, carrier, torch.uint8).clone().view(dtype)
     if dtype.is_complex:
         return torch.view_as_complex(carrier.clone(memory_format=torch.contiguous_format))
     return laid_out_like(carrier, carrier, dtype)

@@ -192,7 +192,7 @@ class Example:
             for each in (*outputs.values(), *(copies[name] for name in updated))
         )
         is_finite = all(
-            bool((each if each.itemsize > 1 else each.float()).isfinite().all()) for each in outputs.values()
+            bool((each if each.itemsize > 1 else widened(each)).isfinite().all()) for each in outputs.values()
         )
         returned = [name for name in updated if name in self.carried or is_code(inputs[name].dtype)]
         results = outputs | {f"updated_{name}": copies[name] for name in returned}

@@ -8,8 +8,9 @@ namespace {
 // Processors differ on NaN, and on values that the type cannot hold.
 Num to_integer(const Num& x, DType type, bool saturate) {
   const double whole = std::trunc(x.value);
-  const double held = std::clamp(whole, least_integer(type), integer_limit(type) - 1);
-  return whole == held || (saturate && !x.is_nan()) ? Num::exact(held) : Num::undecidable();
+  if (least_integer(type) <= whole && whole < integer_limit(type)) return Num::exact(whole);
+  if (!saturate || x.is_nan()) return Num::undecidable();
+  return Num::exact(whole < 0 ? least_integer(type) : integer_limit(type) - 1);
 }
 
 Num to_float(const Num& x, DType type, bool saturate) {

@@ -40,6 +40,17 @@ def test_a_tie_is_no_false_alarm_and_a_wrong_rounding_is_caught(opdiff, formula,
     assert verdicts == {name: "drift" if name in wrong else "pass" for name in ("power", "other", "normal")}
 
 
+def test_a_cast_to_i64_is_open_from_2_to_the_63(opdiff):
+    case = {
+        "name": "edge",
+        "op": "cast",
+        "inputs": {"input": {"values": [-(2.0**63), 2.0**63]}},
+        "attrs": {"dtype": "i64"},
+    }
+    (output,) = opdiff.run(case, "--backend=cpu").result["outputs"]
+    assert (output["checked"], output["undecidable"]) == (1, 1)
+
+
 TORCHAO = """
 import opdiff, torch
 from torchao.prototype.mx_formats.config import ScaleCalculationMode as Mode

@@ -35,9 +35,17 @@ def test_inputs_of_8_bits_keep_their_order_and_range_as_they_vary():
     args = (randn(3, 16) * 200).clamp(-448, 448).to(FP8), torch.randint(-128, 128, (5, 16), dtype=torch.int8).T
     found = verdicts(check(kernel, reference=product, args=args, vary={"k": 16}))
     assert found["k=129"] == "pass"
-    assert 'changed the input "b"' in str(
-        failure(lambda a, b: (product(a, b), b.zero_())[0], reference=product, args=args)
-    )
+    assert 'of the input "b"' in str(failure(lambda a, b: (product(a, b), b.zero_())[0], reference=product, args=args))
+
+
+def test_packed_fp4_travels_as_its_bytes():
+    def swapped(pairs, shift=4):
+        bits = pairs.view(torch.uint8)
+        return (bits >> shift | bits << 4).view(torch.float4_e2m1fn_x2)
+
+    args = torch.arange(256, dtype=torch.uint8).view(torch.float4_e2m1fn_x2)
+    assert checked(check(swapped, reference=swapped, args=args)) == {"output": 256}
+    failure(lambda pairs: swapped(pairs, 5), reference=swapped, args=args)
 
 
 def test_a_complex_input_has_its_gradient_checked():

@@ -13,6 +13,7 @@ import torch
 from ..definition import defined, defines
 from ..errors import Invalid
 from ..kernel import Device, Function, Kernel
+from ..loan import NARROW
 from ..naming import nested
 from .flashinfer_bench import Definition
 from .kernelbench import Problem
@@ -60,4 +61,4 @@ def plainly(function: Function, device: Device) -> Function:
 def kernel_of(solution: ModuleType, op: str, ops_file: str) -> Kernel:
     device: Device = "cuda" if torch.cuda.is_available() else "cpu"
     side = task_in(Path(ops_file).parent).solution(solution, device, lambda function: plainly(function, device))
-    return Kernel(op, side.results, "torch", device, features=("mixed_dtypes",))
+    return Kernel(op, side.results, "torch", device, features=("mixed_dtypes", *NARROW))

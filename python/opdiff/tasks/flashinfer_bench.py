@@ -18,6 +18,8 @@ from ..side import Forms, Input, Side
 from ..variations import Json, save_values
 from .kernelbench import member
 
+FLOATS = ("bf16", "f16", "f32", "f64")
+
 
 def parsed(text: str, place: str) -> Any:
     try:
@@ -136,7 +138,7 @@ class Definition:
 
     def draw_one(self, case: Json, seed: int) -> None:
         """Gives a case a float input from a file, which is the kind that `bench` changes between repeats."""
-        floats = {name: each for name, each in case["inputs"].items() if "f" in each["dtype"]}
+        floats = {name: each for name, each in case["inputs"].items() if each["dtype"] in FLOATS}
         if floats and not any("file" in each for each in floats.values()):
             name, given = next(iter(floats.items()))
             given["file"] = f"{case['name']}.{name}.npy"
@@ -170,7 +172,7 @@ class Definition:
                 raise Invalid(f"{place} breaks the constraint {constraint}")
         self.draw_one(case, seed)
         floats = [each["dtype"] for each in case["inputs"].values()]
-        return case | {"dtype": next((each for each in ("bf16", "f16", "f32", "f64") if each in floats), "f32")}
+        return case | {"dtype": next((each for each in FLOATS if each in floats), "f32")}
 
     def write_cases(self) -> list[Json]:
         self.schema()
