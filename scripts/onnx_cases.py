@@ -2,12 +2,15 @@
 
 usage: PYTHONPATH=python python scripts/onnx_cases.py VECTORS OUT
 
-VECTORS is ONNX's `data/node` folder. OUT gets cases.json, its .npy files, and left_out.json: why each of the others
-does not apply.
+VECTORS is ONNX's `data/node` folder, or `generated` for the vectors of newer ops, which the installed onnx package
+makes. OUT gets cases.json, its .npy files, and left_out.json: why each of the others does not apply.
 """
 
 import argparse
+import functools
+import importlib
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,38 @@ from opdiff.capturing.onnx_conversions import convert, is_real
 from opdiff.capturing.onnx_node import Node, opset_of
 from opdiff.capturing.step import Array, NotExpressed, Step, applies_if, without_infinities
 from opdiff.loan import dtype_name
+
+# The modules of onnx.backend.test.case.node for ops that are newer than Debian's vectors.
+GENERATORS = (
+    "rmsnormalization",
+    "rotaryembedding",
+    "swiglu",
+)
+
+
+def generated_vector(vector: Any) -> Node:
+    graph = vector.model.graph
+    applies_if(len(graph.node) == 1, "a graph of several nodes")
+    ((inputs, outputs),) = vector.data_sets
+    arrays = [
+        onnx.numpy_helper.to_array(each) if isinstance(each, onnx.TensorProto) else np.asarray(each)
+        for each in (*inputs, *outputs)
+    ]
+    names = [value.name for value in (*graph.input, *graph.output)]
+    return Node.of(graph.node[0], dict(zip(names, arrays, strict=True)), opset_of(vector.model))
+
+
+def generated_vectors() -> dict[str, Callable[[], Node]]:
+    """Importing a generator runs it. The package's own way to collect them imports all, which takes far longer."""
+    package = importlib.import_module("onnx.backend.test.case.node")
+    for name in GENERATORS:
+        importlib.import_module(f"{package.__name__}.{name}")
+    return {each.name: functools.partial(generated_vector, each) for each in package._NodeTestCases}
+
+
+def stored_vectors(folder: Path) -> dict[str, Callable[[], Node]]:
+    folders = sorted(path.parent for path in folder.glob("*/model.onnx"))
+    return {each.name: functools.partial(read_vector, each) for each in folders}
 
 
 def read_vector(folder: Path) -> Node:
@@ -54,21 +89,21 @@ def main() -> None:
     parser.add_argument("vectors", type=Path)
     parser.add_argument("out", type=Path)
     arguments = parser.parse_args()
-    folders = sorted(path.parent for path in arguments.vectors.glob("*/model.onnx"))
-    if not folders:
+    vectors = generated_vectors() if arguments.vectors == Path("generated") else stored_vectors(arguments.vectors)
+    if not vectors:
         parser.error(f"{arguments.vectors} has no */model.onnx")
     arguments.out.mkdir(parents=True, exist_ok=True)
 
     cases = []
     left_out: dict[str, list[str]] = {}
-    for folder in folders:
+    for name, read in vectors.items():
         try:
-            cases.append(write_case(folder.name, convert(read_vector(folder)), arguments.out))
+            cases.append(write_case(name, convert(read()), arguments.out))
         except NotExpressed as reason:
-            left_out.setdefault(str(reason), []).append(folder.name)
+            left_out.setdefault(str(reason), []).append(name)
     (arguments.out / "cases.json").write_text(json.dumps({"version": 1, "cases": cases}, indent=1))
     (arguments.out / "left_out.json").write_text(json.dumps(left_out, indent=1))
-    print(f"{len(cases):4} converted, of {len(folders)}")
+    print(f"{len(cases):4} converted, of {len(vectors)}")
     for why, names in sorted(left_out.items(), key=lambda item: -len(item[1])):
         print(f"{len(names):4} {why}")
 

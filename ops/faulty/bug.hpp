@@ -24,6 +24,7 @@ struct Bug {
   void (*gemm)(const Context&, Gemm) = nullptr;
 
   bool validates = true;
+  bool takes_features = false;  ///< Its drivers get the cases that mix dtypes or alias an output too.
   bool needs_large_tensors = false;
   bool hangs = false;
 };

@@ -47,10 +47,10 @@ class Faulty : public cpu::Backend {
   }
 
  private:
-  /// The defective drivers know one dtype, so the right ones take a case that mixes them.
+  /// Most defective drivers know one dtype, so the right ones take a case that mixes them.
   bool affects(const plugin::Call& call) const {
-    return std::ranges::count(bug_.ops, call.op()) > 0 && !call.uses("mixed_dtypes") && !call.uses("out_dtype") &&
-           !call.uses("aliasing");
+    const bool is_plain = !call.uses("mixed_dtypes") && !call.uses("out_dtype") && !call.uses("aliasing");
+    return std::ranges::count(bug_.ops, call.op()) > 0 && (is_plain || bug_.takes_features);
   }
 
   const Bug& bug_;

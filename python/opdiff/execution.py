@@ -8,7 +8,7 @@ from .binding import Binding, grouped
 from .call import Call
 from .errors import Unsupported, supported_if
 from .kernel import Kernel, listed
-from .naming import numbered
+from .naming import numbered, result_names
 from .program import signatures
 
 UPSTREAM = "grad_output"
@@ -71,7 +71,8 @@ class Execution:
             upstreams = {output: self.inputs[name] for output, name in self.call.upstreams.items()}
             gradients = dict(zip(self.call.gradients, self.pullback(upstreams), strict=True))
         elif callable(self.kernel.backward):
-            binding = Binding(self.kernel.backward, self.signature, (*self.call.upstreams.values(), *RESULTS))
+            extras = (*self.call.upstreams.values(), *RESULTS, *self._result_names(2))
+            binding = Binding(self.kernel.backward, self.signature, extras)
             returned = binding({**self.call.outputs, **self.results, **self._values(self.inputs)})
             order = self.signature.inputs if set(self.names) <= set(self.signature.inputs) else self.names
             if not self.signature.is_built_in and len(listed(returned)) <= len(self.names):
@@ -86,15 +87,17 @@ class Execution:
     def _values(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         return grouped(inputs, self.signature.inputs) | self.call.attrs
 
+    def _result_names(self, count: int) -> tuple[str, ...]:
+        return result_names(self.call.op if self.signature.is_built_in else "", count)
+
     def _results(self, *leaves: Any) -> dict[str, Any]:
         inputs = {name: self.inputs[name] for name in self.names} | dict(zip(self.call.gradients, leaves, strict=False))
         for name in inputs.keys() & {*self.call.updated, *self.call.aliases.values(), *self.kernel.overwrites}:
             inputs[name] = self.arrays.changeable(inputs[name])
         returned = self.forward(self._values(inputs))
-        is_pair = isinstance(returned, (tuple, list)) and len(returned) > 1
         if self.signature.numbered:
             results = numbered(returned, inputs)
         else:
-            results = by_name(returned, RESULTS[1:] if is_pair else RESULTS[:1])
+            results = by_name(returned, self._result_names(len(listed(returned))))
         # An updated input need not be returned, but its upstream gradient needs a result to start from.
         return {name: inputs[name] for name in self.call.updated if name in self.call.upstreams} | results

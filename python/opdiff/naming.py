@@ -3,6 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+# The built-in ops whose several results are not `values` and `indices`.
+IN_ORDER = {"add_rms_norm": ("output", "sum")}
+
+
+def result_names(op: str, count: int) -> tuple[str, ...]:
+    """What the items of a tuple stand for, where the op's reference does not number them."""
+    return IN_ORDER.get(op, ("values", "indices") if count > 1 else ("output",))
+
 
 def nested(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
     """Everything in its lists, tuples and dicts, with the places and keys that lead there."""

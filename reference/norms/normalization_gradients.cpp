@@ -5,16 +5,6 @@
 namespace opdiff {
 namespace {
 
-// Kernels expand the input's gradient to a * g + b * input + c, where b holds the cube of the scale and the sum of
-// g * input, perhaps before the weight is applied. `magnitudes` is the sum of abs(g), with and without the weight.
-bool may_overflow(const Normalization& norm, const Standardizer& group, long double magnitudes) {
-  if (!group.scale.is_finite()) return false;
-  const long double scale = group.scale.value;
-  const long double largest_input = 1 + 2 * std::abs(group.mean.value) + std::sqrt(norm.groups.size()) / scale;
-  const long double reach = magnitudes * largest_input * std::pow(std::max(scale, 1.0L), 3);
-  return reach * std::max(1.0L, largest_input * std::min(scale, 1.0L)) > format_of(current_arithmetic.working).largest;
-}
-
 Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
   const auto h = [=](const auto& at) { return norm.weighted(at, grad(at)); };
   if (norm.given_mean) {
@@ -34,7 +24,7 @@ Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
       magnitudes += magnitude_of(g) + magnitude_of(weighted);
       return weighted;
     });
-    if (may_overflow(norm, group, magnitudes)) sums.standardized = Num::undecidable();
+    if (gradient_may_overflow(norm.groups.size(), group, magnitudes)) sums.standardized = Num::undecidable();
     return std::pair(group, Projection{sums.plain / norm.groups.size(), sums.standardized / norm.groups.size()});
   };
   return norm.groups.map(summarize, [=](const auto& at, const std::pair<Standardizer, Projection>& summary) {
@@ -45,6 +35,14 @@ Slicing input_gradient(const Normalization& norm, const Tensor& grad) {
 }
 
 }  // namespace
+
+bool gradient_may_overflow(std::int64_t size, const Standardizer& group, long double magnitudes) {
+  if (!group.scale.is_finite()) return false;
+  const long double scale = group.scale.value;
+  const long double largest_input = 1 + 2 * std::abs(group.mean.value) + std::sqrt(size) / scale;
+  const long double reach = magnitudes * largest_input * std::pow(std::max(scale, 1.0L), 3);
+  return reach * std::max(1.0L, largest_input * std::min(scale, 1.0L)) > format_of(current_arithmetic.working).largest;
+}
 
 void define_norm_gradients(Problem& problem, const Normalization& norm) {
   problem.gradient(norm.input, input_gradient(norm, problem.upstream()));

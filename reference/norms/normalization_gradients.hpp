@@ -39,6 +39,11 @@ Projection project(const Normalization& norm, const Standardizer& group, const F
   return {plain, unless_infinite(products.total().widened(off_center) * group.scale)};
 }
 
+/// Kernels expand the input's gradient to a * g + b * input + c, where b holds the cube of the scale and the sum of
+/// g * input, perhaps before the weight is applied. `magnitudes` is the sum of abs(g) over a group of `size` elements,
+/// with and without the weight.
+bool gradient_may_overflow(std::int64_t size, const Standardizer& group, long double magnitudes);
+
 void define_parameter_gradients(Problem& problem, const Normalization& norm);
 
 }  // namespace opdiff

@@ -24,35 +24,46 @@ double terms_of(const Output& output) {
   return std::max(output.slicing.cost * element_count(output.grid()), static_cast<double>(element_count(output.shape)));
 }
 
-// The slope of the sum of output * grad_output over a step in one element of an input.
-double slope(ReferenceProblem& problem, const std::vector<std::vector<Num>>& before, const std::string& input,
+// By the name of its upstream gradient, each output that has one.
+using Results = std::map<std::string, std::vector<std::vector<Num>>>;
+
+Results results_of(const Op& op, const ReferenceProblem& problem) {
+  Results results{{std::string(kUpstreamName), problem.candidates(problem.outputs().front().name)}};
+  for (const std::string& output : op.upstreams) results[upstream_name(output)] = problem.candidates(output);
+  return results;
+}
+
+// The slope of the sum of each output times its upstream gradient, over a step in one element of an input.
+double slope(const Op& op, ReferenceProblem& problem, const Results& before, const std::string& input,
              std::int64_t position, double step) {
   const double x = problem.input(input, position);
   const double moved = x + step;
   problem.set_input(input, position, moved);
-  const auto after = problem.candidates(problem.outputs().front().name);
+  const Results results = results_of(op, problem);
   problem.set_input(input, position, x);
   long double change = 0;
-  for (std::int64_t at = 0; at < std::ssize(after); ++at) {
-    const Num& from = before[at].at(0);
-    const Num& to = after[at].at(0);
-    if (from.is_undecidable() || to.is_undecidable()) return NAN;
-    if (from.precise() != to.precise()) change += (to.precise() - from.precise()) * problem.input(kUpstreamName, at);
+  for (const auto& [upstream, after] : results) {
+    for (std::int64_t at = 0; at < std::ssize(after); ++at) {
+      const Num& from = before.at(upstream)[at].at(0);
+      const Num& to = after[at].at(0);
+      if (from.is_undecidable() || to.is_undecidable()) return NAN;
+      if (from.precise() != to.precise()) change += (to.precise() - from.precise()) * problem.input(upstream, at);
+    }
   }
   return static_cast<double>(change / (moved - x));
 }
 
 // Adds to `compared`, for each gradient, how many of its elements were smooth and not zero.
-void compare_gradients(ReferenceProblem& problem, Draw& draw, std::map<std::string, int>& compared) {
-  const auto before = problem.candidates(problem.outputs().front().name);
+void compare_gradients(const Op& op, ReferenceProblem& problem, Draw& draw, std::map<std::string, int>& compared) {
+  const Results before = results_of(op, problem);
   for (const Output& gradient : problem.outputs()) {
     if (gradient.kind != Output::Kind::gradient || element_count(gradient.shape) == 0) continue;
     const std::string input = gradient.name.substr(gradient.name.find('_') + 1);
     int& count = compared[input.substr(0, input.find_first_of("0123456789"))];  // Numbered inputs count as one.
     for (int trial = 0; trial < kElementsPerGradient; ++trial) {
       const std::int64_t position = draw.between(0, element_count(gradient.shape) - 1);
-      const double above = slope(problem, before, input, position, kStep);
-      const double below = slope(problem, before, input, position, -kStep);
+      const double above = slope(op, problem, before, input, position, kStep);
+      const double below = slope(op, problem, before, input, position, -kStep);
       const double central = (above + below) / 2;
       const double gap = std::abs(above - below);
       const std::vector<Num> claimed = problem.candidates_at(gradient.name, unravel(position, gradient.shape));
@@ -87,7 +98,7 @@ TEST_CASE("every op's gradients match its finite differences", "[reference][grad
       CAPTURE(seed);
       Draw draw(stream_key(seed, op->name), DType::f64);
       if (const auto problem = drawn_problem(*op, draw, seed)) {
-        compare_gradients(*problem, draw, compared);
+        compare_gradients(*op, *problem, draw, compared);
         ++cases;
       }
     }

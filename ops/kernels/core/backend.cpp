@@ -6,11 +6,38 @@ namespace opdiff::kernels {
 namespace {
 
 // Their kernels write an element only once they have read all that they need of that place.
-constexpr std::string_view kWorkInPlace[] = {
-    "add",        "sub",        "mul",      "div",     "pow",     "maximum",     "where",      "relu",
-    "hardtanh",   "elu",        "softplus", "sigmoid", "silu",    "gelu",        "exp",        "log",
-    "sqrt",       "rsqrt",      "tanh",     "erf",     "softmax", "log_softmax", "layer_norm", "rms_norm",
-    "group_norm", "batch_norm", "neg",      "sin",     "cos"};
+constexpr std::string_view kWorkInPlace[] = {"add",
+                                             "sub",
+                                             "mul",
+                                             "div",
+                                             "pow",
+                                             "maximum",
+                                             "where",
+                                             "relu",
+                                             "hardtanh",
+                                             "elu",
+                                             "softplus",
+                                             "sigmoid",
+                                             "silu",
+                                             "gelu",
+                                             "exp",
+                                             "log",
+                                             "sqrt",
+                                             "rsqrt",
+                                             "tanh",
+                                             "erf",
+                                             "softmax",
+                                             "log_softmax",
+                                             "layer_norm",
+                                             "rms_norm",
+                                             "group_norm",
+                                             "batch_norm",
+                                             "neg",
+                                             "sin",
+                                             "cos",
+                                             "swiglu",
+                                             "rotary_embedding",
+                                             "add_rms_norm"};
 
 void decline_unsafe_aliases(const plugin::Call& call) {
   if (!call.uses("aliasing")) return;
@@ -19,10 +46,11 @@ void decline_unsafe_aliases(const plugin::Call& call) {
     const std::string_view name = input->name;
     const std::string_view output = call.aliased_by(input->name);
     if (output.empty()) continue;
+    const bool is_residual = output == "sum" && name == "residual";
     const bool is_operand = name == "input" || name == "other" || name == "exponent";
-    plugin::supported_if(
-        output == "output" ? is_operand && !call.backward() : output == "grad_input" && name == "grad_output",
-        "only grad_input may alias grad_output, or output an operand that no backward pass reads");
+    plugin::supported_if(is_residual || (output == "output" ? is_operand && !call.backward()
+                                                            : output == "grad_input" && name == "grad_output"),
+                         "only grad_input may alias grad_output, or output an operand that no backward pass reads");
     plugin::supported_if(input->alignment == 256, "an output cannot alias an input that has an offset");
   }
 }

@@ -114,6 +114,11 @@ def rms_norm(node: Node) -> Step:
     return node.step("rms_norm", "input weight", normalized_shape=shape, eps=node.attrs.get("epsilon", 1e-5))
 
 
+def rotary_embedding(node: Node) -> Step:
+    attrs = {name: bool(value) if name == "interleaved" else value for name, value in node.attrs.items()}
+    return node.step("rotary_embedding", "input cos_cache sin_cache position_ids", **attrs)
+
+
 def group_norm(node: Node) -> Step:
     groups = node.attrs["num_groups"]
     return node.step("group_norm", "input weight bias", num_groups=groups, eps=node.attrs.get("epsilon", 1e-5))
@@ -195,6 +200,8 @@ CONVERSIONS: dict[str, Conversion] = {
     "BatchNormalization": batch_norm,
     "LayerNormalization": layer_norm,
     "RMSNormalization": rms_norm,
+    "RotaryEmbedding": rotary_embedding,
+    "SwiGLU": lambda n: n.step("swiglu", "input other", alpha=n.attrs.get("alpha", 1)),
     "GroupNormalization": group_norm,
     "InstanceNormalization": instance_norm,
     "LRN": local_response_norm,
@@ -222,7 +229,7 @@ def convert(node: Node) -> Step:
     applies_if(node.op in CONVERSIONS, NO_SUCH_OP)
     step = CONVERSIONS[node.op](node)
     applies_if(all(dtype_name(each.dtype) for each in [*step.inputs.values(), *step.outputs.values()]), NO_SUCH_DTYPE)
-    indices = ("input",) if step.op == "embedding" else ("index", "target", "condition")
+    indices = ("input",) if step.op == "embedding" else ("index", "target", "condition", "position_ids")
     numbers = [array for role, array in step.inputs.items() if role not in indices]
     applies_if(all(map(is_real, numbers)) and len({a.dtype for a in numbers}) == 1, "integer or mixed arithmetic")
     return step

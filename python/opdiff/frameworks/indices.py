@@ -9,13 +9,14 @@ INDEXING = {
     "cross_entropy": ("target", "input"),
     "gather": ("index", "input"),
     "index_add": ("index", "input"),
+    "rotary_embedding": ("position_ids", "cos_cache"),
     "scatter_add": ("index", "input"),
 }
 
 
 def has_bad_index(op: str, arguments: Mapping[str, Any]) -> bool:
     """For any library's arrays. An axis that does not exist is left for the framework to refuse."""
-    if op not in INDEXING:
+    if op not in INDEXING or arguments.get(INDEXING[op][0]) is None:
         return False
     index, indexed = (arguments[name] for name in INDEXING[op])
     shape = indexed.shape or (1,)  # PyTorch counts a scalar as having one axis here.

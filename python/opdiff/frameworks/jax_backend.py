@@ -12,7 +12,7 @@ from ..call import Call, current_call
 from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
 from ..loan import NARROW
-from . import jax_layers, jax_tensors, jax_windows
+from . import jax_decoder, jax_layers, jax_tensors, jax_windows
 from .indices import INDEXING, has_bad_index
 from .promotion import with_promotion
 from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
@@ -24,11 +24,14 @@ WINDOWED = (*CONVOLUTIONS, "im2col", "col2im")  # JAX takes patches by a convolu
 ROUNDING = {
     "half_intermediates": Ops(
         always="""affine_grid conv conv_transpose cumsum index_add interpolate linear
-        logsumexp scatter_add spatial_transformer""",
-        in_backward="add cos embedding gather grid_sample maximum mul pad scaled_dot_product_attention sin sub where",
+        logsumexp rotary_embedding scatter_add spatial_transformer""",
+        in_backward="""add add_rms_norm cos embedding gather grid_sample maximum mul pad scaled_dot_product_attention
+        sin sub where""",
     ),
     "half_operands": Ops(always="scaled_dot_product_attention"),
-    "half_arithmetic": Ops(always="div elu gelu log_softmax sigmoid silu softmax softplus", in_backward="erf pow tanh"),
+    "half_arithmetic": Ops(
+        always="div elu gelu log_softmax sigmoid silu softmax softplus swiglu", in_backward="erf pow tanh"
+    ),
 }
 
 
@@ -43,7 +46,7 @@ def shortcuts(call: Call, device: Device) -> Iterator[str]:
 
 def require_indices_in_range(op: str, arguments: dict[str, Any]) -> None:
     """JAX defines a result for any index. Their values are out of reach once the function is traced."""
-    if op in INDEXING:
+    if op in INDEXING and arguments.get(INDEXING[op][0]) is not None:
         name = INDEXING[op][0]
         on_host = {name: numpy.asarray(arguments[name])}  # Or JAX would compile each comparison.
         narrower(not has_bad_index(op, arguments | on_host), "indices that are negative or past the end")
@@ -73,6 +76,6 @@ def load(option: str, strict: bool) -> Backend:
     device: Device = "cuda" if option == "gpu" else "cpu"
     if strict:
         jax.config.update("jax_default_matmul_precision", "highest")
-    ops = with_promotion(jax_tensors.OPS | jax_windows.OPS | jax_layers.OPS)
+    ops = with_promotion(jax_tensors.OPS | jax_windows.OPS | jax_layers.OPS | jax_decoder.OPS)
     kernel = functools.partial(Kernel, admit=require_indices_in_range, features=("mixed_dtypes", "out_dtype", *NARROW))
     return Backend([kernel(op, jitted(each, device), "jax", device, "auto") for op, each in ops.items()])

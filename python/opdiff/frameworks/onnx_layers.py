@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy
 
+from . import onnx_decoder
 from .onnx_node import Array, node
 from .translation import Table, expressible, last_axes, narrower, same_shapes
 
-OPS = Table()
+OPS = Table(onnx_decoder.OPS)
 
 
 def or_filled(parameter: Array | None, value: float, shape: Any, like: Array) -> Array:

@@ -13,7 +13,8 @@ DTYPES = ("f64", "f32", "f16", "i64", "i32", "bool")
 MIXING = (*OPERANDS, "batch_norm")
 # Several nodes in a row, each with an f16 result.
 SHORTCUTS = {
-    **dict.fromkeys(("add", "sub", "index_add", "rsqrt", "silu", "var"), ("half_arithmetic",)),
+    "rotary_embedding": ("half_intermediates",),
+    **dict.fromkeys(("add", "sub", "index_add", "rsqrt", "silu", "swiglu", "var"), ("half_arithmetic",)),
     **dict.fromkeys(("linear", "spatial_transformer", "scaled_dot_product_attention"), ("half_intermediates",)),
 }
 

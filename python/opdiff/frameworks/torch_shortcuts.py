@@ -15,8 +15,10 @@ from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
 # Ops and derivatives that are written as several calls, each of which rounds its result.
 COMPOSED = {
     "half_intermediates": Ops(
-        always="affine_grid conv_transpose index_add linear logsumexp rsqrt spatial_transformer",
-        in_backward="adaptive_avg_pool adaptive_max_pool avg_pool cos embedding matmul max_pool mul pad sin",
+        always="""affine_grid conv_transpose index_add linear logsumexp rotary_embedding rsqrt spatial_transformer
+        swiglu""",
+        in_backward="""adaptive_avg_pool adaptive_max_pool add_rms_norm avg_pool cos embedding matmul max_pool mul pad
+        sin""",
     ),
     "half_arithmetic": Ops(always="local_response_norm", in_backward="div erf logsumexp pow rsqrt sigmoid tanh var"),
 }
