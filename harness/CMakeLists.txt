@@ -38,7 +38,7 @@ opdiff_add_part(worker opdiff_device opdiff_inputs opdiff::plugin)
 opdiff_add_part(runner opdiff_cases opdiff_compare opdiff_worker opdiff_reports)
 target_compile_definitions(opdiff_runner PRIVATE OPDIFF_VERSION="${PROJECT_VERSION}")
 opdiff_add_part(user_ops opdiff_runner)
-opdiff_add_part(fuzz opdiff_runner)
+opdiff_add_part(fuzz opdiff_user_ops)
 opdiff_add_part(selftest opdiff_runner)
 opdiff_add_part(bench opdiff_runner)
 

@@ -36,7 +36,7 @@ target_compile_definitions(opdiff-worker PRIVATE OPDIFF_BUILD_PYTHON="${Python_E
 # Links, so that an edit needs no build.
 file(MAKE_DIRECTORY ${package})
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/opdiff opdiff/*.py opdiff/*.pyi)
-foreach(entry ${entries} capturing frameworks recording tasks py.typed)
+foreach(entry ${entries} capturing frameworks graphs recording tasks py.typed)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/opdiff/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 

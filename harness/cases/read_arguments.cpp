@@ -23,6 +23,13 @@ void read_inputs(const Field& inputs, Case& test) {
   }
   std::vector<std::pair<std::string, const InputSpec*>> named;
   for (const InputSpec& spec : test.op->inputs) {
+    if (spec.name.empty()) {  // It stands for inputs of any names.
+      for (const std::string& key : inputs.keys()) {
+        if (!key.starts_with(kUpstreamName) && inputs.find(key)) named.emplace_back(key, &spec);
+        known.push_back(key);
+      }
+      continue;
+    }
     for (int number = 0;; ++number) {
       known.push_back(spec.numbered ? fmt::format("{}_{}", spec.name, number) : spec.name);
       const bool given = inputs.find(known.back()).has_value();
@@ -69,9 +76,18 @@ void check_dtype(const Operand& operand, const InputSpec& spec, DType of_case) {
                             choices));
 }
 
+Attr read_lines(const Field& field) {
+  Attr attr("");
+  attr.is_list = true;
+  for (const Field& line : field.one_or_more()) attr.text += line.text() + "\n";
+  if (!attr.text.empty()) attr.text.pop_back();
+  return attr;
+}
+
 }  // namespace
 
 Attr read_attr(const Field& field, const AttrSpec& spec) {
+  if (spec.kind == Attr::Kind::text && spec.takes_list) return read_lines(field);
   if (spec.kind == Attr::Kind::text) {
     const std::string lower = lower_case(field.text());
     return std::ranges::find(spec.choices, lower) == spec.choices.end() ? field.text() : lower;

@@ -8,6 +8,7 @@
 #include "harness/fuzz/write_case.hpp"
 #include "harness/runner/run.hpp"
 #include "harness/system/text.hpp"
+#include "harness/user_ops/graph.hpp"
 #include "harness/user_ops/load.hpp"
 
 namespace opdiff {
@@ -33,7 +34,7 @@ int generate_cases(const GenerateArguments& arguments) {
     if (!dtype || !is_float(*dtype)) throw Invalid(unknown_name("dtype", name, dtype_names(true)));
     options.dtypes.push_back(*dtype);
   }
-  std::vector<const Op*> ops = arguments.ops.empty() ? all_ops() : std::vector<const Op*>();
+  std::vector<const Op*> ops = arguments.ops.empty() ? single_ops() : std::vector<const Op*>();
   if (!arguments.op_files.empty()) std::erase_if(ops, [](const Op* op) { return user_definition(*op) == nullptr; });
   for (const std::string& name : arguments.ops) {
     if (std::ranges::count(ops, &op_named(name)) == 0) ops.push_back(&op_named(name));

@@ -8,6 +8,7 @@
 #include "harness/fuzz/write_case.hpp"
 #include "harness/runner/run.hpp"
 #include "harness/system/text.hpp"
+#include "harness/user_ops/graph.hpp"
 #include "harness/user_ops/load.hpp"
 #include "reports/printable.hpp"
 
@@ -50,7 +51,7 @@ Json describe(const Op& op) {
 
 std::vector<Row> op_rows() {
   std::vector<Row> rows;
-  for (const Op* op : all_ops()) rows.push_back({op->name, op->summary, describe(*op)});
+  for (const Op* op : single_ops()) rows.push_back({op->name, op->summary, describe(*op)});
   return rows;
 }
 

@@ -15,6 +15,7 @@ namespace {
 
 // Drawn cases take milliseconds, and a hang is waited for at every step of shrinking it.
 constexpr double kFuzzTimeout = 10;
+constexpr double kCompileTimeout = 120;
 
 struct SearchArguments : FuzzOptions {
   std::string backend;
@@ -26,6 +27,7 @@ struct SearchArguments : FuzzOptions {
     flags.add({"--variant", "NAME", "Only this variant of each case."}, run.check.variant);
     flags.add({"--allow", "SHORTCUT", "Grants a numeric shortcut, such as tf32. May be repeated."}, allow);
     flags.add_switch("--strict", "Asks the backend to turn off the shortcuts that it takes by default.", run.strict);
+    flags.add({"--shrink-minutes", "M", "Stops shrinking a case after this long."}, shrink_minutes);
   }
 
   void complete(const std::vector<std::string>& command_line, Cases source) {
@@ -44,19 +46,21 @@ Action declare_fuzz(Flags& flags) {
   flags.add({"--cases", "N", "Stops after this many cases."}, arguments->cases);
   flags.add({"--findings", "N", "Stops sooner, after this many findings."}, arguments->findings);
   flags.add({"--seed", "N", "The same seed gives the same cases."}, arguments->run.selection.seed);
-  flags.add({"--timeout", "SECONDS", "For each case. The default is 10."}, arguments->run.check.timeout);
+  flags.add({"--timeout", "SECONDS", "For each case. The default is 10, or 120 on torch:compile."},
+            arguments->run.check.timeout);
   flags.add({"--jobs", "N", "Runs N searches side by side, each with a worker of its own."}, arguments->run.jobs);
   flags.add_switch("--no-shrink", "Writes each finding as it was drawn.", arguments->leave_unshrunk);
   flags.add({"--out", "DIR", "Gets a case file for each finding.", true}, arguments->out);
   return [arguments](const std::vector<std::string>& command_line) {
     arguments->complete(command_line, Cases::drawn);
     if (arguments->cases == 0 && !arguments->minutes) arguments->minutes = 1;
-    if (!arguments->run.check.timeout) arguments->run.check.timeout = kFuzzTimeout;
+    if (!arguments->run.check.timeout)
+      arguments->run.check.timeout = arguments->backend == "torch:compile" ? kCompileTimeout : kFuzzTimeout;
     return fuzz(*arguments);
   };
 }
 
-int shrink_first_failure(const RunOptions& options, const std::string& out) {
+int shrink_first_failure(const RunOptions& options, std::optional<double> minutes, const std::string& out) {
   const Suite suite = load_and_tell(options.selection);
   for (const SuiteEntry& entry : suite) {
     std::error_code absent;
@@ -81,8 +85,8 @@ int shrink_first_failure(const RunOptions& options, const std::string& out) {
       fmt::print("Shrinking {}, the first case that fails.\n", printable(entry.name));
       std::fflush(stdout);
       const Failure failure = confirmed({sketch_of(entry), outcome.result}, backend, options.check);
-      hand_over(shrink(failure, backend, options.check), entry.name.substr(0, entry.name.find('[')) + "-shrunk", out,
-                options);
+      hand_over(shrink(failure, backend, options.check, minutes),
+                entry.name.substr(0, entry.name.find('[')) + "-shrunk", out, options);
       return failure.result.verdict == Verdict::flaky ? kFindings : kSuccess;
     }
   }
@@ -100,7 +104,7 @@ Action declare_shrink(Flags& flags) {
   return [arguments](const std::vector<std::string>& command_line) {
     arguments->complete(command_line, Cases::shrunk);
     arguments->run.selection = or_smoke_suite(arguments->run.selection);
-    return shrink_first_failure(arguments->run, arguments->out);
+    return shrink_first_failure(arguments->run, arguments->shrink_minutes, arguments->out);
   };
 }
 

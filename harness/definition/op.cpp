@@ -15,6 +15,7 @@ std::map<std::string, Op, std::less<>>& registry() {
 
 const InputSpec& Op::spec_of(const std::string& input) const {
   return *std::ranges::find_if(inputs, [&](const InputSpec& spec) {
+    if (spec.name.empty()) return true;
     return spec.numbered ? input.starts_with(spec.name + "_") : input == spec.name;
   });
 }

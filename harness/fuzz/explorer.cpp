@@ -5,6 +5,7 @@
 #include "harness/fuzz/gate.hpp"
 #include "harness/fuzz/mutate.hpp"
 #include "harness/fuzz/random_case.hpp"
+#include "harness/user_ops/graph.hpp"
 
 namespace opdiff {
 namespace {
@@ -29,7 +30,9 @@ Explorer::Explorer(const std::vector<const Op*>& ops, std::uint64_t seed) : seed
 
 const Sketch& Explorer::next() {
   current_ = &*std::ranges::min_element(territories_, {}, &Territory::next_turn);
-  current_->next_turn += 1 / std::max(static_cast<double>(current_->paths.size()), 1.0);
+  // Chains get as many turns as there are other ops.
+  const std::size_t turns = is_graph(*current_->op) ? territories_.size() - 1 : current_->paths.size();
+  current_->next_turn += 1 / std::max(static_cast<double>(turns), 1.0);
   return current_->last.emplace(choose(*current_, current_->cases++));
 }
 
@@ -66,7 +69,8 @@ Sketch Explorer::choose(Territory& territory, std::int64_t number) const {
   Draw draw(random_bits(stream_key(seed_, "mutations of " + territory.op->name), number), DType::f32);
   if (territory.last && draw.chance(kTwinShare)) return twin_of(*territory.last);
   // An algorithm that is not yet named most likely lies next to one that is seldom reached.
-  const bool follows_lead = territory.leads.size() > 1 && draw.chance(kLeadShare);
+  // That does not hold for a chain, whose mutations leave its nodes as they are.
+  const bool follows_lead = !is_graph(*territory.op) && territory.leads.size() > 1 && draw.chance(kLeadShare);
   Lead* lead = nullptr;
   for (auto& [name, other] : territory.leads) {
     if (follows_lead && (lead == nullptr || other.visits < lead->visits)) lead = &other;

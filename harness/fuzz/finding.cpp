@@ -1,9 +1,11 @@
 #include "harness/fuzz/finding.hpp"
 
 #include <filesystem>
+#include <sstream>
 
 #include "harness/runner/environment.hpp"
 #include "harness/system/text.hpp"
+#include "harness/user_ops/graph.hpp"
 #include "reports/printable.hpp"
 
 namespace opdiff {
@@ -62,6 +64,10 @@ void hand_over(const Shrunk& shrunk, const std::string& name, const std::string&
   if (shrunk.runs > 0) {
     print_line(fmt::format("Shrunk in {}{} to {}.", counted(shrunk.runs, "run"),
                            shrunk.cut_short ? ", which is the limit," : "", shapes_of(failure.sketch)));
+  }
+  if (is_graph(*failure.sketch.op)) {
+    std::istringstream lines(failure.sketch.attrs.at(kGraphNodes).text);
+    for (std::string line; std::getline(lines, line);) print_line("  " + line);
   }
   print_line(shrunk.what_matters());
   std::fflush(stdout);

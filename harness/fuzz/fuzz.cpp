@@ -10,6 +10,7 @@
 #include "harness/system/interrupt.hpp"
 #include "harness/system/stopwatch.hpp"
 #include "harness/system/text.hpp"
+#include "harness/user_ops/graph.hpp"
 #include "reports/printable.hpp"
 #include "reports/staged_file.hpp"
 
@@ -102,7 +103,9 @@ class Search {
     std::fflush(stdout);
     lock.unlock();
     const Failure failure = confirmed(found, backend, options_.run.check);
-    const Shrunk shrunk = options_.leave_unshrunk ? Shrunk{failure} : shrink(failure, backend, options_.run.check);
+    const Shrunk shrunk = options_.leave_unshrunk
+                              ? Shrunk{failure}
+                              : shrink(failure, backend, options_.run.check, options_.shrink_minutes);
     lock.lock();
     const bool is_known = causes_.explain(shrunk.failure);
     causes_.pursue(found);
@@ -170,7 +173,11 @@ int fuzz(const FuzzOptions& options) {
     fmt::print("{} does not offer {}.\n", printable(backend.spec().name), op);
     return kNotRun;
   }
-  std::erase_if(ops, [&](const Op* op) { return !backend.offers(op->name); });
+  std::erase_if(ops, [&](const Op* op) {
+    // A backend that lists no ops takes all the single ones.
+    const bool is_unasked = is_graph(*op) && backend.hello().ops.empty() && options.run.selection.ops.empty();
+    return is_unasked || !backend.offers(op->name);
+  });
   if (ops.empty()) {
     fmt::print("{} offers no op that can draw cases.\n", printable(backend.spec().name));
     return kNotRun;

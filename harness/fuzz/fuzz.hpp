@@ -10,6 +10,7 @@ struct FuzzOptions {
   std::int64_t cases = 0;     ///< 0 for no limit.
   std::int64_t findings = 0;  ///< The same.
   std::optional<double> minutes;
+  std::optional<double> shrink_minutes;  ///< For each finding.
   bool leave_unshrunk = false;
   std::string out;
 };

@@ -1,5 +1,6 @@
 #include "harness/fuzz/gate.hpp"
 
+#include "harness/fuzz/cut_graph.hpp"
 #include "harness/fuzz/resize.hpp"
 #include "harness/fuzz/traits.hpp"
 #include "harness/system/interrupt.hpp"
@@ -10,7 +11,7 @@ namespace {
 double magnitude(std::int64_t value) { return std::abs(static_cast<double>(value)); }
 
 // The lower is the simpler, by the first entry that differs. Every step lowers it, so shrinking ends.
-std::array<double, 4> complexity(const Sketch& sketch) {
+std::array<double, 5> complexity(const Sketch& sketch) {
   double axes = 0;
   double details = sketch.seed != 0 ? 1 : 0;
   for (const SketchInput& input : sketch.inputs) axes += input.rank();
@@ -24,7 +25,10 @@ std::array<double, 4> complexity(const Sketch& sketch) {
     if (!input.values) continue;
     for (const double value : *input.values) details += (value != 0 ? 1 : 0) + (value != std::round(value) ? 1 : 0);
   }
-  return {sketch.volume(), axes, static_cast<double>(traits_of(sketch).size()), details};
+  // A graph's text is shorter for an output less.
+  for (const auto& [name, attr] : sketch.attrs) details += attr.is_list ? static_cast<double>(attr.text.size()) : 0;
+  return {static_cast<double>(operators_of(sketch).size()), sketch.volume(), axes,
+          static_cast<double>(traits_of(sketch).size()), details};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "harness/fuzz/sketch.hpp"
 #include "harness/runner/check.hpp"
+#include "harness/system/stopwatch.hpp"
 
 namespace opdiff {
 
@@ -32,11 +33,12 @@ class Gate {
   Verdict verdict() const { return failure_.result.verdict; }
   /// Takes a settled sketch. Returns whether it is the best now.
   bool offer(const std::optional<Sketch>& proposal);
-  /// Runs no case twice. Past the limit of runs, the answer is `other`.
+  /// Runs no case twice. Past a limit, the answer is `other`.
   Trial trial(const Sketch& sketch);
 
   void limit_runs(std::int64_t most) { most_runs_ = most; }
-  bool is_spent() const { return runs_ >= most_runs_; }
+  void limit_minutes(std::optional<double> most) { most_minutes_ = most; }
+  bool is_spent() const { return runs_ >= most_runs_ || (most_minutes_ && stopwatch_.seconds() > *most_minutes_ * 60); }
   std::int64_t runs() const { return runs_; }
   std::int64_t steps() const { return steps_; }
 
@@ -46,6 +48,8 @@ class Gate {
   CheckOptions options_;
   std::map<std::string, Trial> trials_;  // By the case's hash.
   std::int64_t most_runs_ = 0;
+  std::optional<double> most_minutes_;
+  Stopwatch stopwatch_;
   std::int64_t runs_ = 0;
   std::int64_t steps_ = 0;
 };

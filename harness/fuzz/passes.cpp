@@ -1,5 +1,6 @@
 #include "harness/fuzz/passes.hpp"
 
+#include "harness/fuzz/cut_graph.hpp"
 #include "harness/fuzz/resize.hpp"
 #include "harness/fuzz/traits.hpp"
 
@@ -166,11 +167,13 @@ void round_values(Gate& gate) {
 }  // namespace
 
 void run_passes(Gate& gate) {
+  cut_graph(gate);
   gate.offer(smallest(gate.best()));
   for (std::int64_t before = -1; before != gate.steps() && !gate.is_spent();) {
     before = gate.steps();
     for (const auto pass : {drop_traits, tidy_fills, sizes_to_one, drop_axes, lower_slots, tidy_layouts}) pass(gate);
     if (before != gate.steps()) continue;
+    cut_graph(gate);
     raise_attrs(gate);
     trade_order_for_gap(gate);
     crop_values(gate);

@@ -11,11 +11,13 @@ std::optional<Invalid> refusal_with_any_indices(Sketch& sketch) {
   if (!refusal) return refusal;
   bool had_indices = false;
   for (SketchInput& input : sketch.inputs) {
-    if (sketch.spec_of(input).role != InputSpec::Role::index || (!input.fill && !input.values && input.regions.empty()))
+    if (sketch.spec_of(input).role != InputSpec::Role::index ||
+        (!input.fill && !input.values && !input.stored && input.regions.empty()))
       continue;
     had_indices = true;
     input.fill.reset();
     input.values.reset();
+    input.stored.reset();
     input.regions.clear();
   }
   return had_indices ? try_to_settle(sketch) : refusal;

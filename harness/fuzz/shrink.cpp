@@ -1,5 +1,6 @@
 #include "harness/fuzz/shrink.hpp"
 
+#include "harness/fuzz/cut_graph.hpp"
 #include "harness/fuzz/passes.hpp"
 #include "harness/fuzz/resize.hpp"
 #include "harness/fuzz/traits.hpp"
@@ -70,7 +71,7 @@ bool fails_afresh(Failure& failure, Backend& backend, const CheckOptions& option
 
 std::string Shrunk::what_matters() const {
   if (runs == 0) return "It was not shrunk.";
-  if (conditions.empty()) return "No neighbouring case that was tried passes.";
+  if (conditions.empty()) return cut_short ? "It may shrink further." : "No neighbouring case that was tried passes.";
   std::string text = "Fails only with " + conditions[0];
   for (std::size_t i = 1; i < conditions.size(); ++i)
     text += (i + 1 < conditions.size() ? ", " : " and ") + conditions[i];
@@ -90,16 +91,25 @@ Failure confirmed(Failure failure, Backend& backend, const CheckOptions& options
   return failure;
 }
 
-Shrunk shrink(const Failure& failure, Backend& backend, const CheckOptions& options) {
+Shrunk shrink(const Failure& failure, Backend& backend, const CheckOptions& options, std::optional<double> minutes) {
   if (failure.result.verdict == Verdict::flaky) return {failure};
   Gate gate(failure, backend, options);
   gate.limit_runs(kRunsToShrink);
+  gate.limit_minutes(minutes);
   run_passes(gate);
   Shrunk shrunk{.failure = failure, .cut_short = gate.is_spent()};
   shrunk.failure.sketch = gate.best();
   gate.limit_runs(kRunsInAll);
   if (failure.after_twin) shrunk.conditions.emplace_back("an earlier call with other values");
+  const std::vector<std::string> operators = operators_of(gate.best());
+  if (operators.size() > 1 && !shrunk.cut_short) {
+    shrunk.conditions.push_back(fmt::format("its {} nodes together", operators.size()));
+  }
   Conditions(gate, shrunk).find();
+  if (!operators.empty()) {  // Its inputs' names, and so most traits, mean nothing in another graph.
+    std::erase_if(shrunk.needed_traits, [](const std::string& key) { return key != "dtype"; });
+    shrunk.needed_traits.insert(operators.begin(), operators.end());
+  }
   shrunk.runs = gate.runs() + 1;
   // The steps shared a worker, whose state may have been what made them fail.
   return fails_afresh(shrunk.failure, backend, options) ? shrunk : Shrunk{failure};

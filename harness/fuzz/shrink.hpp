@@ -11,7 +11,7 @@ struct Shrunk {
   std::vector<std::string> conditions;
   std::set<std::string> needed_traits;  ///< By Trait::key.
   std::int64_t runs = 0;
-  bool cut_short = false;  ///< By the limit on runs.
+  bool cut_short = false;  ///< By the limit on runs, or on time.
 
   /// As in "Fails only with input channels-last and stride 2."
   std::string what_matters() const;
@@ -21,6 +21,7 @@ struct Shrunk {
 Failure confirmed(Failure failure, Backend& backend, const CheckOptions& options);
 
 /// Takes a confirmed failure, and runs fewer than 500 cases. A flaky one comes back as it is.
-Shrunk shrink(const Failure& failure, Backend& backend, const CheckOptions& options);
+Shrunk shrink(const Failure& failure, Backend& backend, const CheckOptions& options,
+              std::optional<double> minutes = {});
 
 }  // namespace opdiff

@@ -1,6 +1,7 @@
 #include "harness/fuzz/sketch.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace opdiff {
 namespace {
@@ -74,17 +75,20 @@ std::optional<Layout> SketchInput::named_layout() const {
 void SketchInput::resize(int axis, std::int64_t size, std::int64_t first) {
   const Dims before = shape();
   axes[axis].size = size;
-  if (!values || size == before[axis]) return;
-  if (values->empty()) return values.reset();
+  if ((!values && !stored) || size == before[axis]) return;
+  const auto from_file = std::exchange(stored, nullptr);
+  if (element_count(before) == 0 || element_count(shape()) > kMostListedValues) return values.reset();
   auto kept = std::make_shared<std::vector<double>>();
   for (const Dims& index : Indices(shape())) {
-    kept->push_back((*values)[ravel(index.with(axis, (index[axis] + first) % before[axis]), before)]);
+    const std::int64_t position = ravel(index.with(axis, (index[axis] + first) % before[axis]), before);
+    kept->push_back(from_file ? from_file->value_at(position) : (*values)[position]);
   }
   values = std::move(kept);
 }
 
 void SketchInput::drop_axis(int axis) {
   resize(axis, 1);
+  stored.reset();  // Its file has the axis.
   const auto from_front = [&](int other) { return other < 0 ? other + rank() : other; };
   std::erase_if(regions, [&](const Region& region) {
     return region.axis &&

@@ -8,6 +8,9 @@ namespace opdiff {
 
 enum class Layout { contiguous, channels_last, transposed };
 
+/// More values than this are not written into a case.
+inline constexpr std::int64_t kMostListedValues = 1 << 18;
+
 struct SketchInput {
   struct Axis {
     std::int64_t size = 1;
@@ -22,6 +25,8 @@ struct SketchInput {
   std::int64_t offset = 0;
   std::optional<Fill> fill;                           ///< With neither this nor `values`, the op's default.
   std::shared_ptr<const std::vector<double>> values;  ///< In row-major order.
+  std::shared_ptr<const Operand> stored;  ///< In place of `values`, a large input that is still as its file has it.
+  std::string file;                       ///< That file, as a case names it from any folder.
   std::vector<Region> regions;
   bool wants_grad = false;
   std::string aliased_by;
@@ -37,7 +42,8 @@ struct SketchInput {
   /// The name that a case file has for its strides, if it has one.
   std::optional<Layout> named_layout() const;
 
-  /// Given values are kept from index `first` on, and repeat if the axis grows.
+  /// Given values are kept from index `first` on, and repeat if the axis grows. Too many give way to the op's
+  /// default fill.
   void resize(int axis, std::int64_t size, std::int64_t first = 0);
   void drop_axis(int axis);
 };

@@ -1,18 +1,16 @@
 // Between sketches and cases. A sketch runs by way of the JSON that a file gets, so the file is what was run.
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "harness/cases/read_input.hpp"
 #include "harness/fuzz/random_case.hpp"
 #include "harness/fuzz/sketch.hpp"
 #include "harness/fuzz/write_case.hpp"
-#include "harness/system/text.hpp"
 
 namespace opdiff {
 namespace {
 
-// Given values end up in the text of a case file.
-constexpr std::int64_t kMostValues = 1 << 20;
-
-SketchInput sketch_input(const Operand& operand, const Json& inputs) {
+SketchInput sketch_input(const Operand& operand, const Json& inputs, const std::string& case_file) {
   SketchInput input{.name = operand.name, .dtype = operand.dtype, .offset = operand.offset};
   input.wants_grad = operand.wants_grad;
   input.aliased_by = operand.aliased_by;
@@ -24,8 +22,11 @@ SketchInput sketch_input(const Operand& operand, const Json& inputs) {
     return input;
   }
   const std::int64_t count = element_count(operand.shape);
-  require(count <= kMostValues, "the input {} is past the limit of 2^20 given values for shrinking",
-          in_quotes(operand.name));
+  if (count > kMostListedValues && !operand.file.empty()) {
+    input.stored = std::make_shared<Operand>(operand);
+    input.file = std::filesystem::absolute(path_beside(case_file, inputs.at(operand.name).at("file")));
+    return input;
+  }
   auto values = std::make_shared<std::vector<double>>();
   for (std::int64_t position = 0; position < count; ++position) values->push_back(operand.value_at(position));
   input.values = std::move(values);
@@ -43,7 +44,8 @@ Sketch sketch_from(const Case& test, const Json& json) {
                 .timeout = test.timeout,
                 .work = test.work()};
   for (const Operand& operand : test.problem.operands) {
-    (operand.is_upstream() ? sketch.upstreams : sketch.inputs).push_back(sketch_input(operand, json.at("inputs")));
+    (operand.is_upstream() ? sketch.upstreams : sketch.inputs)
+        .push_back(sketch_input(operand, json.at("inputs"), test.file));
   }
   return sketch;
 }
@@ -58,6 +60,7 @@ Json input_details(const SketchInput& input, DType usual) {
   if (input.offset != 0) json["offset"] = input.offset;
   if (input.dtype != usual) json["dtype"] = name_of(input.dtype);
   if (input.values) json["values"] = attr_json(*input.values);
+  if (input.stored) json["file"] = input.file;
   if (input.fill) json["fill"] = fill_json(*input.fill);
   for (const Region& region : input.regions) json["regions"].push_back(region_json(region));
   return json;
@@ -99,6 +102,7 @@ Json json_of(const Sketch& sketch, const std::string& name, bool with_upstreams)
 void follow_output(const Operand& upstream, SketchInput& sketched) {
   if (sketched.rank() != upstream.shape.rank()) {
     sketched.values.reset();
+    sketched.stored.reset();
     sketched.regions.clear();
     sketched.set_layout(upstream.shape, upstream.strides);
   }

@@ -99,11 +99,12 @@ void add_layout_and_values(const SketchInput& input, int index, Traits& traits) 
                         regions.erase(regions.begin() + static_cast<std::ptrdiff_t>(region));
                       }});
   }
-  if (input.fill || input.values) {
+  if (input.fill || input.values || input.stored) {
     const std::string kind = input.fill ? fill_keys()[static_cast<std::size_t>(input.fill->kind)].kind : "";
     add("values", input.fill ? "with its " + kind + " fill" : "with its given values", [](SketchInput& edited) {
       edited.fill.reset();
       edited.values.reset();
+      edited.stored.reset();
     });
   }
 }

@@ -1,6 +1,7 @@
 #include "harness/fuzz/write_case.hpp"
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "harness/cases/case_file.hpp"
 #include "harness/cases/read_input.hpp"
@@ -12,6 +13,13 @@ namespace {
 Json number_json(double value) {
   if (!std::isfinite(value)) return fmt::format("{}", value);
   return value == std::trunc(value) && std::abs(value) < 0x1p53 ? Json(static_cast<std::int64_t>(value)) : Json(value);
+}
+
+Json lines_json(const std::string& text) {
+  Json list = Json::array();
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) list.push_back(line);
+  return list;
 }
 
 }  // namespace
@@ -39,7 +47,7 @@ Json region_json(const Region& region) {
 }
 
 Json attr_json(const Attr& attr) {
-  if (attr.kind == Attr::Kind::text) return attr.text;
+  if (attr.kind == Attr::Kind::text) return attr.is_list ? lines_json(attr.text) : Json(attr.text);
   if (attr.kind == Attr::Kind::flag) return attr.integers.at(0) != 0;
   Json list = attr.integers;
   for (const double value : attr.reals) list.push_back(number_json(value));

@@ -6,6 +6,7 @@
 
 #include "harness/cases/user_op.hpp"
 #include "harness/user_ops/definition.hpp"
+#include "harness/user_ops/graph.hpp"
 
 namespace opdiff {
 namespace {
@@ -48,6 +49,7 @@ void load_user_ops(const std::vector<std::string>& paths, std::optional<double> 
   for (const std::string& path : paths) {
     if (seen.insert(std::filesystem::weakly_canonical(path)).second) load_file(path, timeout, cases, signatures);
   }
+  if (!signatures.contains(kGraphOp)) register_graph_op(timeout, cases);
   // A case shows a worker only the arguments that it has. A Python kernel is matched to all of its op's.
   setenv("OPDIFF_USER_OPS", signatures.dump(-1, ' ', true, Json::error_handler_t::replace).c_str(), 1);
 }

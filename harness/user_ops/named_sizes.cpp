@@ -66,6 +66,7 @@ Attr guessed_attr(const AttrSpec& spec, const Dims& usual, Draw& draw) {
 }  // namespace
 
 void apply_forms(const Schema& schema, Problem& problem) {
+  if (schema.forms.empty()) return;  // It is that of `graph`, whose cases name their own inputs.
   NamedSizes sizes;
   for (const Operand& operand : problem.operands) {
     if (const auto& axes = schema.forms.at(operand.name).axes) bind_axes(*axes, operand, sizes);

@@ -7,6 +7,7 @@
 
 #include "harness/definition/problem.hpp"
 #include "harness/runner/postmortem.hpp"
+#include "harness/worker/python.hpp"
 
 namespace opdiff {
 namespace {
@@ -27,7 +28,7 @@ std::string loss_text(const WorkerLost& loss, const Result& ending, double secon
 }  // namespace
 
 OpsFile::OpsFile(std::string path, std::optional<double> timeout) : path_(std::move(path)), timeout_(timeout) {
-  require(access(path_.c_str(), F_OK) == 0, "there is no such file");
+  require(path_ == kGraphLibrary || access(path_.c_str(), F_OK) == 0, "there is no such file");
   const Reply first = start();
   require(first.answer.failure.empty(), "{}{}", first.answer.failure, first.lost ? ": " + first.log : "");
   ops_ = first.answer.ops;
@@ -36,7 +37,7 @@ OpsFile::OpsFile(std::string path, std::optional<double> timeout) : path_(std::m
 
 OpsFile::Reply OpsFile::start() {
   // Without a folder, the loader would search the system's.
-  const std::string library = path_.find('/') == std::string::npos ? "./" + path_ : path_;
+  const std::string library = path_ != kGraphLibrary && path_.find('/') == std::string::npos ? "./" + path_ : path_;
   // A bound is measured by many short runs, which must not differ by how threads shared the work.
   // PyTorch gets the user's count back, so that its own result is what it would be in a kernel's worker.
   const char* threads = std::getenv("OMP_NUM_THREADS");

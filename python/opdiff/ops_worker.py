@@ -2,6 +2,8 @@
 
 import contextlib
 import faulthandler
+import functools
+import importlib
 import inspect
 import operator
 import os
@@ -10,7 +12,7 @@ import resource
 import signal
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -95,16 +97,26 @@ def recorded_answer(op: Definition, question: Question, arguments: dict[str, Any
         return step(lambda inputs: call(op.reference, arguments | inputs), question, updated)
 
 
-def answer(*fields: Any) -> Answer:
-    question = Question(*fields)
+def defined_answer(question: Question) -> Answer:
     op, arguments = defined[question.op], dict.fromkeys(question.parameters) | question.attrs
+    if op.shapes is None:
+        return recorded_answer(op, question, arguments)
+    if question.step == "shapes":
+        return Answer(arrays=shapes_of(op.shapes, question.dtype, question.arrays, arguments))
+    with memory_for(question):
+        return Answer(arrays=values_of(op, question.step, question.arrays, arguments, question.parameters))
+
+
+def graph_answer(question: Question) -> Answer:
+    from .graphs import answers
+
+    with memory_for(question):
+        return answers.answer(question)
+
+
+def answer(respond: Callable[[Question], Answer], *fields: Any) -> Answer:
     try:
-        if op.shapes is None:
-            return recorded_answer(op, question, arguments)
-        if question.step == "shapes":
-            return Answer(arrays=shapes_of(op.shapes, question.dtype, question.arrays, arguments))
-        with memory_for(question):
-            return Answer(arrays=values_of(op, question.step, question.arrays, arguments, question.parameters))
+        return respond(Question(*fields))
     except Invalid as error:
         return Answer(str(error) or "it gave no reason", invalid=True)
     except BaseException as error:  # Even sys.exit ends only the case.
@@ -135,6 +147,14 @@ def load(file: str) -> Answer:
     return Answer("" if ops else "it has no function with @opdiff.defines", ops=ops)
 
 
+def load_graph() -> Answer:
+    try:
+        importlib.import_module("opdiff.graphs.answers")
+    except Exception as error:
+        return Answer(f"a graph's reference needs PyTorch, which {sys.executable} cannot load: {error}")
+    return Answer(ops=[("graph(str nodes)", "", False, "", True)])
+
+
 def main() -> None:
     del os.environ["OMP_NUM_THREADS"]  # NumPy has read it, and PyTorch has yet to.
     if threads := os.environ.pop("OPDIFF_TORCH_THREADS"):
@@ -143,4 +163,7 @@ def main() -> None:
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     faulthandler.register(signal.SIGQUIT, chain=True)  # The runner ends a hang with it.
     Host.loading = True  # So that a `check` at the file's top level starts no run of its own.
-    _harness.serve_ops(lambda: load(sys.argv[2]), answer)
+    if sys.argv[2] == "opdiff.graphs":
+        _harness.serve_ops(load_graph, functools.partial(answer, graph_answer))
+    else:
+        _harness.serve_ops(lambda: load(sys.argv[2]), functools.partial(answer, defined_answer))

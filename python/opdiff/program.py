@@ -41,7 +41,7 @@ def signatures() -> dict[str, Signature]:
         op: Signature(tuple(each["inputs"]), each["defaults"], each["numbered"], each["file"])
         for op, each in given.items()
     }
-    return built_in_signatures() | own
+    return built_in_signatures() | {"graph": Signature((), {"nodes": None}, numbered=True)} | own
 
 
 @functools.cache

@@ -71,7 +71,7 @@ def load_framework(name: str, option: str, strict: bool) -> Backend:
     try:
         return frameworks.load(name, option, strict)
     finally:  # Also where it failed to load, as its age is then the likely cause.
-        for module in (name, "onnx") if name == "onnxruntime" else (name,):
+        for module in frameworks.modules_of(name):
             require_recent(module, FOR_FRAMEWORKS)
 
 

@@ -9,17 +9,22 @@ from ..kernel import Backend
 
 # What may follow the colon. The first is the default.
 OPTIONS = {
-    "torch": ("cpu", "cpu-no-onednn", "cuda", "cuda-no-cudnn"),
+    "torch": ("cpu", "cpu-no-onednn", "cuda", "cuda-no-cudnn", "compile"),
     "jax": ("cpu", "gpu"),
-    "onnxruntime": ("cpu",),
+    "onnxruntime": ("cpu", "unoptimized"),
+    "openvino": ("cpu",),
 }
+
+
+def modules_of(framework: str) -> tuple[str, ...]:
+    return (framework, "onnx") if framework in ("onnxruntime", "openvino") else (framework,)
 
 
 def load(framework: str, option: str, strict: bool) -> Backend:
     options = OPTIONS[framework]
     if option and option not in options:
         raise Invalid(f"there is no such option; there are {', '.join(f'{framework}:{each}' for each in options)}")
-    for module in (framework, "onnx") if framework == "onnxruntime" else (framework,):
+    for module in modules_of(framework):
         supported_if(importlib.util.find_spec(module), f"{module} is not installed for {sys.executable}")
     adapter = importlib.import_module(f".{framework}_backend", __name__)
     backend: Backend = adapter.load(option or options[0], strict)

@@ -1,44 +1,64 @@
-"""One ONNX operator, run by ONNX Runtime on the CPU."""
+"""One ONNX operator, run on the CPU by the backend's engine."""
 
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy
-import onnxruntime
 from numpy.typing import NDArray
-from onnx import helper
-from onnxruntime.capi import onnxruntime_pybind11_state as errors
+from onnx import ModelProto, NodeProto, OperatorSetIdProto, helper, numpy_helper
 
 from ..call import current_call
-from ..errors import Unsupported, supported_if
+from ..errors import supported_if
 
 Array = NDArray[Any]
 OPSET = helper.make_opsetid("", 23)
 
 
+@dataclass(frozen=True)
+class Engine:
+    """What runs ONNX models in this worker."""
+
+    run: Callable[[ModelProto, dict[str, Array]], list[Array]]
+    compiles: bool = False
+    """It must know an operator's axes, sizes and limits when it loads the model."""
+    current: ClassVar["Engine"]
+
+
+class Argument(NDArray[Any]):
+    """An input that stands for an op's attr."""
+
+
+def model_of(
+    nodes: Sequence[NodeProto],
+    inputs: Mapping[str, Array],
+    constants: Collection[str],
+    outputs: Sequence[str],
+    opsets: Sequence[OperatorSetIdProto] = (OPSET,),
+) -> tuple[ModelProto, dict[str, Array]]:
+    """The model, with the constants in it, and the inputs that are left to feed."""
+    supported_if(all(each.dtype.name != "bfloat16" for each in inputs.values()), "its Python interface takes no bf16")
+    feed = {name: each for name, each in inputs.items() if name not in constants}
+    graph = helper.make_graph(
+        nodes,
+        "graph",
+        [helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for n, x in feed.items()],
+        [helper.make_empty_tensor_value_info(name) for name in outputs],
+        [numpy_helper.from_array(each, name) for name, each in inputs.items() if name in constants],
+    )
+    version = max(helper.find_min_ir_version_for(opsets, ignore_unknown=True), 4)  # From 4, constants are no inputs.
+    return helper.make_model(graph, opset_imports=opsets, ir_version=version), feed
+
+
 def run_node(operator: str, *inputs: Array | None, outputs: int = 1, **attributes: Any) -> list[Array]:
     """An input or an attribute of None is left out."""
     current_call().algorithm(operator)
-    feed = {f"in{i}": numpy.asarray(each) for i, each in enumerate(inputs) if each is not None}
-    supported_if(all(each.dtype.name != "bfloat16" for each in feed.values()), "its Python interface takes no bf16")
+    given = {f"in{i}": numpy.asarray(each) for i, each in enumerate(inputs) if each is not None}
+    constants = [f"in{i}" for i, each in enumerate(inputs) if Engine.current.compiles and isinstance(each, Argument)]
     names = ["" if each is None else f"in{i}" for i, each in enumerate(inputs)]
     results = [f"out{i}" for i in range(outputs)]
-    graph = helper.make_graph(
-        [helper.make_node(operator, names[: names.index([*feed][-1]) + 1], results, **attributes)],
-        operator,
-        [helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for n, x in feed.items()],
-        [helper.make_empty_tensor_value_info(name) for name in results],
-    )
-    model = helper.make_model_gen_version(graph, opset_imports=[OPSET])
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # The reference needs the cores next.
-    try:
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-        return list(session.run(None, feed))
-    except errors.NotImplemented as error:
-        raise Unsupported(f"ONNX Runtime has no {operator} for this dtype or these arguments") from error
-    except errors.RuntimeException as error:
-        supported_if("data type is not supported" not in str(error), f"ONNX Runtime has no {operator} for this dtype")
-        raise
+    only = helper.make_node(operator, names[: names.index([*given][-1]) + 1], results, **attributes)
+    return Engine.current.run(*model_of([only], given, constants, results))
 
 
 def node(operator: str, *inputs: Array | None, **attributes: Any) -> Array:
@@ -46,8 +66,8 @@ def node(operator: str, *inputs: Array | None, **attributes: Any) -> Array:
 
 
 def integers(values: Any) -> Array:
-    return numpy.array(values, numpy.int64)
+    return numpy.array(values, numpy.int64).view(Argument)
 
 
 def constant(value: float, like: Array) -> Array:
-    return numpy.array(value, like.dtype)
+    return numpy.array(value, like.dtype).view(Argument)

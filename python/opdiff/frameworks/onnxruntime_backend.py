@@ -1,10 +1,18 @@
 """ONNX Runtime's CPU provider as a backend. It has no backward pass, and copies an input that is not contiguous."""
 
+import functools
+import os
+
 import onnx
 import onnxruntime
+from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
+from ..call import current_call
+from ..errors import Unsupported, supported_if
+from ..graphs.onnx_form import graph_kernels
 from ..kernel import Backend, Kernel
 from . import onnx_layers, onnx_tensors, onnx_windows
+from .onnx_node import Array, Engine
 from .promotion import OPERANDS, with_promotion
 
 # Its Python interface takes no bf16.
@@ -19,7 +27,36 @@ SHORTCUTS = {
 }
 
 
+def session_of(model: onnx.ModelProto, optimizes: bool) -> onnxruntime.InferenceSession:
+    """A graph's algorithm is the operators that ONNX Runtime has made of it."""
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # The reference needs the cores next.
+    options.log_severity_level = 3
+    if not optimizes:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    with open(os.memfd_create("optimized"), "rb") as file:
+        if current_call().op == "graph":
+            options.optimized_model_filepath = f"/proc/self/fd/{file.fileno()}"
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        if optimized := file.read():
+            operators = {each.op_type for each in onnx.load_from_string(optimized).graph.node}
+            current_call().algorithm(", ".join(sorted(operators)))
+    return session
+
+
+def run_model(model: onnx.ModelProto, feed: dict[str, Array], optimizes: bool) -> list[Array]:
+    operators = " or ".join(sorted({each.op_type for each in model.graph.node}))
+    try:
+        return list(session_of(model, optimizes).run(None, feed))
+    except errors.NotImplemented as error:
+        raise Unsupported(f"ONNX Runtime has no {operators} for this dtype or these arguments") from error
+    except errors.RuntimeException as error:
+        supported_if("data type is not supported" not in str(error), f"ONNX Runtime has no {operators} for this dtype")
+        raise
+
+
 def load(option: str, strict: bool) -> Backend:
+    Engine.current = Engine(functools.partial(run_model, optimizes=option != "unoptimized"))
     ops = with_promotion(onnx_tensors.OPS | onnx_windows.OPS | onnx_layers.OPS)
     kernels = [
         Kernel(
@@ -31,4 +68,4 @@ def load(option: str, strict: bool) -> Backend:
         )
         for op, function in ops.items()
     ]
-    return Backend(kernels, {"onnxruntime": onnxruntime.__version__, "onnx": onnx.__version__})
+    return Backend(kernels + graph_kernels(DTYPES), {"onnxruntime": onnxruntime.__version__, "onnx": onnx.__version__})

@@ -5,14 +5,18 @@ import os
 import re
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 
-from ..call import current_call
+from ..call import Call, current_call
 from ..errors import supported_if
+from ..graphs.evaluation import Evaluation
+from ..graphs.text import parse_given
 from ..kernel import Backend, Device, Function, Kernel
 from ..loan import NARROW
 from .indices import has_bad_index
+from .torch_compile import compiled, start_compiler
 from .torch_ops import OPS
 from .torch_script import scripted
 from .torch_shortcuts import shortcuts, turn_off_shortcuts
@@ -24,22 +28,32 @@ NO_KERNEL = re.compile(
     r"|smaller than kernel size \(kT"
 )
 FEATURES = ("mixed_dtypes", "out_dtype", "saturate", *NARROW)
+GRAPHS: WeakKeyDictionary[Call, Function] = WeakKeyDictionary()
 
 
-def adapted(function: Function, device: Device) -> Function:
+def adapted(function: Function, device: Device, compiles: bool) -> Function:
+    ready = compiled(function) if compiles else function
+
     @functools.wraps(function)
     def call(**arguments: Any) -> Any:
         case = current_call()
         case.declare(*shortcuts(case, device))
         try:
             if script := os.environ.get("OPDIFF_TORCH_SCRIPT"):  # Set for a case that has been shrunk.
-                return scripted(function, arguments, case, device, Path(script))
-            return function(**arguments)
+                return scripted(function, arguments, case, device, Path(script), compiles)
+            return ready(**arguments)
         except RuntimeError as error:
             supported_if(not NO_KERNEL.search(str(error)), str(error))
             raise
 
     return call
+
+
+def run_graph(nodes: str | None = None, **inputs: Any) -> Any:
+    case = current_call()
+    if case not in GRAPHS:  # `bench` repeats a case.
+        GRAPHS[case] = adapted(Evaluation(parse_given(nodes), case.dtype).results, "cpu", compiles=True)
+    return GRAPHS[case](**inputs)
 
 
 def spare_the_device(op: str, arguments: dict[str, Any]) -> None:
@@ -54,6 +68,8 @@ def load(option: str, strict: bool) -> Backend:
         torch.backends.cuda.enable_cudnn_sdp(False)
     if option == "cpu-no-onednn":
         torch.backends.mkldnn.set_flags(False)
+    if option == "compile":
+        start_compiler()
     if strict:
         turn_off_shortcuts()
     facts = {"device": f"CPU ({torch.backends.cpu.get_cpu_capability()})"} if device == "cpu" else {}
@@ -63,7 +79,9 @@ def load(option: str, strict: bool) -> Backend:
         facts["cudnn"] = str(torch.backends.cudnn.version())
     admit = spare_the_device if device == "cuda" else None
     kernels = [
-        Kernel(op, adapted(each, device), "torch", device, "auto", admit=admit, features=FEATURES)
+        Kernel(op, adapted(each, device, option == "compile"), "torch", device, "auto", admit=admit, features=FEATURES)
         for op, each in OPS.items()
     ]
+    if option == "compile":
+        kernels.append(Kernel("graph", run_graph, "torch", device, "auto"))
     return Backend(kernels, facts)

@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode, resolve_name
 from torch.utils.dlpack import from_dlpack
 
 from ..call import Call
-from ..execution import UPSTREAM
+from ..execution import RESULTS, by_name
 from ..kernel import Function
 from ..loan import dense_strides
 
@@ -40,15 +40,18 @@ class Script(TorchFunctionMode):
         self.path = path
         self.named: list[tuple[str, Any]] = []
         self.calls = 0
+        self.indent = ""
         path.write_text(f"# Written for PyTorch {torch.__version__}.\nfrom math import inf, nan\n\nimport torch\n\n")
 
     def write(self, line: str) -> None:
         with self.path.open("a") as file:
-            file.write(line + "\n")
+            file.write(f"{self.indent}{line}\n")
 
     def text(self, value: Any) -> str:
-        if name := next((name for name, known in self.named if known is value), None):
+        if name := next((name for name, known in self.named if known is value and not isinstance(value, int)), None):
             return name
+        if isinstance(value, torch.device):
+            return f"torch.{value!r}"
         return f"[{', '.join(map(self.text, value))}]" if isinstance(value, (list, tuple)) else repr(value)
 
     def define(self, name: str, tensor: Tensor) -> None:
@@ -78,13 +81,17 @@ class Script(TorchFunctionMode):
         name = "result" if self.calls == 1 else f"result_{self.calls}"
         words = [*map(self.text, args), *(f"{key}={self.text(value)}" for key, value in kwargs.items())]
         function = resolve_name(func) or f"{func.__module__}.{func.__name__}"
+        function = f"torch.ops.{function}" if function.startswith("aten.") else function
         self.write(f"{name} = {function}({', '.join(words)})")
-        self.named.append((name, func(*args, **kwargs)))
-        return self.named[-1][1]
+        result = func(*args, **kwargs)
+        self.named.append((name, result))
+        if isinstance(result, (tuple, list)):
+            self.named += [(f"{name}[{place}]", each) for place, each in enumerate(result) if isinstance(each, Tensor)]
+        return result
 
 
-def scripted(function: Function, arguments: dict[str, Any], case: Call, device: str, path: Path) -> Any:
-    """Calls the function. The results get the names that a report has for them."""
+def scripted(function: Function, arguments: dict[str, Any], case: Call, device: str, path: Path, compiles: bool) -> Any:
+    """Calls the function, uncompiled. The results get the names that a report has for them."""
     script = Script(path)
     for line in settings(device):
         script.write(line)
@@ -94,12 +101,27 @@ def scripted(function: Function, arguments: dict[str, Any], case: Call, device: 
         elif isinstance(value, list) and any(isinstance(each, Tensor) for each in value):
             for number, each in enumerate(value):
                 script.define(f"{name}_{number}", each)
-    with script:
-        result = function(**arguments)
-    first = "values" if isinstance(result, tuple) else "output"
-    script.write(f"{'values, indices' if first == 'values' else first} = {script.text(result)}")
+    inputs = ", ".join(name for name, _ in script.named)
+    if compiles:
+        script.write(f"\n\ndef function({inputs}):")
+        script.indent = "    "
+    targets = "output"
+    try:
+        with script:
+            result = function(**arguments)
+        named = result if isinstance(result, dict) else by_name(result, RESULTS[isinstance(result, tuple) :])
+        text = script.text([*named.values()] if isinstance(result, dict) else result)
+        targets = f"[{', '.join(named)}]" if isinstance(result, (dict, tuple)) else "output"
+        script.write(f"return {text}" if compiles else f"{targets} = {text}")
+    finally:
+        script.indent = ""
+        if compiles:
+            script.write(f"\n\n{targets} = torch.compile(function, fullgraph=True)({inputs})")
     if case.gradients:
-        script.define(UPSTREAM, from_dlpack(case.inputs()[UPSTREAM].dlpack()))
-        gradients, leaves = ", ".join(f"grad_{name}" for name in case.gradients), ", ".join(case.gradients)
-        script.write(f"[{gradients}] = torch.autograd.grad({first}, [{leaves}], {UPSTREAM}, materialize_grads=True)")
+        upstreams = {output: name for output, name in case.upstreams.items() if named[output].requires_grad}
+        for name in upstreams.values():
+            script.define(name, from_dlpack(case.inputs()[name].dlpack()))
+        lists = ([f"grad_{name}" for name in case.gradients], upstreams, case.gradients, upstreams.values())
+        gradients, ends, leaves, given = (f"[{', '.join(names)}]" for names in lists)
+        script.write(f"{gradients} = torch.autograd.grad({ends}, {leaves}, {given}, materialize_grads=True)")
     return result
