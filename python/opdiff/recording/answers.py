@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..execution import UPSTREAM
 from ..naming import numbered
 from ..questions import Answer, Given, Question, Taken
 from ..tables import LONG_NAMES
@@ -16,7 +17,6 @@ from .ensemble import Bounded, Ensemble, Estimate
 from .model import SHORT_NAMES, Model
 from .tape import is_code
 
-UPSTREAM = "grad_output"
 WHOLE_LAYERS = ("mkldnn", "_transformer_encoder_layer_fwd", "_native_multi_head_attention")
 """oneDNN's recurrent layers are one step, and so are a transformer's in inference. That hides their roundings."""
 Reference = Callable[[dict[str, Any]], Any]

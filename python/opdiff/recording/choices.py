@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..kernel import listed
 from .tape import Kind, Step, argument, is_half, is_real, wide
 
 SPREAD = 9
@@ -56,8 +57,7 @@ class Choice:
             return [source.to(first.dtype).to(wide(first.dtype)).expand(first.shape).clone()]
         if step.kind is Kind.COMPARISON:
             return [getattr(torch, step.name)(args[0], boundary_of(step, args))]
-        returned = step.op(args[0].clone() if step.in_place else args[0], *args[1:], **kwargs)
-        return list(returned) if isinstance(returned, (list, tuple)) else [returned]
+        return list(listed(step.op(args[0].clone() if step.in_place else args[0], *args[1:], **kwargs)))
 
     def observe(self, step: Step, args: Any) -> None:
         gauge = gauge_of(step, args)

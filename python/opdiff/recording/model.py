@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from .. import _harness
+from ..kernel import listed
 from ..tables import ALLOWANCES, LONG_NAMES
 from .kinds import PRODUCTS, SCATTERS
 from .tape import Kind, Step, argument, is_half, is_real, leaves_of, mapped
@@ -134,8 +135,7 @@ class Model:
             changed = mapped((args, kwargs), Tensor, lambda each: function(each) if is_real(each.dtype) else each)
             if "alpha" in kwargs:
                 changed[1]["alpha"] = function(torch.tensor(float(kwargs["alpha"]))).item()
-            sums = step.op(*changed[0], **changed[1])
-            return list(sums) if isinstance(sums, (list, tuple)) else [sums]
+            return list(listed(step.op(*changed[0], **changed[1])))
 
         is_product, is_convolution = step.name in PRODUCTS, "convolution" in step.name
         counts: list[Any]

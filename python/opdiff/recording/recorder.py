@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from ..kernel import listed
 from .compounds import for_each, formula_of
 from .kinds import kind_of, name_of
 from .runs import Run
@@ -150,8 +151,7 @@ class Recorder(TorchDispatchMode):
         if op._schema.is_mutable or "batch_norm" in name_of(op):  # Or its operands would be updated twice.
             return parts
         returned = op(*args, **kwargs)
-        pairs = zip(*(each if isinstance(each, (list, tuple)) else [each] for each in (returned, parts)), strict=True)
-        for result, part in pairs:
+        for result, part in zip(listed(returned), listed(parts), strict=True):
             if not isinstance(result, Tensor) or part is None or result.untyped_storage() in self.slots:
                 continue
             if part.numel() == result.numel():
@@ -170,7 +170,7 @@ class Recorder(TorchDispatchMode):
         if changes and (isinstance(args[0], list) or [each.name for each in changes] != [op._schema.arguments[0].name]):
             raise RuntimeError(f"opdiff cannot follow {op}, which writes to several arguments")
         returned = op(*args, **kwargs)
-        results = [args[0]] if changes else list(returned) if isinstance(returned, (list, tuple)) else [returned]
+        results = [args[0]] if changes else list(listed(returned))
         if not any(isinstance(each, Tensor) for each in results):
             self.depends_on_errors |= not is_exact and returned is not None
             if self.follow is None or op is not aten._local_scalar_dense.default:

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor
 
+from ..kernel import listed
 from .choices import Choice
 from .kinds import PRODUCTS
 from .model import Error, Model
@@ -109,8 +110,7 @@ class Run:
         first = step.results[0]
         if "empty" in step.name and first:  # What a function never writes, or writes unseen, is not checked.
             return [torch.full(first.shape, math.nan if is_real(first.dtype) else 0, dtype=wide(first.dtype))]
-        returned = step.op(*args, **kwargs)
-        return list(returned) if isinstance(returned, (list, tuple)) else [returned]
+        return list(listed(step.op(*args, **kwargs)))
 
     def calculate(self, step: Step, args: Any, kwargs: Any) -> list[Any]:
         """It changes no argument."""
