@@ -167,7 +167,7 @@ OPERATORS: dict[str, Function] = {
     "Flatten": flatten,
     "Squeeze": squeeze,
     "Unsqueeze": unsqueeze,
-    "Expand": lambda x, shape: x.expand(torch.broadcast_shapes(x.shape, shape)),  # type: ignore[no-untyped-call]
+    "Expand": lambda x, shape: x.expand(torch.broadcast_shapes(x.shape, shape)),
     "Tile": lambda x, repeats: x.repeat(repeats),
     "Transpose": lambda x, perm=None: x.permute(perm or list(range(x.ndim))[::-1]),
     "Slice": slice_of,
