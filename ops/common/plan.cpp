@@ -24,8 +24,9 @@ Operand Operand::reshaped(const Sizes& other) const {
 
 Operand Plan::input(const std::string& name) const {
   Operand operand = input_of_any_dtype(name);
-  if (!plugin::same(operand.dtype, call_.dtype())) throw plugin::Invalid(name + " must have the case's dtype");
-  return operand;
+  if (plugin::same(operand.dtype, call_.dtype())) return operand;
+  plugin::supported_if(!call_.uses("mixed_dtypes"), "the library takes one dtype for all of this op's tensors");
+  throw plugin::Invalid(name + " must have the case's dtype");
 }
 
 Operand Plan::input_of_any_dtype(const std::string& name) const {

@@ -72,7 +72,9 @@ class Operations {
     const std::vector operands{x.operand, weight.operand, y.operand};
     add_operation(plan_, library_,
                   {operands[static_cast<std::size_t>(written)].name,
-                   conv_operation(written, window_, x.operand, weight.operand, y.operand), operands, reads_finite});
+                   {conv_operation(written, window_, x.operand, weight.operand, y.operand)},
+                   operands,
+                   reads_finite});
   }
 
   Tensor write(const std::string& name, const Sizes& shape, const Tensor& like) const {

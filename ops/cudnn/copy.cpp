@@ -1,5 +1,9 @@
 #include "ops/cudnn/copy.hpp"
 
+#include <cuda_runtime_api.h>
+
+#include <cstring>
+
 namespace opdiff::cudnn {
 
 void add_copy(Plan& plan, const Library& library, const Operand& from, const Operand& to) {
@@ -10,6 +14,21 @@ void add_copy(Plan& plan, const Library& library, const Operand& from, const Ope
             "cudnnTransformTensor");
     };
   });
+}
+
+Operand constant_tensor(Plan& plan, const std::string& purpose, const Sizes& shape, DLDataType dtype,
+                        std::uint32_t bits) {
+  Operand tensor = plan.temporary(purpose, shape, dtype);
+  plan.add([=, stream = static_cast<cudaStream_t>(plan.call().stream())] {
+    const std::size_t width = dtype.bits / 8;
+    std::vector<char> bytes(plugin::element_count(shape) * width);
+    for (std::size_t at = 0; at < bytes.size(); at += width) std::memcpy(&bytes[at], &bits, width);
+    cudaError_t status = cudaMemcpyAsync(tensor.address(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice, stream);
+    if (status == cudaSuccess) status = cudaStreamSynchronize(stream);
+    if (status != cudaSuccess) throw std::runtime_error("writing " + purpose + ": " + cudaGetErrorString(status));
+    return [] {};
+  });
+  return tensor;
 }
 
 Operand conformed(Plan& plan, const Library& library, const Operand& operand, const Sizes& strides, DLDataType dtype) {

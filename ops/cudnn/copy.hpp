@@ -1,4 +1,4 @@
-// Copies by cudnnTransformTensor, for the calls that need their tensors packed, alike or in another dtype.
+// Tensors that a call needs beside the case's: copies that are packed, alike or in another dtype, and constants.
 #pragma once
 
 #include "ops/cudnn/tensors.hpp"
@@ -6,6 +6,10 @@
 namespace opdiff::cudnn {
 
 void add_copy(Plan& plan, const Library& library, const Operand& from, const Operand& to);
+
+/// A temporary whose elements all have these bits. It is filled once, before the passes.
+Operand constant_tensor(Plan& plan, const std::string& purpose, const Sizes& shape, DLDataType dtype,
+                        std::uint32_t bits);
 
 /// The operand itself if it has these dense strides and this dtype, and otherwise a copy that does.
 Operand conformed(Plan& plan, const Library& library, const Operand& operand, const Sizes& strides, DLDataType dtype);

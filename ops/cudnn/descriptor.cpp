@@ -22,6 +22,15 @@ Descriptor& Descriptor::set(Name name, const Descriptor& value) {
   return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &value.node_->raw);
 }
 
+Descriptor& Descriptor::set(Name name, const std::vector<Descriptor>& values) {
+  std::vector<cudnnBackendDescriptor_t> raws;
+  for (const Descriptor& value : values) {
+    node_->kept.push_back(value.node_);
+    raws.push_back(value.raw());
+  }
+  return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::ssize(raws), raws.data());
+}
+
 Descriptor& Descriptor::finalize(const char* what) {
   check(cudnnBackendFinalize(raw()), what);
   return *this;

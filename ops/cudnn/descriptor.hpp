@@ -21,6 +21,7 @@ class Descriptor {
   Descriptor& set(Name name, std::int64_t value) { return set(name, CUDNN_TYPE_INT64, 1, &value); }
   Descriptor& set(Name name, cudnnDataType_t value) { return set(name, CUDNN_TYPE_DATA_TYPE, 1, &value); }
   Descriptor& set(Name name, const Descriptor& value);
+  Descriptor& set(Name name, const std::vector<Descriptor>& values);
   /// `what` names the descriptor in an error.
   Descriptor& finalize(const char* what);
 

@@ -71,11 +71,14 @@ Engine::Engine(Descriptor configured) : configuration(std::move(configured)) {
   name = "eng" + std::to_string(engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX)) + knobs_of(configuration);
   notes = engine.values<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
                                                      kMostNotes);
+  const auto behaviors =
+      engine.values<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, kMostNotes);
+  is_compiled = std::ranges::count(behaviors, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) > 0;
 }
 
-Descriptor graph_of(const Library& library, const Descriptor& operation) {
+Descriptor graph_of(const Library& library, const std::vector<Descriptor>& operations) {
   return library.descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
-      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation)
+      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations)
       .finalize("building the graph");
 }
 

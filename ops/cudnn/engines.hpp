@@ -22,6 +22,8 @@ struct Engine {
   /// As in "eng38_k2=1_k14=3": cuDNN's numbers for the engine and its knobs, whatever their place in a ranking.
   std::string name;
   Notes notes;
+  /// Making its plan compiles a kernel, which can take seconds.
+  bool is_compiled;
 };
 
 /// An engine that is ready to run.
@@ -30,7 +32,7 @@ struct Choice {
   Descriptor execution;
 };
 
-Descriptor graph_of(const Library& library, const Descriptor& operation);
+Descriptor graph_of(const Library& library, const std::vector<Descriptor>& operations);
 
 /// Those that the heuristics offer, best first, and then the fallbacks.
 std::vector<Engine> suggested_engines(const Library& library, const Descriptor& graph);

@@ -25,8 +25,8 @@ std::int64_t extent(Axes axes) {
 template <class Bits>
 class Scan {
  public:
-  Scan(const Library& library, const common::Call& call, Bits exponent)
-      : library_(library), call_(call), exponent_(exponent) {}
+  Scan(const Library& library, const common::Call& call, Bits exponent, Bits spared)
+      : library_(library), call_(call), exponent_(exponent), spared_(spared) {}
 
   bool finite(const Bits* device, Axes axes) {
     if (is_one_piece(axes)) {
@@ -56,13 +56,15 @@ class Scan {
     return extent(axes) <= kPiece;
   }
 
+  bool passes(Bits bits) const { return (bits & exponent_) != exponent_ || bits == spared_; }
+
   bool finite_on_host(const Bits* host, Axes axes) const {
     const auto [size, stride] = axes.empty() ? Axis{1, 1} : axes.front();
     bool all = true;
     if (axes.size() > 1) {
       for (std::int64_t row = 0; row < size; ++row) all &= finite_on_host(host + row * stride, axes.subspan(1));
     } else {
-      for (std::int64_t index = 0; index < size; ++index) all &= (host[index * stride] & exponent_) != exponent_;
+      for (std::int64_t index = 0; index < size; ++index) all &= passes(host[index * stride]);
     }
     return all;
   }
@@ -70,6 +72,7 @@ class Scan {
   const Library& library_;
   const common::Call& call_;
   Bits exponent_;
+  Bits spared_;
   std::vector<Bits> piece_;
 };
 
@@ -92,18 +95,28 @@ std::vector<Axis> axes_of(const Operand& operand) {
   return joined;
 }
 
-}  // namespace
-
-bool is_finite(const Operand& operand, const Library& library, const common::Call& call) {
+bool scan_finds_none(const Operand& operand, const Library& library, const common::Call& call, bool is_mask) {
   // A NaN or an infinity has every bit of its exponent set.
   const auto scan = [&]<class Bits>(Bits exponent) {
-    return Scan<Bits>(library, call, exponent).finite(static_cast<const Bits*>(operand.address()), axes_of(operand));
+    const auto minus_infinity = static_cast<Bits>(exponent | Bits{1} << (8 * sizeof(Bits) - 1));
+    return Scan<Bits>(library, call, exponent, is_mask ? minus_infinity : 0)
+        .finite(static_cast<const Bits*>(operand.address()), axes_of(operand));
   };
   if (operand.empty()) return true;
   const cudnnDataType_t type = data_type(operand.dtype);
   if (type == CUDNN_DATA_DOUBLE) return scan(std::uint64_t{0x7ff} << 52);
   if (type == CUDNN_DATA_FLOAT) return scan(std::uint32_t{0xff} << 23);
   return scan(static_cast<std::uint16_t>(type == CUDNN_DATA_HALF ? 0x1f << 10 : 0xff << 7));
+}
+
+}  // namespace
+
+bool is_finite(const Operand& operand, const Library& library, const common::Call& call) {
+  return scan_finds_none(operand, library, call, false);
+}
+
+bool is_finite_or_masked(const Operand& operand, const Library& library, const common::Call& call) {
+  return scan_finds_none(operand, library, call, true);
 }
 
 }  // namespace opdiff::cudnn

@@ -46,13 +46,19 @@ std::uint64_t workspace_bytes(const Choice& choice) {
 }
 
 /// Few engines promise to keep NaN, and none that people run for speed, so one is used only where the values need it.
-Choice for_the_values(const Library& library, const common::Call& call, const Operation& operation, const Choice& usual,
-                      std::vector<Engine> candidates) {
-  if (usual.engine.keeps_nan() || operation.reads_finite()) return usual;
-  std::erase_if(candidates, [](const Engine& engine) { return !engine.keeps_nan(); });
-  Choice careful = first_that_plans(library, candidates, kMayLoseNan);
-  announce(call, operation.result, careful.engine, " instead (to keep NaN)");
-  return careful;
+Choice for_the_values(const Library& library, const common::Call& call, const Operation& operation,
+                      const std::optional<Choice>& ready, std::vector<Engine> candidates) {
+  const Engine usual = ready ? ready->engine : candidates.front();
+  const auto loses_nan = [](const Engine& engine) { return !engine.keeps_nan(); };
+  if (ready && usual.keeps_nan()) return *ready;
+  const bool needs_nan = std::ranges::any_of(candidates, loses_nan) && !operation.reads_finite();
+  if (ready && !needs_nan) return *ready;
+  if (needs_nan) std::erase_if(candidates, loses_nan);
+  Choice choice = first_that_plans(library, candidates, kMayLoseNan);
+  if (choice.engine.name != usual.name) {
+    announce(call, operation.result, choice.engine, needs_nan ? " instead (to keep NaN)" : " instead");
+  }
+  return choice;
 }
 
 Descriptor variant_pack(const std::vector<Operand>& operands, void* workspace) {
@@ -71,10 +77,11 @@ Descriptor variant_pack(const std::vector<Operand>& operands, void* workspace) {
 
 void add_operation(Plan& plan, const Library& library, const Operation& operation) {
   const common::Call& call = plan.call();
-  const Descriptor graph = graph_of(library, operation.descriptor);
+  const Descriptor graph = graph_of(library, operation.descriptors);
   const std::string prefix = operation.result + ":";
   if (library.every_engine() && call.variant().empty()) {
     const std::vector<Engine> engines = all_engines(library, graph);
+    if (engines.empty() && operation.explain_no_engine) operation.explain_no_engine();
     plugin::supported_if(!engines.empty(), kNoEngine);
     for (const Engine& engine : engines) call.offer_variant(prefix + engine.name);
     return;
@@ -83,11 +90,16 @@ void add_operation(Plan& plan, const Library& library, const Operation& operatio
   const Candidates candidates = call.variant().starts_with(prefix)
                                     ? named_engine(library, graph, call.variant().substr(prefix.size()))
                                     : strict_engines(library, graph, call);
-  const Choice usual = first_that_plans(library, candidates.engines, candidates.if_none);
-  announce(call, operation.result, usual.engine);
-  call.estimate_workspace(workspace_bytes(usual));
-  plan.add([&library, call, operation, usual, engines = candidates.engines] {
-    const Choice choice = for_the_values(library, call, operation, usual, engines);
+  if (candidates.engines.empty() && operation.explain_no_engine) operation.explain_no_engine();
+  // An engine that compiles a kernel is planned only once the case is sure to run.
+  std::optional<Choice> ready;
+  if (candidates.engines.empty() || !candidates.engines.front().is_compiled) {
+    ready = first_that_plans(library, candidates.engines, candidates.if_none);
+    call.estimate_workspace(workspace_bytes(*ready));
+  }
+  announce(call, operation.result, ready ? ready->engine : candidates.engines.front());
+  plan.add([&library, call, operation, ready, engines = candidates.engines] {
+    const Choice choice = for_the_values(library, call, operation, ready, engines);
     const std::uint64_t bytes = workspace_bytes(choice);
     void* workspace = bytes == 0 ? nullptr : call.workspace("workspace for " + operation.result, bytes);
     return

@@ -2,6 +2,7 @@
 
 #include "ops/cudnn/conv_operation.hpp"
 #include "ops/cudnn/engines.hpp"
+#include "ops/cudnn/graph_builder.hpp"
 
 namespace opdiff::cudnn {
 namespace {
@@ -38,12 +39,26 @@ void check_engines(const Library& library) try {
   const Operand image = dense_f32({2, 16, 8, 8});
   const Window window{.stride = {1, 1}, .padding = {1, 1}, .padding_after = {1, 1}, .dilation = {1, 1}};
   const Descriptor operation = conv_operation(Writes::y, window, image, dense_f32({16, 16, 3, 3}), image);
-  first_that_plans(library, suggested_engines(library, graph_of(library, operation)), "none is on offer");
+  first_that_plans(library, suggested_engines(library, graph_of(library, {operation})), "none is on offer");
 } catch (const std::runtime_error& error) {
   throw BrokenInstallation(
       std::string("cuDNN has no engine for a plain 3x3 convolution, so its libcudnn_heuristic or a libcudnn_engines "
                   "library is missing, or does not suit this GPU or driver: ") +
       error.what());
+}
+
+void check_compiler(const Library& library) {
+  Operand matrix = dense_f32({1, 64, 64});
+  matrix.dtype = plugin::kF16;
+  GraphBuilder graph;
+  const Value a = graph.read(matrix);
+  const Value b = graph.read(matrix);
+  graph.product(a, b, graph.write(matrix));
+  if (std::ranges::any_of(suggested_engines(library, graph_of(library, graph.operations())), &Engine::is_compiled))
+    return;
+  throw BrokenInstallation(
+      "cuDNN cannot compile a kernel for a plain f16 product, so libnvrtc is missing, or does not suit this GPU or "
+      "driver");
 }
 
 std::string version_text(std::size_t version) {

@@ -18,6 +18,10 @@ void check_card(const std::string& name, int capability, std::size_t version);
 /// A convolution that every supported card can run gets an engine.
 void check_engines(const Library& library);
 
+/// The same for a plain product, whose kernel cuDNN compiles at run time, as it does for norms and attention. The
+/// other ops do without that, so this is no part of opening the backend.
+void check_compiler(const Library& library);
+
 /// As in "9.14.0".
 std::string version_text(std::size_t version);
 

@@ -35,6 +35,7 @@ void describe(opdiff_session& session, const cudaDeviceProp& device) {
 Library::Library(opdiff_session& session)
     : reader_(read_from_gpu), every_engine_(session.option == std::string_view("all")) {
   plugin::require(every_engine_ || *session.option == '\0', "cudnn's only option is all, as in cudnn:all");
+  session.features = kFeatures;
   cudaDeviceProp device{};
   needs(cudaGetDeviceProperties(&device, 0));
   check_sub_libraries();

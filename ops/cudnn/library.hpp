@@ -17,6 +17,9 @@ class Library {
   /// Copies bytes from the GPU to the host, after the work that is on the stream.
   using Reader = void (*)(void* stream, void* host, const void* device, std::size_t bytes);
 
+  /// What it opts in to. Only the layer and RMS norms mix dtypes, and the other ops decline that.
+  static constexpr const char* kFeatures = "mixed_dtypes window_left window_right bottom_right return_lse";
+
   /// Throws unless there is a GPU, and cuDNN works on it.
   explicit Library(opdiff_session& session);
   /// Plans for a GPU that need not be here, and runs nothing.

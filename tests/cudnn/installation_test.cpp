@@ -19,16 +19,16 @@ std::string failure_of(const std::function<void()>& step) try {
   return error.what();
 }
 
-/// What the checks of `open` print in a new process, which finds an empty file under each name of this library.
-std::string opening_without(const std::string& library) {
+/// What a hidden test prints in a new process, which finds an empty file under each name of this library.
+std::string printed_without(const std::string& library, const std::string& version, const std::string& test) {
   const fs::path folder = fs::temp_directory_path() / ("opdiff-broken-cudnn-" + std::to_string(getpid()));
   fs::create_directory(folder);
-  for (std::string name = library + ".so." + version_text(cudnnGetVersion()); name != library;) {
+  for (std::string name = library + ".so." + version; name != library;) {
     std::ofstream(folder / name).flush();
     name.erase(name.rfind('.'));
   }
   const std::string command = "LD_LIBRARY_PATH='" + folder.string() + "':$LD_LIBRARY_PATH /proc/" +
-                              std::to_string(getpid()) + "/exe opening 2>&1";
+                              std::to_string(getpid()) + "/exe " + test + " 2>&1";
   const std::unique_ptr<FILE, int (*)(FILE*)> child(popen(command.c_str(), "r"), pclose);
   REQUIRE(child);
   std::string printed;
@@ -39,7 +39,7 @@ std::string opening_without(const std::string& library) {
 
 }  // namespace
 
-// Hidden: the process that opening_without starts.
+// Hidden: the process that printed_without starts.
 TEST_CASE("opening", "[.]") {
   const std::string failure = failure_of([] {
     check_sub_libraries();
@@ -57,10 +57,18 @@ TEST_CASE("a cuDNN that lacks a part does not open, and says which") {
       {"libcudnn_engines_precompiled", "no engine for a plain 3x3 convolution"},
       {"libcudnn_adv", "it opens"}};  // The backend calls nothing in that one.
   for (const auto& [library, expected] : outcomes) {
-    const std::string printed = opening_without(library);
+    const std::string printed = printed_without(library, version_text(cudnnGetVersion()), "opening");
     INFO("without " << library << ": " << printed);
     CHECK(printed.find(expected) != std::string::npos);
   }
+}
+
+TEST_CASE("where cuDNN cannot compile kernels, an op that needs that is an error and no skip") {
+  const std::string whole = printed_without("libunused", "1", "compiling");
+  const std::string broken = printed_without("libnvrtc", std::to_string(CUDART_VERSION / 1000), "compiling");
+  INFO(whole << broken);
+  CHECK(whole.find("All tests passed") != std::string::npos);
+  CHECK(broken.find("an error: cuDNN cannot compile a kernel") != std::string::npos);
 }
 
 TEST_CASE("a whole cuDNN opens on each generation of card") {

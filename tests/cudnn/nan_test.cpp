@@ -57,6 +57,18 @@ TEST_CASE("a NaN changes the engine of just the operations that read it") {
   CHECK(prepared(kF64, "weight").status == OPDIFF_OK);
 }
 
+TEST_CASE("minus infinity is an ordinary value of a mask, and no other that is not finite is") {
+  const auto passes = [](float last) {
+    float mask[] = {0, -INFINITY, last};
+    opdiff_call call{};
+    return is_finite_or_masked({.shape = {3}, .strides = {1}, .dtype = kF32, .address = [&] { return &mask; }},
+                               described_gpu(90), common::Call(&call));
+  };
+  CHECK(passes(1));
+  CHECK_FALSE(passes(INFINITY));
+  CHECK_FALSE(passes(-NAN));
+}
+
 TEST_CASE("a named engine that may lose NaN declines one") {
   const std::string usual = prepared(kF16, "").algorithms.at(0);
   const std::string variant = usual.substr(0, usual.find(' '));

@@ -95,6 +95,7 @@ Answer query(const Case& asked) {
       .message = [](opdiff_call* call, const char* text) { Host::of(call).answer.message = text; },
       .algorithm = [](opdiff_call* call, const char* name) { Host::of(call).answer.algorithms.emplace_back(name); },
       .offer_variant = [](opdiff_call* call, const char* name) { Host::of(call).answer.variants.emplace_back(name); }};
+  call.features = asked.features.c_str();
   host.answer.status = plugin::detail::status_of(&call, [&] {
     const Library library = described_gpu(90, asked.every_engine);
     Plan plan{common::Call(&call)};

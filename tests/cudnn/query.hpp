@@ -25,6 +25,7 @@ struct Case {
   std::uint32_t allowed = 0;
   bool every_engine = false;
   std::string variant;
+  std::string features;
 };
 
 struct Answer {

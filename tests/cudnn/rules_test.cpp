@@ -69,6 +69,14 @@ TEST_CASE("each direction of a convolution gets a strict engine") {
   accepted(in(kF16, with_input(conv_3x3(), "input", {{2, 64, 8, 8}, {}, 2})));
 }
 
+TEST_CASE("only the layer and RMS norms take mixed dtypes") {
+  Case sum{
+      .op = "add", .inputs = {{"input", {{4}}}, {"other", {.shape = {4}, .dtype = kF16}}}, .numbers = {{"alpha", {1}}}};
+  refused(sum, OPDIFF_INVALID, "the case's dtype");
+  sum.features = "mixed_dtypes";
+  declined(sum, "one dtype");
+}
+
 TEST_CASE("a convolution takes TF32 where the case allows it") {
   Case asked = conv_3x3();
   asked.allowed = OPDIFF_ALLOW_TF32;

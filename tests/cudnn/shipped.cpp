@@ -25,16 +25,27 @@ Case as_shown_to_a_backend(const opdiff::Case& test) {
       numbers.insert(numbers.end(), attr.integers.begin(), attr.integers.end());
     }
   }
+  for (const std::string& feature : features_of(test)) asked.features += feature + " ";
   return asked;
 }
 
-std::vector<Shipped> plan_all() {
+// The host skips any other.
+bool is_opted_in(const opdiff::Case& test) {
+  const auto is_listed = [](const std::string& feature) {
+    return (std::string(" ") + Library::kFeatures + " ").find(" " + feature + " ") != std::string::npos;
+  };
+  return std::ranges::all_of(features_of(test), is_listed) && !is_listed(test.valid_with);
+}
+
+std::vector<Shipped> plan_all(bool compiled, int step) {
   std::vector<Shipped> planned;
+  int number = 0;
   for (const char* suite : {"smoke", "regressions", "odd", "models"}) {
     for (const SuiteEntry& entry : load_suite({.paths = {std::string(OPDIFF_CASES "/") + suite}})) {
-      if (!Offer::all().contains(entry.op->name)) continue;
+      if (!Offer::all().contains(entry.op->name) || is_compiled(entry.op->name) != compiled) continue;
+      if (number++ % step != 0) continue;
       const auto test = entry.build();
-      if (!features_of(*test).empty()) continue;  // The backend opts in to none, so the host skips these.
+      if (!is_opted_in(*test)) continue;
       planned.push_back(
           {suite, entry.name, entry.op->name, test->must_be_rejected(), query(as_shown_to_a_backend(*test))});
     }
@@ -44,8 +55,15 @@ std::vector<Shipped> plan_all() {
 
 }  // namespace
 
+bool is_compiled(const std::string& op) {
+  return std::set<std::string>{"matmul", "linear", "layer_norm", "rms_norm", "scaled_dot_product_attention"}.contains(
+      op);
+}
+
+std::vector<Shipped> shipped_compiled_cases(int step) { return plan_all(true, step); }
+
 const std::vector<Shipped>& shipped_cases() {
-  static const std::vector<Shipped> planned = plan_all();
+  static const std::vector<Shipped> planned = plan_all(false, 1);
   return planned;
 }
 

@@ -11,7 +11,13 @@ struct Shipped {
   Answer answer;
 };
 
-/// Each case of the suites that the GPU job runs, if the backend offers its op. They are planned once.
+/// Whether cuDNN compiles the op's kernels at run time. Such ops are tested apart, since they need a driver's library.
+bool is_compiled(const std::string& op);
+
+/// Each case of the suites that the GPU job runs, if the backend offers its op and that is not compiled. They are
+/// planned once.
 const std::vector<Shipped>& shipped_cases();
+/// The same for the compiled ops. Planning one takes up to a tenth of a second, so it takes each `step`th case.
+std::vector<Shipped> shipped_compiled_cases(int step);
 
 }  // namespace opdiff::cudnn::test
