@@ -67,10 +67,11 @@ std::optional<Sketch> Explorer::perhaps_widened(Territory& territory, const Sket
 
 Sketch Explorer::choose(Territory& territory, std::int64_t number) const {
   Draw draw(random_bits(stream_key(seed_, "mutations of " + territory.op->name), number), DType::f32);
+  // A new chain is worth more than an old one's mutation, and costs less than finding which of its sizes are tied.
+  if (is_graph(*territory.op)) return random_sketch(*territory.op, number, {seed_, dtypes_for(territory, draw)});
   if (territory.last && draw.chance(kTwinShare)) return twin_of(*territory.last);
   // An algorithm that is not yet named most likely lies next to one that is seldom reached.
-  // That does not hold for a chain, whose mutations leave its nodes as they are.
-  const bool follows_lead = !is_graph(*territory.op) && territory.leads.size() > 1 && draw.chance(kLeadShare);
+  const bool follows_lead = territory.leads.size() > 1 && draw.chance(kLeadShare);
   Lead* lead = nullptr;
   for (auto& [name, other] : territory.leads) {
     if (follows_lead && (lead == nullptr || other.visits < lead->visits)) lead = &other;

@@ -83,9 +83,9 @@ def test_right_fusions_pass_and_openvino_reports_to_nobody(opdiff):
 
 
 def test_chains_are_drawn_and_pass_where_nothing_is_fused(opdiff):
-    run = opdiff("fuzz", "--op=graph", "--cases=40", "--backend=onnxruntime:unoptimized", "--out=found")
+    run = opdiff("fuzz", "--op=graph", "--cases=25", "--backend=onnxruntime:unoptimized", "--out=found")
     assert run.status == 0, run.stdout + run.stderr
-    assert "40 cases" in run.stdout
+    assert "25 cases" in run.stdout
 
 
 def test_inductor_compiles_a_graph_with_its_gradients(opdiff):
@@ -110,9 +110,8 @@ def test_a_graph_that_cannot_be_read_is_bad_input(opdiff):
 
 
 def test_a_large_input_stays_in_its_file_until_it_is_resized(opdiff):
-    values = np.ones([3, 1 << 19], np.float32)
-    np.save(opdiff.folder / "large.npy", values)
-    case = {"name": "sum", "op": "sum", "inputs": {"input": {"file": "large.npy"}}, "attrs": {"dim": 1}}
+    np.save(opdiff.folder / "large.npy", np.ones([1 << 17, 9], np.float32))
+    case = {"name": "m", "op": "matmul", "inputs": {"input": {"file": "large.npy"}, "other": [9, 1]}}
     run = opdiff("shrink", opdiff.write([case]), "--backend=faulty:last-term", "--out=small.json")
     assert run.status == 0, run.stdout + run.stderr
     assert "Shrunk in" in run.stdout

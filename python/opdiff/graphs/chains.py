@@ -14,7 +14,7 @@ from .text import Graph, Node, Value, fresh_name
 
 MOST_ELEMENTS = 1 << 13
 ENOUGH_NODES = 10
-SIZES = (1, 2, 3, 4, 4, 5, 7, 8, 8, 9, 16, 17, 33)
+SIZES = (1, 2, 3, 4, 4, 5, 7, 8, 8, 9, 16, 17, 33, 64)
 Link = Callable[["Chain", Value], Value]
 
 

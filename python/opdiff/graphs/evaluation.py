@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..binding import parameters_of
 from ..errors import Invalid
 from ..kernel import Function, listed
 from ..tables import LONG_NAMES
@@ -72,8 +73,10 @@ def step_of(node: Node, opset: int, dtype: str) -> Step:
     functions = OPERATORS | (BEFORE_OPSET_13 if opset < 13 else {})
     if node.operator not in functions:
         raise Invalid(f"opdiff has no reference for {node.operator}, but has for {', '.join(sorted(functions))}")
-    # An attribute is held in f32.
-    kwargs = {key: held(Literal("f32", x)) if isinstance(x, float) else x for key, x in node.kwargs.items()}
+    # An attribute is held in f32, and so is its default.
+    parameters = parameters_of(functions[node.operator])[len(node.args) :]
+    kwargs = {each.name: each.default for each in parameters if isinstance(each.default, float)} | node.kwargs
+    kwargs = {key: held(Literal("f32", x)) if isinstance(x, float) else x for key, x in kwargs.items()}
     kwargs |= {"num_outputs": len(node.results)} if node.operator == "Split" else {}
     args = [onnx_input(node, place, dtype) for place in range(len(node.args))]
     return Step(functions[node.operator], args, kwargs, node.results)
