@@ -24,6 +24,7 @@ from opdiff.loan import dtype_name
 
 # The modules of onnx.backend.test.case.node for ops that are newer than Debian's vectors.
 GENERATORS = (
+    "attention",
     "rmsnormalization",
     "rotaryembedding",
     "swiglu",
@@ -71,7 +72,7 @@ def read_vector(folder: Path) -> Node:
 
 def write_case(name: str, step: Step, out: Path) -> dict[str, Any]:
     def save(role: str, array: Array) -> str:
-        np.save(out / f"{name}.{role}.npy", array)
+        np.save(out / f"{name}.{role}.npy", array.astype(np.float32) if array.dtype.name == "bfloat16" else array)
         return f"{name}.{role}.npy"
 
     return {
@@ -79,6 +80,8 @@ def write_case(name: str, step: Step, out: Path) -> dict[str, Any]:
         "op": step.op,
         "dtype": dtype_name(next(filter(is_real, step.inputs.values())).dtype),
         "inputs": {role: {"file": save(role, a), "dtype": dtype_name(a.dtype)} for role, a in step.inputs.items()},
+        # ONNX's own attention stores each step's result. The allowance bears only on 16-bit cases.
+        "allow": ["half_intermediates"] if step.op == "scaled_dot_product_attention" else [],
         "attrs": without_infinities(step.attrs),
         "recorded": {role: save(f"recorded-{role}", array) for role, array in step.outputs.items()},
     }

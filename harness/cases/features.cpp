@@ -5,7 +5,10 @@ namespace opdiff {
 const Operand* input_of_another_dtype(const Case& test) {
   for (const Operand& operand : test.problem.operands) {
     if (operand.is_upstream() || operand.dtype == test.problem.dtype) continue;
-    if (test.op->spec_of(operand.name).role == InputSpec::Role::real) return &operand;
+    const InputSpec& spec = test.op->spec_of(operand.name);
+    // A narrow dtype that the op lists for the input is a feature by its own name.
+    if (operand.dtype > DType::boolean && std::ranges::count(spec.dtypes, operand.dtype) > 0) continue;
+    if (spec.role == InputSpec::Role::real) return &operand;
   }
   return nullptr;
 }

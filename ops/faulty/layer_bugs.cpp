@@ -1,8 +1,7 @@
-// Defects in the formulas of softmax, the norms and attention.
+// Defects in the formulas of softmax and the norms.
 #include <numeric>
 
 #include "ops/faulty/scalar.hpp"
-#include "ops/kernels/layers/attention.hpp"
 #include "ops/kernels/norms/normalization.hpp"
 
 namespace opdiff::faulty {
@@ -69,23 +68,6 @@ const Planted misplaced_eps_bug({.name = "norm-misplaced-eps",
                                  .defect = "adds eps to the standard deviation, not to the variance",
                                  .ops = {"layer_norm"},
                                  .forward = misplaced_eps});
-
-void causal_off_by_one(const Context& context) {
-  if (!context.flag("is_causal")) return right_forward(context);
-  kernels::Attention op(context);
-  if (kernels::element_count(op.scores) == 0) return right_forward(context);
-  const Tensor seen = context.scratch("seen", plugin::kBool, {op.query.size(-2), op.key.size(-2)});
-  each_index(seen.shape, [&](const Sizes& at) {
-    seen.data<std::uint8_t>()[kernels::dot(at, seen.strides)] = at[1] <= at[0] + 1 ? 1 : 0;
-  });
-  op.causal = false;
-  op.mask = seen.expand(op.scores);
-  op.attend();
-}
-const Planted causal_off_by_one_bug({.name = "causal-off-by-one",
-                                     .defect = "lets each query of causal attention see the next key too",
-                                     .ops = {"scaled_dot_product_attention"},
-                                     .forward = causal_off_by_one});
 
 }  // namespace
 }  // namespace opdiff::faulty

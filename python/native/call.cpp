@@ -95,13 +95,28 @@ Object overwrites(PyObject* self, PyObject* arguments) {
   return none();
 }
 
+Object variant(PyObject* self, PyObject* /*none*/) { return build("s", raw(self).variant); }
+
+Object offer_variant(PyObject* self, PyObject* arguments) {
+  const char* name = nullptr;
+  check(PyArg_ParseTuple(arguments, "s", &name) != 0);
+  raw(self).offer_variant(&raw(self), name);
+  return none();
+}
+
 PyTypeObject* call_type() {
-  static PyMethodDef methods[]{
-      {"case", exported<case_of>, METH_NOARGS},           {"allowed", exported<allowed>, METH_NOARGS},
-      {"inputs", exported<inputs>, METH_NOARGS},          {"attrs", exported<attrs>, METH_NOARGS},
-      {"output", exported<output>, METH_VARARGS},         {"workspace", exported<workspace>, METH_VARARGS},
-      {"declare", exported<declare>, METH_VARARGS},       {"algorithm", exported<algorithm>, METH_VARARGS},
-      {"overwrites", exported<overwrites>, METH_VARARGS}, {}};
+  static PyMethodDef methods[]{{"case", exported<case_of>, METH_NOARGS},
+                               {"allowed", exported<allowed>, METH_NOARGS},
+                               {"inputs", exported<inputs>, METH_NOARGS},
+                               {"attrs", exported<attrs>, METH_NOARGS},
+                               {"output", exported<output>, METH_VARARGS},
+                               {"workspace", exported<workspace>, METH_VARARGS},
+                               {"declare", exported<declare>, METH_VARARGS},
+                               {"algorithm", exported<algorithm>, METH_VARARGS},
+                               {"overwrites", exported<overwrites>, METH_VARARGS},
+                               {"variant", exported<variant>, METH_NOARGS},
+                               {"offer_variant", exported<offer_variant>, METH_VARARGS},
+                               {}};
   static PyType_Slot slots[]{{Py_tp_methods, methods}, {}};
   static PyType_Spec spec{"opdiff._harness.Call", sizeof(Call), 0, Py_TPFLAGS_DEFAULT, slots};
   static PyObject* const type = own(PyType_FromSpec(&spec)).release();

@@ -41,6 +41,8 @@ class Call:
         """What the case uses that a kernel must opt in to, such as "mixed_dtypes"."""
         self.dtype = DTYPE_OF_CODE[type_code]
         self.attrs = native.attrs()
+        self.variant = native.variant()
+        """Which of the kernel's variants is to run, if it has any."""
         self.loans: WeakSet[Loan] = WeakSet()
         self.outputs: dict[str, Any] = {}
         """The outputs that the kernel asked for, to write into."""
@@ -71,6 +73,11 @@ class Call:
     def algorithm(self, name: str) -> None:
         """Names the code path that was taken, for the report."""
         self._native.algorithm(name)
+
+    def offer_variants(self, names: Iterable[str]) -> None:
+        """Only while the case is queried. Each is then run with a result of its own."""
+        for name in names:
+            self._native.offer_variant(name)
 
     def output(self, shape: Sequence[int], dtype: Any = None, name: str = "output", strides: Sequence[int] = ()) -> Any:
         """A poisoned array between guards, to write a result into. The dtype defaults to the case's."""

@@ -43,6 +43,8 @@ class Execution:
         if kernel.contiguous and not all(loan.is_contiguous for loan in call.inputs().values()):
             raise Unsupported("it takes only contiguous inputs")
         self.forward.require_all(self._values(dict.fromkeys(self.names)))
+        if kernel.variants and not call.variant:
+            call.offer_variants(kernel.variants(call))
         call.declare(*kernel.declares)
         if self.signature.is_built_in:
             known = (*self.signature.inputs, UPSTREAM)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from .arrays import LIBRARIES
-from .call import allowance_bits
+from .call import Call, allowance_bits
 from .errors import Invalid
 from .loan import dtype_name
 
@@ -31,6 +31,8 @@ class Kernel:
     """Gets the op and its arguments once a case, outside the timed passes, and may decline them."""
     features: tuple[str, ...] = ()
     overwrites: tuple[str, ...] = ()
+    variants: Callable[[Call], Sequence[str]] | None = None
+    """Names the ways in which it can run a case."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.op, str):

@@ -4,7 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 # The built-in ops whose several results are not `values` and `indices`.
-IN_ORDER = {"add_rms_norm": ("output", "sum")}
+IN_ORDER = {
+    "add_rms_norm": ("output", "sum"),
+    **dict.fromkeys(("scaled_dot_product_attention", "varlen_attention", "paged_attention"), ("output", "lse")),
+}
 
 
 def result_names(op: str, count: int) -> tuple[str, ...]:

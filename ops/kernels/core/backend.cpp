@@ -60,6 +60,7 @@ void decline_unsafe_aliases(const plugin::Call& call) {
 Backend::Backend(opdiff_session& session, Limits limits) : limits_(limits), ops_(registered_ops()) {
   session.features =
       "mixed_dtypes out_dtype aliasing saturate "
+      "bottom_right window_left window_right softcap return_lse "
       "e4m3 e5m2 e4m3fnuz e5m2fnuz e8m0 e2m1 i8 u8 i4 u4";
 }
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..loan import dtype_name
 from . import onnx_spatial as spatial
+from .onnx_attention import attention
 from .onnx_node import Node
 from .step import NO_SUCH_DTYPE, NO_SUCH_OP, Array, Step, applies_if
 
@@ -206,6 +207,7 @@ CONVERSIONS: dict[str, Conversion] = {
     "InstanceNormalization": instance_norm,
     "LRN": local_response_norm,
     "Gemm": gemm,
+    "Attention": attention,
     "Concat": concat,
     "Transpose": transpose,
     "Gather": lookup,
@@ -229,7 +231,7 @@ def convert(node: Node) -> Step:
     applies_if(node.op in CONVERSIONS, NO_SUCH_OP)
     step = CONVERSIONS[node.op](node)
     applies_if(all(dtype_name(each.dtype) for each in [*step.inputs.values(), *step.outputs.values()]), NO_SUCH_DTYPE)
-    indices = ("input",) if step.op == "embedding" else ("index", "target", "condition", "position_ids")
+    indices = ("input",) if step.op == "embedding" else ("index", "target", "condition", "position_ids", "attn_mask")
     numbers = [array for role, array in step.inputs.items() if role not in indices]
     applies_if(all(map(is_real, numbers)) and len({a.dtype for a in numbers}) == 1, "integer or mixed arithmetic")
     return step

@@ -12,7 +12,7 @@ from ..call import Call, current_call
 from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
 from ..loan import NARROW
-from . import jax_decoder, jax_layers, jax_tensors, jax_windows
+from . import attention, jax_decoder, jax_layers, jax_tensors, jax_windows
 from .indices import INDEXING, has_bad_index
 from .promotion import with_promotion
 from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
@@ -77,5 +77,7 @@ def load(option: str, strict: bool) -> Backend:
     if strict:
         jax.config.update("jax_default_matmul_precision", "highest")
     ops = with_promotion(jax_tensors.OPS | jax_windows.OPS | jax_layers.OPS | jax_decoder.OPS)
-    kernel = functools.partial(Kernel, admit=require_indices_in_range, features=("mixed_dtypes", "out_dtype", *NARROW))
+    kernel = functools.partial(
+        Kernel, admit=require_indices_in_range, features=("mixed_dtypes", "out_dtype", *NARROW, *attention.FEATURES)
+    )
     return Backend([kernel(op, jitted(each, device), "jax", device, "auto") for op, each in ops.items()])

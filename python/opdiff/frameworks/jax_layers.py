@@ -1,5 +1,7 @@
 """Layers. JAX has attention; the others are the few calls that a library of layers makes, in f32 or wider."""
 
+import functools
+import inspect
 import math
 from typing import Any
 
@@ -9,6 +11,7 @@ from jax import numpy as jnp
 
 from ..loan import dtype_name
 from ..tables import LONG_NAMES
+from .attention import Options
 from .translation import Sizes, Table, expressible, last_axes, narrower, same_shapes
 
 OPS = Table()
@@ -123,19 +126,39 @@ def cross_entropy(
     return (losses if reduction == "none" else losses.sum() / divisor).astype(input.dtype)
 
 
+def window_of(options: Options, queries: int, keys: int) -> dict[str, Any]:
+    is_placed = options.is_causal or options.has_window
+    expressible(not (options.bottom_right and is_placed) or queries == keys, "positions from the bottom right")
+    if not options.has_window:
+        return {}
+    expressible(not options.leaves_a_query_blind(queries, keys), "a query that sees no key")
+    lowest, highest = options.band(queries, keys)
+    return {"local_window_size": (-lowest, highest)}
+
+
 @OPS.op
 def scaled_dot_product_attention(
-    query: Array, key: Array, value: Array, attn_mask: Any, is_causal: bool, scale: float | None, enable_gqa: bool
+    query: Array, key: Array, value: Array, attn_mask: Any, enable_gqa: bool, **attrs: Any
 ) -> Any:
+    options = Options(**attrs)
+    expressible(options.softcap is None, "a soft cap")
     expressible(query.ndim == key.ndim == value.ndim and query.ndim in (3, 4), "these batch axes")
     expressible(query.shape[:-3] == key.shape[:-3] and key.shape == value.shape, "broadcasting, or another value width")
     expressible(query.dtype != jnp.float64, "f64: its softmax is always in f32")
     narrower(enable_gqa or key.shape[-3] in (1, query.shape[-3]), "grouped queries without being asked")
     expressible(query.shape[-3] >= key.shape[-3] and query.size and key.size, "these sizes")
-    masks = {}
+    masks = window_of(options, query.shape[-2], key.shape[-2])
     if attn_mask is not None:
-        narrower(attn_mask.ndim >= 2 and not is_causal, "a mask of any rank, also with is_causal")
+        narrower(attn_mask.ndim >= 2 and not options.is_causal, "a mask of any rank, also with is_causal")
         narrower(attn_mask.dtype in (jnp.bool_, query.dtype), "a bias of any dtype")
         masks["mask" if attn_mask.dtype == jnp.bool_ else "bias"] = attn_mask
     operands = (each.swapaxes(-2, -3) for each in (query, key, value))
-    return nn.dot_product_attention(*operands, **masks, scale=scale, is_causal=is_causal).swapaxes(-2, -3)
+    attend = functools.partial(nn.dot_product_attention, *operands, scale=options.scale, is_causal=options.is_causal)
+    if not options.return_lse:
+        return attend(**masks).swapaxes(-2, -3)
+    expressible("return_residual" in inspect.signature(attend).parameters, "a log-sum-exp, in this release")
+    expressible(
+        query.dtype == jnp.float32 and attn_mask is None, "a log-sum-exp in another dtype, or of minus infinity"
+    )
+    output, lse = attend(**masks, return_residual=True)
+    return {"output": output.swapaxes(-2, -3), "lse": lse.swapaxes(-1, -2)}

@@ -91,10 +91,9 @@ def cross_entropy(
     return node("SoftmaxCrossEntropyLoss", input, target, weight, ignore_index=ignore_index, reduction=reduction)
 
 
-@OPS.op
-def scaled_dot_product_attention(
+def require_attention(
     query: Array, key: Array, value: Array, attn_mask: Any, is_causal: bool, scale: float | None, enable_gqa: bool
-) -> Array:
+) -> None:
     require_single(query)
     expressible(query.ndim == key.ndim == value.ndim == 4, "other ranks than 4")
     expressible(len(query) == len(key) and key.shape[:2] == value.shape[:2], "broadcasting")
@@ -103,4 +102,11 @@ def scaled_dot_product_attention(
     if attn_mask is not None:
         narrower(not is_causal and attn_mask.ndim >= 2, "a mask of any rank, also with is_causal")
         expressible(attn_mask.shape[-2:] == (query.shape[2], key.shape[2]), "a mask that broadcasts over positions")
+
+
+@OPS.op
+def scaled_dot_product_attention(
+    query: Array, key: Array, value: Array, attn_mask: Any, is_causal: bool, scale: float | None, enable_gqa: bool
+) -> Array:
+    require_attention(query, key, value, attn_mask, is_causal, scale, enable_gqa)
     return node("Attention", query, key, value, attn_mask, is_causal=is_causal, scale=scale)

@@ -50,15 +50,19 @@ def model_of(
     return helper.make_model(graph, opset_imports=opsets, ir_version=version), feed
 
 
-def run_node(operator: str, *inputs: Array | None, outputs: int = 1, **attributes: Any) -> list[Array]:
+def run_node(
+    operator: str, *inputs: Array | None, outputs: int = 1, opset: OperatorSetIdProto = OPSET, **attributes: Any
+) -> list[Array]:
     """An input or an attribute of None is left out."""
     current_call().algorithm(operator)
     given = {f"in{i}": numpy.asarray(each) for i, each in enumerate(inputs) if each is not None}
     constants = [f"in{i}" for i, each in enumerate(inputs) if Engine.current.compiles and isinstance(each, Argument)]
     names = ["" if each is None else f"in{i}" for i, each in enumerate(inputs)]
     results = [f"out{i}" for i in range(outputs)]
-    only = helper.make_node(operator, names[: names.index([*given][-1]) + 1], results, **attributes)
-    return Engine.current.run(*model_of([only], given, constants, results))
+    only = helper.make_node(
+        operator, names[: names.index([*given][-1]) + 1], results, domain=opset.domain, **attributes
+    )
+    return Engine.current.run(*model_of([only], given, constants, results, [opset]))
 
 
 def node(operator: str, *inputs: Array | None, **attributes: Any) -> Array:

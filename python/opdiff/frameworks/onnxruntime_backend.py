@@ -11,9 +11,10 @@ from ..call import current_call
 from ..errors import Unsupported, supported_if
 from ..graphs.onnx_form import graph_kernels
 from ..kernel import Backend, Kernel
-from . import onnx_layers, onnx_tensors, onnx_windows
+from . import onnx_attention, onnx_layers, onnx_tensors, onnx_windows
 from .onnx_node import Array, Engine
 from .promotion import OPERANDS, with_promotion
+from .shortcuts import ATTENTIONS
 
 # Its Python interface takes no bf16.
 DTYPES = ("f64", "f32", "f16", "i64", "i32", "bool")
@@ -23,7 +24,7 @@ MIXING = (*OPERANDS, "batch_norm")
 SHORTCUTS = {
     "rotary_embedding": ("half_intermediates",),
     **dict.fromkeys(("add", "sub", "index_add", "rsqrt", "silu", "swiglu", "var"), ("half_arithmetic",)),
-    **dict.fromkeys(("linear", "spatial_transformer", "scaled_dot_product_attention"), ("half_intermediates",)),
+    **dict.fromkeys(("linear", "spatial_transformer", *ATTENTIONS), ("half_intermediates",)),
 }
 
 
@@ -57,14 +58,14 @@ def run_model(model: onnx.ModelProto, feed: dict[str, Array], optimizes: bool) -
 
 def load(option: str, strict: bool) -> Backend:
     Engine.current = Engine(functools.partial(run_model, optimizes=option != "unoptimized"))
-    ops = with_promotion(onnx_tensors.OPS | onnx_windows.OPS | onnx_layers.OPS)
+    ops = with_promotion(onnx_tensors.OPS | onnx_windows.OPS | onnx_layers.OPS | onnx_attention.OPS)
     kernels = [
         Kernel(
             op,
             function,
             dtypes=DTYPES,
             declares=SHORTCUTS.get(op, ()),
-            features=("mixed_dtypes",) if op in MIXING else (),
+            features=("mixed_dtypes",) if op in MIXING else onnx_attention.FEATURES if op in ATTENTIONS else (),
         )
         for op, function in ops.items()
     ]

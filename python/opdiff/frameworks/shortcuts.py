@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from ..call import Call
 
 CONVOLUTIONS = ("conv", "conv_transpose")
-PRODUCTS = ("matmul", "linear", "affine_grid", "spatial_transformer", "scaled_dot_product_attention")
+ATTENTIONS = ("scaled_dot_product_attention", "varlen_attention", "paged_attention")
+PRODUCTS = ("matmul", "linear", "affine_grid", "spatial_transformer", *ATTENTIONS)
 
 
 @dataclass(frozen=True)

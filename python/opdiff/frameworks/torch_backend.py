@@ -15,6 +15,7 @@ from ..graphs.evaluation import Evaluation
 from ..graphs.text import parse_given
 from ..kernel import Backend, Device, Function, Kernel
 from ..loan import NARROW
+from . import attention, torch_attention
 from .indices import has_bad_index
 from .torch_compile import compiled, start_compiler
 from .torch_ops import OPS
@@ -25,9 +26,9 @@ from .torch_shortcuts import shortcuts, turn_off_shortcuts
 # NotImplementedError is no guide, since that also stands for bad arguments.
 NO_KERNEL = re.compile(
     r"not implemented for '\w+'|expected target dtype to be Long|Expected HxW to be greater than 0"
-    r"|smaller than kernel size \(kT"
+    r"|smaller than kernel size \(kT|No available kernel|No viable backend"
 )
-FEATURES = ("mixed_dtypes", "out_dtype", "saturate", *NARROW)
+FEATURES = ("mixed_dtypes", "out_dtype", "saturate", *NARROW, *attention.FEATURES)
 GRAPHS: WeakKeyDictionary[Call, Function] = WeakKeyDictionary()
 
 
@@ -39,9 +40,10 @@ def adapted(function: Function, device: Device, compiles: bool) -> Function:
         case = current_call()
         case.declare(*shortcuts(case, device))
         try:
-            if script := os.environ.get("OPDIFF_TORCH_SCRIPT"):  # Set for a case that has been shrunk.
-                return scripted(function, arguments, case, device, Path(script), compiles)
-            return ready(**arguments)
+            with torch_attention.only_kernel(case.variant):
+                if script := os.environ.get("OPDIFF_TORCH_SCRIPT"):  # Set for a case that has been shrunk.
+                    return scripted(function, arguments, case, device, Path(script), compiles)
+                return ready(**arguments)
         except RuntimeError as error:
             supported_if(not NO_KERNEL.search(str(error)), str(error))
             raise
@@ -78,8 +80,18 @@ def load(option: str, strict: bool) -> Backend:
     if option == "cuda" and torch.cuda.is_available():
         facts["cudnn"] = str(torch.backends.cudnn.version())
     admit = spare_the_device if device == "cuda" else None
+    variants = torch_attention.variants if device == "cuda" else None
     kernels = [
-        Kernel(op, adapted(each, device, option == "compile"), "torch", device, "auto", admit=admit, features=FEATURES)
+        Kernel(
+            op,
+            adapted(each, device, option == "compile"),
+            "torch",
+            device,
+            "auto",
+            admit=admit,
+            features=FEATURES,
+            variants=variants,
+        )
         for op, each in OPS.items()
     ]
     if option == "compile":

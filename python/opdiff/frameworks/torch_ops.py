@@ -10,12 +10,12 @@ from ..call import current_call
 from ..errors import supported_if
 from ..kernel import Function, listed, per_axis
 from ..loan import dtype_name
-from . import torch_decoder, torch_quantization
+from . import torch_attention, torch_decoder, torch_quantization
 
 FROM_TORCH = """add argmax cat cos cumsum div erf exp gather index_add log logsumexp maximum mul neg permute pow rsqrt
     sigmoid sin sort sqrt sub tanh topk where"""
 FROM_FUNCTIONAL = """affine_grid cross_entropy elu embedding gelu grid_sample hardtanh
-    layer_norm local_response_norm log_softmax pad relu rms_norm scaled_dot_product_attention silu softmax
+    layer_norm local_response_norm log_softmax pad relu rms_norm silu softmax
     softplus"""
 BY_RANK = "adaptive_avg_pool adaptive_max_pool avg_pool conv conv_transpose max_pool"
 PER_AXIS = ("kernel_size", "stride", "padding", "dilation", "output_padding", "output_size", "size", "scale_factor")
@@ -129,6 +129,7 @@ def amax(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
 
 
 OPS: dict[str, Function] = {
+    **torch_attention.OPS,
     **torch_quantization.OPS,
     **torch_decoder.OPS,
     **{op: direct(getattr(torch, op)) for op in FROM_TORCH.split()},

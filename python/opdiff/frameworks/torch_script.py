@@ -30,7 +30,8 @@ def settings(device: str) -> Iterator[str]:
             yield f"torch.backends.cudnn.{name} = {getattr(torch.backends.cudnn, name)}"
         for name in ("tf32", "fp16_reduced_precision_reduction", "bf16_reduced_precision_reduction"):
             yield f"torch.backends.cuda.matmul.allow_{name} = {getattr(cublas, f'allow_{name}')}"
-        yield f"torch.backends.cuda.enable_cudnn_sdp({torch.backends.cuda.cudnn_sdp_enabled()})"
+        for name in ("cudnn", "flash", "mem_efficient", "math"):
+            yield f"torch.backends.cuda.enable_{name}_sdp({getattr(torch.backends.cuda, f'{name}_sdp_enabled')()})"
 
 
 class Script(TorchFunctionMode):

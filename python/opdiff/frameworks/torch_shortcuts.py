@@ -10,7 +10,7 @@ import torch
 
 from ..call import Call
 from ..kernel import Device
-from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
+from .shortcuts import ATTENTIONS, CONVOLUTIONS, PRODUCTS, Ops, listed_for
 
 # Ops and derivatives that are written as several calls, each of which rounds its result.
 COMPOSED = {
@@ -26,7 +26,7 @@ KERNELS = {
     "cpu": {
         "half_intermediates": Ops(
             always="adaptive_avg_pool batch_norm col2im cross_entropy interpolate log_softmax softmax sum",
-            in_backward="conv im2col layer_norm scaled_dot_product_attention",
+            in_backward="conv im2col layer_norm scaled_dot_product_attention varlen_attention",
         ),
         "half_arithmetic": Ops(always="grid_sample spatial_transformer"),
     },
@@ -53,7 +53,7 @@ def shortcuts(call: Call, device: Device) -> Iterator[str]:
         yield "half_arithmetic"  # alpha itself is rounded.
     if call.op == "div" and "rounding_mode" in call.attrs:
         yield "half_intermediates"
-    if call.op == "scaled_dot_product_attention":
+    if call.op in ATTENTIONS:
         yield "half_operands"
         if call.backward and sums_stored_heads(call):
             yield "half_intermediates"
@@ -63,7 +63,8 @@ def shortcuts(call: Call, device: Device) -> Iterator[str]:
 
 def sums_stored_heads(call: Call) -> bool:
     """An input that several heads share gets a 16-bit gradient from each."""
-    batches = {tuple(call.inputs()[name].shape[:-2]) for name in ("query", "key", "value")}
+    axes = slice(1, 2) if call.op == "varlen_attention" else slice(-2)
+    batches = {tuple(call.inputs()[name].shape[axes]) for name in ("query", "key", "value")}
     return len(batches) > 1 or "attn_mask" in call.gradients
 
 
@@ -76,5 +77,5 @@ def switched_shortcuts(op: str) -> Iterator[str]:
     elif op in CONVOLUTIONS + PRODUCTS and cublas.allow_tf32:
         yield "tf32"
     # Attention that is not fused is computed in f32.
-    if op in PRODUCTS and op != "scaled_dot_product_attention" and cublas.allow_fp16_reduced_precision_reduction:
+    if op in PRODUCTS and op not in ATTENTIONS and cublas.allow_fp16_reduced_precision_reduction:
         yield "half_intermediates"

@@ -1,6 +1,11 @@
-#include "reference/layers/attention_weights.hpp"
+#include "reference/attention/attention_weights.hpp"
 
 namespace opdiff {
+
+ErrorSize growth_by(const ErrorSize& error) {
+  constexpr double kMany = ErrorSize::kTypicalInBound;
+  return {std::expm1(kMany * error.typical) / kMany, std::expm1(error.worst)};
+}
 
 Num exact_part(const Num& number) {
   return std::abs(number.value) + number.bound <= current_arithmetic.largest ? without_bound(number) : number;
@@ -14,8 +19,14 @@ Weight Weight::as_operand(int roundings, double scale) const {
   const double reach = std::abs(value.value) + own.worst + added.worst;
   if (reach * std::max(scale, 1.0) > format.largest) return {Num::undecidable(), {}, {}};
   // Not its own ulp, since a kernel rounds some multiple of it.
-  const double rounding = format.roundoff * reach + std::min(reach, format.subnormal / 2 / std::min(scale, 1.0));
-  return {value, own + ErrorSize{rounding, roundings * rounding}, added};
+  const double underflow = std::min(reach, format.subnormal / 2 / std::min(scale, 1.0));
+  return {value, own + operand_error(roundings) * (reach + underflow / format.roundoff), added};
+}
+
+Weight Weight::times(const Num& factor) const {
+  const Weight product = of(value * factor);
+  const double most = std::abs(factor.value) + bound_part(factor);
+  return {product.value, own * most + product.own, added * most};
 }
 
 void WeightedSum::add(const Weight& weight, const Num& factor) {

@@ -11,6 +11,25 @@ inline double operand_roundoff() {
   return current_arithmetic.allows(kHalfOperands) ? format_of(current_arithmetic.storage).roundoff : 0;
 }
 
+// The rules that the reference and its screen both follow.
+
+/// A score with a wider bound than this keeps it. Interval arithmetic then says more than the size of its error does.
+inline constexpr double kWidestDrift = 2;
+
+/// The relative error of a factor that `half_operands` lets a kernel round, and that has been through `roundings`.
+inline ErrorSize operand_error(int roundings) { return {operand_roundoff(), roundings * operand_roundoff()}; }
+/// Where probabilities are stored, they are so before and after the division.
+inline int roundings_of_probability() { return current_arithmetic.allows(kHalfIntermediates) ? 3 : 1; }
+/// Those of its probability, and one of its own.
+inline int roundings_of_score_gradient() { return roundings_of_probability() + 1; }
+
+/// Of exp(x), relative, for this error in x.
+ErrorSize growth_by(const ErrorSize& error);
+/// Relative, of a softmax's total whose logarithm has this bound. A kernel may sum the weights as they were rounded.
+inline ErrorSize error_of_total(double bound) {
+  return growth_by(ErrorSize::of_sum(bound)) + ErrorSize::of_sum(operand_roundoff());
+}
+
 /// A probability, or the gradient of a score.
 struct Weight {
   Num value;        ///< Exact, unless a kernel may have lost it.
@@ -22,6 +41,8 @@ struct Weight {
   /// As a factor of a product, which `half_operands` lets a kernel round. It may have been through `roundings` of them,
   /// and have been as small as `scale` times its value.
   Weight as_operand(int roundings, double scale = 1) const;
+  /// Times a factor with an error of its own.
+  Weight times(const Num& factor) const;
   /// What an infinite factor gives depends on whether the weight could be 0, or have the other sign.
   Num against(const Num& factor) const {
     return std::isfinite(factor.value) ? value : value.widened(own.worst + added.worst);

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "harness/screen/matrix.hpp"
-#include "reference/layers/attention_row.hpp"
+#include "reference/attention/attention.hpp"
+#include "reference/attention/attention_weights.hpp"
 
 namespace opdiff {
 
@@ -57,6 +58,7 @@ class AttentionBlock {
   struct ScoreGradients {
     WeightMatrix weights;
     std::vector<ErrorSize> per_probability;  ///< By query.
+    Matrix<double> shares;                   ///< As in AttentionRow::Weights.
   };
   /// The shared errors are in the weights only if `alone`, as in AttentionRow::Weights.
   ScoreGradients score_gradients(const Factors& upstream, bool alone);
@@ -65,6 +67,8 @@ class AttentionBlock {
 
  private:
   void take_softmax(std::int64_t i, double score_error);
+  void cap_scores(std::int64_t i);
+  void pass_through_cap(ScoreGradients& gradients) const;
   WeightMatrix weights_with(const ErrorSize& relative, double drift) const;
   ErrorSize error_of_mean(const double* upstream, const double* output) const;
 
@@ -72,7 +76,9 @@ class AttentionBlock {
   const KeysAndValues& head_;
   std::span<const Dims> rows_;
   Factors queries_;
-  Matrix<double> scores_;  // Without the mask. Keys past the last that any query sees are left out.
+  // Without the mask, and times the slope of a soft cap. Keys past the last that any query sees are left out.
+  Matrix<double> scores_;
+  Matrix<double> slopes_;  // It has no rows unless there is a cap.
   Matrix<double> probabilities_;
   std::vector<std::int64_t> keys_seen_;
   std::vector<std::int64_t> seen_by_;

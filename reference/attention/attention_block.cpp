@@ -1,4 +1,4 @@
-#include "reference/layers/attention_block.hpp"
+#include "reference/attention/attention_block.hpp"
 
 #include "harness/screen/sums.hpp"
 #include "harness/screen/vector_math.hpp"
@@ -17,17 +17,21 @@ Matrix<double> read_rows(const Tensor& tensor, std::int64_t rows, Start start) {
   return matrix;
 }
 
-Matrix<double> read_head(const Attention& attention, const Tensor& tensor, const Dims& row) {
-  Matrix<double> matrix(attention.keys(), tensor.size(-1));
-  const std::int64_t first = ravel(concat(attention.batch_of(tensor, row), 0, 0), tensor.shape());
-  tensor.operand().values_at(first, 1, matrix.size(), matrix[0]);
+Matrix<double> read_head(const Attention& attention, const Tensor& tensor, const Tensor& scales, const Dims& row) {
+  Matrix<double> matrix = read_rows(tensor, attention.sight_of(row).keys, attention.keys_of(tensor, row));
+  const double scale = attention.cache_scale(scales, row).value;
+  for (std::int64_t i = 0; scales && i < matrix.size(); ++i) {
+    // The reference also looks at the products of elements that are not yet scaled.
+    matrix[0][i] = std::abs(matrix[0][i]) < 0x1p16 ? matrix[0][i] * scale : NAN;
+  }
   return matrix;
 }
 
+// At least one, so that no matrix is empty.
 std::int64_t keys_in_sight(const Attention& attention, std::span<const Dims> rows) {
-  std::int64_t last = 0;
-  for (const Dims& row : rows) last = std::max(last, row[-1]);
-  return attention.causal ? std::min(last + 1, attention.keys()) : attention.keys();
+  std::int64_t end = 1;
+  for (const Dims& row : rows) end = std::max(end, attention.sight_of(row).end);
+  return end;
 }
 
 // Of an exponential and a division.
@@ -89,46 +93,64 @@ Factors::Factors(Matrix<double> read)
 }
 
 KeysAndValues::KeysAndValues(const Attention& attention, const Dims& row)
-    : keys(read_head(attention, attention.key, row)), values(read_head(attention, attention.value, row)) {}
+    : keys(read_head(attention, attention.key, attention.key_scale, row)),
+      values(read_head(attention, attention.value, attention.value_scale, row)) {}
 
 AttentionBlock::AttentionBlock(const Attention& attention, const KeysAndValues& head, std::span<const Dims> rows)
     : attention_(attention),
       head_(head),
       rows_(rows),
-      queries_(read_rows(
-          attention.query, std::ssize(rows),
-          [&](std::int64_t i) { return concat(attention.batch_of(attention.query, rows[i]), rows[i][-1], 0); })),
+      queries_(
+          read_rows(attention.query, std::ssize(rows), [&](std::int64_t i) { return attention.query_of(rows[i]); })),
       scores_(std::ssize(rows), keys_in_sight(attention, rows)),
+      slopes_(attention.softcap ? scores_.rows : 0, scores_.columns),
       probabilities_(scores_.rows, scores_.columns),
       keys_seen_(scores_.rows),
       seen_by_(scores_.columns),
-      total_error_(ErrorSize::of_sum(SumCoefficients::of(attention.keys(), false).per_m) +
-                   ErrorSize::of_sum(operand_roundoff())) {
+      total_error_(error_of_total(SumCoefficients::of(head.keys.values.rows, false).per_m)) {
   const bool stores = current_arithmetic.allows(kHalfIntermediates);
   const FloatFormat format = format_of(stores ? current_arithmetic.storage : current_arithmetic.working);
   const double scale = std::abs(attention.scale().value);
   const double reach = queries_.longest * head.keys.longest;
   ordinary_ = queries_.is_ordinary() && head.keys.is_ordinary() && head.values.is_ordinary() &&
               reach * std::max(scale, 1.0) < format.largest / 2 &&
-              (!stores || static_cast<double>(attention.keys()) < format.largest);
+              (!stores || static_cast<double>(head.keys.values.rows) < format.largest) &&
+              attention.softcap.value_or(1) > 0x1p-10 && attention.softcap.value_or(1) < 0x1p10;
   if (!ordinary_) return;
   multiply(queries_.values, head.keys.values, Flip::b, scores_);
   // No score's bound is above this.
   const double per_m = SumCoefficients::of(attention.depth(), true).per_m;
   const double lag = 4 * current_arithmetic.u * static_cast<double>(attention.depth());
-  const double score_error =
-      (std::sqrt(2) * per_m + lag + 16 * current_arithmetic.u + 2 * format.roundoff) * reach * scale;
+  const double of_cache = attention.key_scale ? 2 * operand_roundoff() : 0;
+  const double steps = (16 * current_arithmetic.u + 2 * format.roundoff) * (attention.softcap ? 4 : 1);
+  const double score_error = (std::sqrt(2) * per_m + lag + of_cache + steps) * reach * scale;
   for (std::int64_t i = 0; i < scores_.rows; ++i) take_softmax(i, score_error);
+}
+
+// Leaves the capped scores where the probabilities will be.
+void AttentionBlock::cap_scores(std::int64_t i) {
+  const double cap = attention_.softcap.value_or(1);
+  double* capped = probabilities_[i];
+  for (std::int64_t j = 0; j < scores_.columns; ++j) capped[j] = scores_[i][j] / cap;
+  apply(Elementary::tanh, capped, static_cast<int>(scores_.columns));
+  for (std::int64_t j = 0; j < scores_.columns; ++j) {
+    slopes_[i][j] = 1 - capped[j] * capped[j];
+    scores_[i][j] *= slopes_[i][j];
+    capped[j] *= cap;
+  }
 }
 
 void AttentionBlock::take_softmax(std::int64_t i, double score_error) {
   const Tensor& mask = attention_.mask;
-  const std::int64_t count = keys_in_sight(attention_, rows_.subspan(i, 1));
+  const Sight sight = attention_.sight_of(rows_[i]);
+  const std::int64_t count = sight.end;
   const double scale = attention_.scale().value;
   double* scores = scores_[i];
   double* weights = probabilities_[i];
+  for (std::int64_t j = 0; j < scores_.columns; ++j) weights[j] = scores[j] *= scale;
+  if (attention_.softcap) cap_scores(i);
+  std::fill_n(weights, sight.first, -HUGE_VAL);
   std::fill(weights + count, weights + scores_.columns, 0);
-  for (std::int64_t j = 0; j < count; ++j) weights[j] = scores[j] *= scale;
   if (mask) {
     const auto entries = mask.along(-1, concat(rows_[i], 0));
     const bool additive = mask.dtype() != DType::boolean;
@@ -163,7 +185,7 @@ Factors AttentionBlock::upstream(const Tensor& grad) const {
 WeightMatrix AttentionBlock::weights_with(const ErrorSize& relative, double drift) const {
   WeightMatrix weights(scores_.rows, scores_.columns);
   std::copy_n(probabilities_[0], probabilities_.size(), weights.values[0]);
-  const ErrorSize all = relative + error_of_steps() + ErrorSize{operand_roundoff(), operand_roundoff()};
+  const ErrorSize all = relative + error_of_steps() + operand_error(roundings_of_probability());
   set_errors(weights.values[0], scores_[0], scores_.size(), all, drift, weights.typical[0], weights.worst[0]);
   return weights;
 }
@@ -191,7 +213,7 @@ ErrorSize AttentionBlock::error_of_mean(const double* upstream, const double* ou
 
 AttentionBlock::ScoreGradients AttentionBlock::score_gradients(const Factors& upstream, bool alone) {
   const auto [rows, keys] = std::pair(scores_.rows, scores_.columns);
-  ScoreGradients gradients{WeightMatrix(rows, keys), {}};
+  ScoreGradients gradients{WeightMatrix(rows, keys), {}, Matrix<double>(rows, keys)};
   const double reach = upstream.longest * head_.values.longest * std::max(std::abs(attention_.scale().value), 1.0);
   const DType narrowest = operand_roundoff() > 0 ? current_arithmetic.storage : current_arithmetic.working;
   ordinary_ = ordinary_ && upstream.is_ordinary() && 16 * reach < format_of(narrowest).largest;
@@ -203,8 +225,8 @@ AttentionBlock::ScoreGradients AttentionBlock::score_gradients(const Factors& up
   multiply(upstream.values, head_.values.values, Flip::b, products);
   multiply(upstream.squares, head_.values.squares, Flip::b, squares);
   multiply(probabilities_, head_.values.values, Flip::none, outputs);
-  const double u16 = operand_roundoff();
-  const ErrorSize relative = error_of_steps() + ErrorSize{u16, 2 * u16} + (alone ? total_error_ : ErrorSize());
+  const ErrorSize relative =
+      error_of_steps() + operand_error(roundings_of_score_gradient()) + (alone ? total_error_ : ErrorSize());
   const double drift = SumCoefficients::of(attention_.depth(), true).per_m;
   const double per_m = SumCoefficients::of(attention_.width(), true).per_m;
   const WeightMatrix& weights = gradients.weights;
@@ -216,13 +238,23 @@ AttentionBlock::ScoreGradients AttentionBlock::score_gradients(const Factors& up
     const double mean = dot_of(p, products[i], keys);
     for (std::int64_t j = 0; j < keys; ++j) values[j] = p[j] * (products[i][j] - mean);
     const ErrorSize of_mean = error_of_mean(upstream.values[i], outputs[i]) +
-                              (error_of_steps() + ErrorSize{u16, u16}) * spread + total_error_ * mean;
+                              (error_of_steps() + operand_error(roundings_of_probability())) * spread +
+                              total_error_ * mean;
     gradients.per_probability.push_back(of_mean);
     set_errors(values, scores_[i], keys, relative, drift, weights.typical[i], weights.worst[i]);
     add_errors(p, products[i], squares[i], keys, per_m, alone ? of_mean : ErrorSize(), weights.typical[i],
                weights.worst[i]);
   }
+  std::copy_n(probabilities_[0], probabilities_.size(), gradients.shares[0]);
+  pass_through_cap(gradients);
   return gradients;
+}
+
+void AttentionBlock::pass_through_cap(ScoreGradients& gradients) const {
+  const WeightMatrix& weights = gradients.weights;
+  for (double* numbers : {weights.values[0], weights.typical[0], weights.worst[0], gradients.shares[0]}) {
+    for (std::int64_t i = 0; i < slopes_.size(); ++i) numbers[i] *= slopes_[0][i];
+  }
 }
 
 }  // namespace opdiff

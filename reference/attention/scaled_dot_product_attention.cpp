@@ -1,7 +1,7 @@
 // scaled_dot_product_attention: output = softmax(scale * query @ key^T + attn_mask) @ value, with the batch axes
 // broadcast. A false entry of a bool mask hides a key, and `is_causal` hides the keys past the query's own position.
-#include "reference/common/groups.hpp"
-#include "reference/layers/attention_screen.hpp"
+// docs/attention.md has the window, the soft cap and the log-sum-exp.
+#include "reference/attention/attention.hpp"
 
 namespace opdiff {
 namespace {
@@ -19,7 +19,7 @@ Dims batch_shape(const Tensor& operand, const Tensor& query, bool grouped) {
 
 void check_mask(Problem& problem, const Attention& attention, const Dims& scores) {
   const Tensor& mask = attention.mask;
-  require(!attention.causal, "\"attn_mask\" cannot be given with \"is_causal\"");
+  require(!problem.flag("is_causal"), "\"attn_mask\" cannot be given with \"is_causal\"");
   require(mask.dtype() == DType::boolean || mask.dtype() == problem.dtype,
           "\"attn_mask\" must be bool, or have the case's dtype");
   require(mask.rank() >= 2 && broadcast_shape(mask.shape(), scores) == scores,
@@ -32,8 +32,8 @@ void define_attention(Problem& problem) {
                       .key = problem.input("key"),
                       .value = problem.input("value"),
                       .mask = problem.input("attn_mask"),
-                      .causal = problem.flag("is_causal")};
-  if (problem.has("scale")) attention.given_scale = problem.real("scale");
+                      .bottom_right = problem.has("bottom_right") && problem.flag("bottom_right")};
+  attention.read_attrs(problem);
   const auto batch = [&](const Tensor& operand) {
     return batch_shape(operand, attention.query, problem.flag("enable_gqa"));
   };
@@ -45,21 +45,11 @@ void define_attention(Problem& problem) {
           "with \"enable_gqa\", \"key\" and \"value\" need the same number of heads");
   require(attention.key.size(-1) == attention.depth(), "queries have {} features, but keys have {}", attention.depth(),
           attention.key.size(-1));
-  require(attention.value.size(-2) == attention.keys(), "there are {} keys, but {} values", attention.keys(),
+  require(attention.value.size(-2) == attention.most_keys(), "there are {} keys, but {} values", attention.most_keys(),
           attention.value.size(-2));
-  if (attention.mask) check_mask(problem, attention, concat(score_batch, queries, attention.keys()));
-
-  const Dims shape = concat(attention.rows, attention.width());
-  SliceBox box(shape);
-  box.cover({shape.rank() - 1});
-  const auto compute = [=](const Dims& start, Slice& slice) {
-    const AttentionRow row(attention, start.part(0, attention.rows.rank()));
-    for_each_in_box(start, box.extent(), [&](const Dims& at) { slice.put(at, row.output(at[-1])); });
-  };
-  problem.output(shape, by_slice(box.axes(), attention.row_cost() + box.size(), compute)
-                            .with_products(attention.products(attention.depth() + attention.width())));
+  if (attention.mask) check_mask(problem, attention, concat(score_batch, queries, attention.most_keys()));
+  define_attention_outputs(problem, attention);
   define_attention_gradients(problem, attention);
-  add_attention_screens(problem, attention);
 }
 
 void draw_mask(Draw& draw, const Dims& scores) {
@@ -93,6 +83,9 @@ void draw_attention(Draw& draw) {
   } else if (draw.chance(0.6)) {
     draw_mask(draw, concat(batch, queries, keys));
   }
+  if (draw.chance(0.6)) return;
+  if (draw.chance(0.5)) draw.attr("bottom_right", true);
+  draw_attention_attrs(draw, keys);
 }
 
 const Registered attention(
@@ -100,7 +93,9 @@ const Registered attention(
      .summary = "Each query's mean of the values, weighted by the softmax of its products with the keys.",
      .inputs = {input::real("query"), input::real("key"), input::real("value"), input::any("attn_mask").optional()},
      .attrs = {attr::flag("is_causal").or_else(false), attr::real("scale").optional(),
-               attr::flag("enable_gqa").or_else(false)},
+               attr::flag("enable_gqa").or_else(false), attr::flag("bottom_right").as_feature(),
+               attr::integer("window_left").as_feature(), attr::integer("window_right").as_feature(),
+               attr::real("softcap").as_feature(), attr::flag("return_lse").as_feature()},
      .define = define_attention,
      .draw = draw_attention});
 

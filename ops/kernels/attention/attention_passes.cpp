@@ -1,15 +1,11 @@
-// scaled_dot_product_attention. Each gradient recomputes the probabilities, so the workspace is a few blocks.
-#include "ops/kernels/layers/attention.hpp"
-
-#include <functional>
+// Attention's two passes. Each gradient recomputes the probabilities, so the workspace is a few blocks.
+#include "ops/kernels/attention/attention.hpp"
 
 #include "ops/kernels/core/basics.hpp"
 #include "ops/kernels/core/contract.hpp"
 
 namespace opdiff::kernels {
 namespace {
-
-void forward(const Context& context) { Attention(context).attend(); }
 
 /// `add_block(sums, tile, block)` adds one block's share to the sums that it reaches within one tile of the gradient.
 using AddBlock = std::function<void(const Tensor& sums, const Box& tile, const Box& block)>;
@@ -41,8 +37,7 @@ Tensor columns(const Tensor& matrices, const Box& tile, Index axis) {
   return matrices.narrow(matrices.rank() - 1, tile.start[axis], tile.size[axis]);
 }
 
-void mask_gradient(const Context& context, const Attention& op, const Tensor& upstream) {
-  const Tensor gradient = op.by_query_head(context.gradient("attn_mask"));
+void mask_gradient(const Context& context, const Attention& op, const Tensor& upstream, const Tensor& gradient) {
   const Index last = gradient.rank() - 1;
   const Tensor one = context.scratch("one", acc_dtype(gradient.dtype), Sizes(gradient.rank(), 1));
   fill(context, one, 1);
@@ -52,41 +47,45 @@ void mask_gradient(const Context& context, const Attention& op, const Tensor& up
   });
 }
 
-void backward(const Context& context) {
-  const Attention op(context);
-  const Tensor upstream = op.by_query_head(context.grad_output(op.output_shape));
-  const Index last = upstream.rank() - 1;
-  const AddBlock to_query = [&](const Tensor& sums, const Box& tile, const Box& block) {
-    multiply(context, sums, op.score_gradients(block, upstream), columns(Attention::keys_of(op.key, block), tile, last),
-             {.scale = op.scale, .addend = &sums});
-  };
-  const AddBlock to_key = [&](const Tensor& sums, const Box& tile, const Box& block) {
-    multiply(context, sums, transposed(columns(op.score_gradients(block, upstream), tile, last - 1)),
-             columns(Attention::queries_of(op.query, block), tile, last), {.scale = op.scale, .addend = &sums});
-  };
-  const AddBlock to_value = [&](const Tensor& sums, const Box& tile, const Box& block) {
-    multiply(context, sums, transposed(columns(op.probabilities(block), tile, last - 1)),
-             columns(Attention::queries_of(upstream, block), tile, last), {.addend = &sums});
-  };
-  if (context.wants_grad("query"))
-    sum_over_blocks(context, op, op.by_query_head(context.gradient("query")), last, to_query);
-  if (context.wants_grad("key"))
-    sum_over_blocks(context, op, op.by_key_head(context.gradient("key")), last - 1, to_key);
-  if (context.wants_grad("value"))
-    sum_over_blocks(context, op, op.by_key_head(context.gradient("value")), last - 1, to_value);
-  if (context.wants_grad("attn_mask")) mask_gradient(context, op, upstream);
-}
-
-const Registration kAttention("scaled_dot_product_attention", forward, backward);
-
 }  // namespace
 
-void Attention::attend() const {
-  const Tensor output = by_query_head(context_.output("output", output_shape));
-  if (scores.back() == 0) return fill(context_, output, 0);
-  for (const Box& block : blocks(whole(scores))) {
-    multiply(context_, queries_of(output, block), probabilities(block), keys_of(value, block));
+void Attention::attend(const AttentionOutputs& outputs) const {
+  const Tensor output = by_query_head(outputs.output);
+  if (scores.back() == 0) {
+    if (outputs.lse) fill(context_, *outputs.lse, -HUGE_VAL);
+    return fill(context_, output, 0);
   }
+  for (const Box& block : blocks(whole(scores))) {
+    const Tensor lse = outputs.lse ? queries_of(by_query_head(*outputs.lse), block) : Tensor();
+    const Tensor by_row = outputs.lse ? context_.scratch("lse", lse.dtype, lse.shape) : Tensor();
+    multiply(context_, queries_of(output, block), probabilities(block, by_row.address), keys_of(value, block));
+    if (outputs.lse) copy(context_, lse, by_row);
+  }
+}
+
+void Attention::differentiate(const Tensor& grad_output,
+                              const std::function<Tensor(const std::string&)>& gradient_of) const {
+  const Tensor upstream = by_query_head(grad_output);
+  const Index last = upstream.rank() - 1;
+  const AddBlock to_query = [&](const Tensor& sums, const Box& tile, const Box& block) {
+    multiply(context_, sums, product_gradients(block, upstream), columns(keys_of(key, block), tile, last),
+             {.scale = scale, .addend = &sums});
+  };
+  const AddBlock to_key = [&](const Tensor& sums, const Box& tile, const Box& block) {
+    multiply(context_, sums, transposed(columns(product_gradients(block, upstream), tile, last - 1)),
+             columns(queries_of(query, block), tile, last), {.scale = scale, .addend = &sums});
+  };
+  const AddBlock to_value = [&](const Tensor& sums, const Box& tile, const Box& block) {
+    multiply(context_, sums, transposed(columns(probabilities(block), tile, last - 1)),
+             columns(queries_of(upstream, block), tile, last), {.addend = &sums});
+  };
+  if (context_.wants_grad("query"))
+    sum_over_blocks(context_, *this, by_query_head(gradient_of("query")), last, to_query);
+  if (context_.wants_grad("key")) sum_over_blocks(context_, *this, by_key_head(gradient_of("key")), last - 1, to_key);
+  if (context_.wants_grad("value"))
+    sum_over_blocks(context_, *this, by_key_head(gradient_of("value")), last - 1, to_value);
+  if (context_.wants_grad("attn_mask"))
+    mask_gradient(context_, *this, upstream, by_query_head(gradient_of("attn_mask")));
 }
 
 }  // namespace opdiff::kernels

@@ -1,15 +1,9 @@
-#include "reference/layers/attention_row.hpp"
+#include "reference/attention/attention_row.hpp"
 
 #include "reference/softmax/softmax.hpp"
 
 namespace opdiff {
 namespace {
-
-// Of exp(x), relative, for this error in x.
-ErrorSize growth_by(const ErrorSize& error) {
-  constexpr double kMany = ErrorSize::kTypicalInBound;
-  return {std::expm1(kMany * error.typical) / kMany, std::expm1(error.worst)};
-}
 
 ErrorSize underflow_of(double probability) {
   if (!current_arithmetic.allows(kHalfOperands)) return {};
@@ -19,43 +13,23 @@ ErrorSize underflow_of(double probability) {
 
 }  // namespace
 
-Num Attention::scale() const {
-  if (given_scale) return *given_scale;
-  return depth() == 0 ? Num(1) : rsqrt(depth());  // Without features every product is 0, whatever its scale.
-}
-
-Dims Attention::batch_of(const Tensor& operand, const Dims& row) const {
-  Dims batch = operand.shape().part(0, operand.rank() - 2);
-  for (int axis = -batch.rank(); axis < 0; ++axis) batch[axis] = row[axis - 1] / (rows[axis - 1] / batch[axis]);
-  return batch;
-}
-
-Dims Attention::readers_of(const Tensor& operand, bool by_query) const {
-  Dims readers = rows;
-  for (int axis = by_query ? -2 : -3; axis >= -operand.rank(); --axis) {
-    readers[axis + 1] /= std::max<std::int64_t>(operand.size(axis), 1);
-  }
-  return readers;
-}
-
-Dims Attention::first_reader(const Tensor& operand, bool by_query, const Dims& at) const {
-  const Dims readers = readers_of(operand, by_query);
-  Dims first = Dims::filled(readers.rank(), 0);
-  for (int axis = by_query ? -2 : -3; axis >= -operand.rank(); --axis) first[axis + 1] = at[axis] * readers[axis + 1];
-  return first;
-}
-
 AttentionRow::AttentionRow(const Attention& attention, const Dims& row)
     : attention_(attention),
       row_(row),
-      query_batch_(attention.batch_of(attention.query, row)),
-      key_batch_(attention.batch_of(attention.key, row)),
-      value_batch_(attention.batch_of(attention.value, row)),
-      keys_(attention.keys()) {
+      sight_(attention.sight_of(row)),
+      query_(attention.query.along(-1, attention.query_of(row))),
+      key_rows_(attention.keys_of(attention.key, row)),
+      key_scale_(attention.cache_scale(attention.key_scale, row)),
+      value_scale_(attention.cache_scale(attention.value_scale, row)) {
+  const KeyRows value_rows = attention.keys_of(attention.value, row);
   const Num scale = attention.scale();
   std::vector<Num> scores;
-  scores.reserve(keys_.size());
-  for (std::int64_t j = 0; j < attention.keys(); ++j) scores.push_back(score(j, scale));
+  scores.reserve(sight_.keys);
+  keys_.reserve(sight_.keys);
+  for (std::int64_t j = 0; j < sight_.keys; ++j) {
+    keys_.push_back({attention.key.along(-1, key_rows_(j)), attention.value.along(-1, value_rows(j))});
+    scores.push_back(score(j, scale));
+  }
   has_one_key_ = std::ranges::count(keys_, false, &Key::hidden) == 1;
   if (has_one_key_) {
     // Its probability is 1, however wrong its score.
@@ -67,41 +41,57 @@ AttentionRow::AttentionRow(const Attention& attention, const Dims& row)
   if (softmax.top().value == -HUGE_VAL) {
     // As in PyTorch, a row that sees no key gives 0. Kernels differ on one whose products are all infinite.
     if (std::ranges::all_of(keys_, &Key::hidden)) return;
+    logarithm_ = Num::undecidable();
     for (Key& key : keys_) key.operand.value = key.probability.value = Num::undecidable();
     return;
   }
 
   // A kernel may subtract the logarithm of the total from the scores, and a backward pass nearly always does.
-  const Num logarithm = softmax.top() + log(softmax.total());
-  const bool has_total = logarithm.is_finite() || logarithm.is_nan();
+  logarithm_ = softmax.top() + log(softmax.total());
+  const bool has_total = logarithm_.is_finite() || logarithm_.is_nan();
   const Num total = has_total ? without_bound(softmax.total()) : Num::undecidable();
-  total_error_ = growth_by(ErrorSize::of_sum(logarithm.is_finite() ? logarithm.bound : 0));
-  // It may also take the total of the weights as they were rounded.
-  total_error_ = total_error_ + ErrorSize::of_sum(operand_roundoff());
+  total_error_ = error_of_total(logarithm_.is_finite() ? logarithm_.bound : 0);
+  // With an infinite score, some kernels have infinity here and others NaN.
+  if (softmax.top().value == HUGE_VAL) logarithm_ = Num::undecidable();
   least_total_ = 0;
   for (std::size_t j = 0; j < keys_.size(); ++j) {
     Key& key = keys_[j];
     key.probability = Weight::of(softmax.weight(scores[j]) / total);
-    // Where they are stored, they are so before and after the division.
-    key.operand = key.probability.as_operand(current_arithmetic.allows(kHalfIntermediates) ? 3 : 1);
+    key.operand = key.probability.as_operand(roundings_of_probability());
     least_total_ += key.probability.value.value / (1 + key.drift.worst);
   }
 }
 
+Num AttentionRow::product_with(const Key& key) const {
+  Sum products;
+  for (std::int64_t e = 0; e < attention_.depth(); ++e) products.add_product(query_(e), key.features(e));
+  if (!attention_.key_scale) return products.total();
+  // A kernel may scale the key first, or the product afterwards.
+  WeightedSum of_scaled;
+  for (std::int64_t e = 0; e < attention_.depth(); ++e)
+    of_scaled.add(dequantized(key.features(e), key_scale_), query_(e));
+  const Num first = of_scaled.total();
+  return first.is_finite() == (products.total() * key_scale_).is_finite() ? first : Num::undecidable();
+}
+
+// Also notes the cap's slope.
+Num AttentionRow::capped(const Num& score, Key& key) const {
+  if (!attention_.softcap) return score;
+  const Num share = staged(tanh(score / *attention_.softcap));
+  key.slope = 1 - share * share;
+  return staged(share * *attention_.softcap);
+}
+
 // Also notes whether the key is hidden, and its drift.
 Num AttentionRow::score(std::int64_t j, const Num& scale) {
-  Sum products;
-  const auto queries = attention_.query.along(-1, concat(query_batch_, row_[-1], 0));
-  const auto keys = attention_.key.along(-1, concat(key_batch_, j, 0));
-  for (std::int64_t e = 0; e < attention_.depth(); ++e) products.add_product(queries(e), keys(e));
-  const Num unstored = products.total() * scale;
-  const Num scaled = staged(unstored);
+  Key& key = keys_[j];
+  const Num unstored = product_with(key) * scale;
+  const Num scaled = capped(staged(unstored), key);
 
   const Tensor& mask = attention_.mask;
   const bool additive = mask && mask.dtype() != DType::boolean;
   const Num entry = mask ? mask.broadcast(concat(row_, j)) : Num::exact(1);
-  Key& key = keys_[j];
-  key.hidden = entry.value == (additive ? -HUGE_VAL : 0) || (attention_.causal && j > row_[-1]);
+  key.hidden = entry.value == (additive ? -HUGE_VAL : 0) || j < sight_.first || j >= sight_.end;
   // Kernels either replace a hidden score or add minus infinity to it, which differ unless it is finite.
   if (key.hidden)
     return (scaled + Num::exact(-HUGE_VAL)).value == -HUGE_VAL ? Num::exact(-HUGE_VAL) : Num::undecidable();
@@ -112,14 +102,16 @@ Num AttentionRow::score(std::int64_t j, const Num& scale) {
   }
   if (!(score.is_finite() && score.bound <= kWidestDrift)) return score;
   key.product = scaled.value;
-  key.drift = growth_by(ErrorSize::of_sum(unstored.bound) + ErrorSize::of_steps(score.bound - unstored.bound));
+  const double of_products =
+      attention_.softcap ? std::min(unstored.bound * std::abs(key.slope.value), score.bound) : unstored.bound;
+  key.drift = growth_by(ErrorSize::of_sum(of_products) + ErrorSize::of_steps(score.bound - of_products));
   return without_bound(score);
 }
 
 template <class Factors>
 WeightedSum AttentionRow::mean_of(const Factors& factors) const {
   WeightedSum sum;
-  for (std::int64_t j = 0; j < attention_.keys(); ++j) add_term(sum, j, keys_[j].operand, factors(j));
+  for (std::int64_t j = 0; j < key_count(); ++j) add_term(sum, j, keys_[j].operand, factors(j));
   return sum;
 }
 
@@ -129,7 +121,7 @@ ErrorSize AttentionRow::shared_error_in(const WeightedSum& mean, const Factors& 
   const double center = mean.of_exact_weights().value;
   if (has_one_key_) return total_error_ * center;
   IndependentErrors drifts;
-  for (std::int64_t j = 0; j < attention_.keys(); ++j) {
+  for (std::int64_t j = 0; j < key_count(); ++j) {
     const Key& key = keys_[j];
     // An error in the scale, or products that are truncated, move all scores in proportion.
     if (!key.hidden) drifts.add(key.drift, std::copysign(probability(j), key.product) * (factors(j).value - center));
@@ -139,32 +131,50 @@ ErrorSize AttentionRow::shared_error_in(const WeightedSum& mean, const Factors& 
 
 // Fused kernels divide by the softmax's total last, so they sum the values with weights of up to 1.
 Num AttentionRow::checked_for_overflow(const Num& output, std::int64_t e) const {
-  const auto column = values(e);
   double magnitudes = 0;
-  for (std::int64_t j = 0; j < attention_.keys(); ++j) {
-    if (const double value = column(j).value; std::isfinite(value)) magnitudes += std::abs(value);
+  for (std::int64_t j = 0; j < key_count(); ++j) {
+    if (const double value = keys_[j].values(e).value; std::isfinite(value)) magnitudes += std::abs(value);
   }
+  magnitudes *= std::max(std::abs(value_scale_.value), 1.0);  // They may apply it last too.
   return magnitudes < current_arithmetic.largest || output.is_nan() ? output : Num::undecidable();
+}
+
+ErrorSize AttentionRow::error_of_scaled_values(std::int64_t e, double copies) const {
+  IndependentErrors errors;
+  for (std::int64_t j = 0; attention_.value_scale && j < key_count(); ++j) {
+    const Weight value = dequantized(keys_[j].values(e), value_scale_);
+    if (!keys_[j].hidden) errors.add(value.own, std::copysign(probability(j), value.value.value));
+  }
+  return errors.total(copies);
 }
 
 Num AttentionRow::output(std::int64_t e) const {
   const WeightedSum mean = mean_of(values(e));
-  return checked_for_overflow(mean.total(shared_error_in(mean, values(e))), e);
+  const ErrorSize shared = shared_error_in(mean, values(e)) + error_of_scaled_values(e, mean.copies());
+  return checked_for_overflow(mean.total(shared), e);
+}
+
+Num AttentionRow::log_sum_exp() const {
+  if (!logarithm_.is_finite()) return logarithm_;
+  return staged(logarithm_.widened((drift_of_total() + error_of_total(0)).bound()));
+}
+
+// Relative.
+ErrorSize AttentionRow::drift_of_total() const {
+  IndependentErrors drifts;
+  for (const Key& key : keys_) drifts.add(key.drift, std::copysign(key.probability.value.value, key.product));
+  return drifts.as_term(1) * (1 / least_total_);
 }
 
 // A backward pass computes the scores again, so their drift no longer cancels against that of the total.
-ErrorSize AttentionRow::shared_error_in_backward() const {
-  IndependentErrors drifts;
-  for (const Key& key : keys_) drifts.add(key.drift, std::copysign(key.probability.value.value, key.product));
-  return total_error_ + drifts.as_term(1) * (1 / least_total_);
-}
+ErrorSize AttentionRow::shared_error_in_backward() const { return total_error_ + drift_of_total(); }
 
 AttentionRow::Weights AttentionRow::completed(Weights weights) const {
   weights.alone = weights.each;
   for (std::size_t j = 0; j < keys_.size(); ++j) {
     Weight& weight = weights.alone[j];
     weight.own = weight.own + weights.relative * weight.value.value;
-    weight.added = weight.added + weights.per_probability * probability(j);
+    weight.added = weight.added + weights.per_probability * weights.shares[j];
   }
   return weights;
 }
@@ -172,6 +182,7 @@ AttentionRow::Weights AttentionRow::completed(Weights weights) const {
 AttentionRow::Weights AttentionRow::probabilities() const {
   Weights weights{.relative = shared_error_in_backward()};
   for (const Key& key : keys_) {
+    weights.shares.push_back(key.probability.value.value);
     Weight& weight = weights.each.emplace_back(key.operand);
     weight.own = weight.own + key.drift * weight.value.value;
   }
@@ -186,7 +197,7 @@ Num AttentionRow::output_along_upstream(const Tensor& grad, const std::vector<Nu
     // What the weights' errors do is the same in both forms, and is counted below.
     Sum sum;
     const auto column = values(e);
-    for (std::int64_t j = 0; j < attention_.keys(); ++j) {
+    for (std::int64_t j = 0; j < key_count(); ++j) {
       const Num value = column(j);
       keys_[j].hidden ? sum.add_zero_times(value) : sum.add_product(keys_[j].operand.against(value), value);
     }
@@ -214,14 +225,13 @@ Num AttentionRow::output_along_upstream(const Tensor& grad, const std::vector<Nu
   return exact_part(result);
 }
 
-AttentionRow::Weights AttentionRow::score_gradients(const Tensor& grad) const {
+AttentionRow::Weights AttentionRow::score_gradients(const Tensor& grad, bool through_cap) const {
   std::vector<Num> products;
   products.reserve(keys_.size());
   const auto upstream = grad.along(-1, concat(row_, 0));
-  for (std::int64_t j = 0; j < attention_.keys(); ++j) {
-    const auto values = attention_.value.along(-1, concat(value_batch_, j, 0));
+  for (std::int64_t j = 0; j < key_count(); ++j) {
     Sum along_value;
-    for (std::int64_t e = 0; e < attention_.width(); ++e) along_value.add_product(upstream(e), values(e));
+    for (std::int64_t e = 0; e < attention_.width(); ++e) along_value.add_product(upstream(e), keys_[j].values(e));
     products.push_back(staged(along_value.total()));
   }
 
@@ -239,7 +249,10 @@ AttentionRow::Weights AttentionRow::score_gradients(const Tensor& grad) const {
     const double most = probability(j) * (1 + key.drift.worst) / least_total_ + key.probability.own.worst;
     weight.added =
         ErrorSize::of_sum(bound_part(products[j])) * most + gradients.per_probability * (most - probability(j));
-    gradients.each.push_back(weight.as_operand(current_arithmetic.allows(kHalfIntermediates) ? 4 : 2, scale));
+    const bool is_capped = through_cap && attention_.softcap;
+    gradients.shares.push_back(probability(j) * (is_capped ? key.slope.value : 1));
+    gradients.each.push_back(
+        (is_capped ? weight.times(key.slope) : weight).as_operand(roundings_of_score_gradient(), scale));
   }
   return completed(std::move(gradients));
 }

@@ -1,9 +1,10 @@
-#include "reference/layers/attention_screen.hpp"
+#include "reference/attention/attention_screen.hpp"
 
 #include "harness/screen/products.hpp"
 #include "harness/screen/sums.hpp"
 #include "harness/screen/tiling.hpp"
-#include "reference/layers/attention_block.hpp"
+#include "reference/attention/attention_block.hpp"
+#include "reference/attention/attention_tiles.hpp"
 
 namespace opdiff {
 namespace {
@@ -62,84 +63,80 @@ class WeightedSums {
   std::vector<std::int64_t> terms_;
 };
 
-Estimates unknown(Estimates estimates) {
-  std::fill_n(estimates.values.get(), estimates.tile.size(), NAN);
+// With NaN where nothing is known, or with 0 where there are no terms.
+Estimates filled(Estimates estimates, double value) {
+  std::fill_n(estimates.values.get(), estimates.tile.size(), value);
   std::fill_n(estimates.bounds.get(), estimates.tile.size(), 0);
   return estimates;
-}
-
-Dims batch_axes(const Tensor& operand) { return operand.shape().part(0, operand.rank() - 2); }
-
-bool can_screen(const Attention& attention) {
-  const std::int64_t features = std::max(attention.depth(), attention.width());
-  return element_count(attention.rows) > 0 && element_count(attention.key.shape()) > 0 && attention.width() > 0 &&
-         attention.keys() * features <= kMostInAHead && batch_axes(attention.key) == batch_axes(attention.value) &&
-         std::abs(attention.scale().value) < 0x1p10;
-}
-
-// A block's matrices then stay in a core's own cache, unless that would leave too few rows for a GEMM.
-Blocks blocks_of(const Attention& attention, std::int64_t rows) {
-  return Blocks::of_at_most(std::clamp<std::int64_t>((1 << 15) / attention.keys(), 32, 128), rows);
 }
 
 // `gemms` counts those in floats as a half.
 Screen screen_with(const Attention& attention, std::int64_t tiles, double gemms,
                    std::function<Estimates(std::int64_t)> estimate) {
   const std::int64_t features = (attention.depth() + attention.width() + 1) / 2;
-  const double reads = 2.0 * static_cast<double>(tiles * attention.keys() * features);
+  const double reads = 2.0 * static_cast<double>(tiles * attention.most_keys() * features);
   const double cost = cost_of_products(gemms * attention.products(features), reads, 2 * attention.products(1), tiles);
   return {.tiles = tiles, .cost = cost, .tight = false, .estimate = std::move(estimate)};
+}
+
+bool can_screen(const Attention& attention) {
+  const std::int64_t features = std::max(attention.depth(), attention.width());
+  return element_count(attention.rows) > 0 && element_count(attention.key.shape()) > 0 && attention.width() > 0 &&
+         attention.most_keys() > 0 && attention.most_keys() <= kMostInAHead / features &&
+         attention.key.shape().with(-1, 0) == attention.value.shape().with(-1, 0) &&
+         std::abs(attention.scale().value) < 0x1p10;
 }
 
 // For a result with a row of `columns` for each query. `fill(block, head, estimates)` gives one block's.
 template <class Fill>
 Screen screen_by_queries(const Attention& attention, std::int64_t columns, double gemms, Fill fill) {
-  // Grouped heads lie side by side, and read the same keys.
-  const bool has_heads = attention.rows.rank() > 1 && attention.key.rank() > 2;
-  const std::int64_t group = attention.rows[-1] * (has_heads ? attention.rows[-2] / attention.key.size(-3) : 1);
-  const Blocks blocks = blocks_of(attention, group);
-  const auto estimate = [=](std::int64_t tile) {
-    const std::int64_t first = tile / blocks.count() * group + blocks.first(tile % blocks.count());
-    std::vector<Dims> rows(blocks.length(tile % blocks.count()));
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      rows[i] = unravel(first + static_cast<std::int64_t>(i), attention.rows);
+  if (!can_screen(attention)) return {};
+  const AttentionTiles tiles = tiles_of_queries(attention);
+  const auto estimate = [=](std::int64_t number) {
+    const Tile tile = tiles.at(number);
+    std::vector<Dims> rows(tile.size());
+    for (std::int64_t i = 0; i < tile.size(); ++i) rows[i] = unravel(tile.position(i), attention.rows);
+    Estimates estimates(with_features(tile, columns));
+    if (attention.sight_of(rows[0]).keys == 0) return filled(std::move(estimates), 0);
     const KeysAndValues head(attention, rows[0]);
     AttentionBlock block(attention, head, rows);
-    Estimates estimates({first * columns, std::ssize(rows) * columns});
     if (block.is_ordinary()) fill(block, head, estimates);
-    return block.is_ordinary() ? std::move(estimates) : unknown(std::move(estimates));
+    return block.is_ordinary() ? std::move(estimates) : filled(std::move(estimates), NAN);
   };
-  return screen_with(attention, element_count(attention.rows) / group * blocks.count(), gemms, estimate);
+  return screen_with(attention, tiles.count, gemms, estimate);
 }
 
 // For the gradient of `operand`, the key or the value. `add(block, sums)` adds one block's terms, or returns false.
 template <class Add>
 Screen screen_by_keys(const Attention& attention, const Tensor& operand, double scale, double gemms, Add add) {
-  const Dims heads = batch_axes(operand);
-  const Dims readers = attention.readers_of(operand, false);
-  const auto estimate = [=](std::int64_t tile) {
-    const Dims first = attention.first_reader(operand, false, concat(unravel(tile, heads), 0, 0));
-    const KeysAndValues head(attention, first);
-    const std::int64_t size = attention.keys() * operand.size(-1);
-    Estimates estimates({tile * size, size});
-    WeightedSums sums(attention.keys(), operand.size(-1));
-    const Blocks blocks = blocks_of(attention, element_count(readers));
-    for (std::int64_t number = 0; number < blocks.count(); ++number) {
-      std::vector<Dims> rows(blocks.length(number));
+  if (!can_screen(attention)) return {};
+  const AttentionTiles tiles = tiles_of_keys(attention);
+  const auto estimate = [=](std::int64_t number) {
+    const Tile tile = tiles.at(number);
+    Estimates estimates(with_features(tile, operand.size(-1)));
+    const IndexBox readers = attention.readers_of(operand, false, unravel(estimates.tile.first, operand.shape()));
+    if (element_count(readers.extent) == 0) return filled(std::move(estimates), 0);
+    const KeysAndValues head(attention, readers.first);
+    WeightedSums sums(tile.size(), operand.size(-1));
+    const Blocks blocks = Blocks::of_at_most(rows_in_a_block(tile.size()), element_count(readers.extent));
+    for (std::int64_t part = 0; part < blocks.count(); ++part) {
+      std::vector<Dims> rows(blocks.length(part));
       for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
-        rows[i] = unravel(blocks.first(number) + i, readers);
-        for (int axis = 0; axis < first.rank(); ++axis) rows[i][axis] += first[axis];
+        rows[i] = unravel(blocks.first(part) + i, readers.extent);
+        for (int axis = 0; axis < rows[i].rank(); ++axis) rows[i][axis] += readers.first[axis];
       }
       AttentionBlock block(attention, head, rows);
-      if (!block.is_ordinary() || !add(block, sums)) return unknown(std::move(estimates));
+      if (!block.is_ordinary() || !add(block, sums)) return filled(std::move(estimates), NAN);
     }
     sums.finish(estimates, scale, [](std::int64_t, std::int64_t, double) { return ErrorSize(); });
     return estimates;
   };
-  return screen_with(attention, element_count(heads), gemms, estimate);
+  return screen_with(attention, tiles.count, gemms, estimate);
 }
 
-Screen screen_of_output(const Attention& attention, const Tensor& /*grad*/) {
+}  // namespace
+
+Screen screen_of_attention(const Attention& attention) {
   const std::int64_t width = attention.width();
   return screen_by_queries(
       attention, width, 3.5, [=](AttentionBlock& block, const KeysAndValues& head, Estimates& into) {
@@ -150,7 +147,7 @@ Screen screen_of_output(const Attention& attention, const Tensor& /*grad*/) {
 }
 
 Screen screen_of_query_gradient(const Attention& attention, const Tensor& grad) {
-  if (element_count(attention.readers_of(attention.query, true)) != 1) return {};
+  if (element_count(attention.query.shape().with(-1, 1)) != element_count(attention.rows)) return {};
   const std::int64_t depth = attention.depth();
   return screen_by_queries(attention, depth, 7, [=](AttentionBlock& block, const KeysAndValues& head, Estimates& into) {
     const auto gradients = block.score_gradients(block.upstream(grad), false);
@@ -158,7 +155,7 @@ Screen screen_of_query_gradient(const Attention& attention, const Tensor& grad) 
     WeightedSums sums(block.probabilities().rows, depth);
     sums.add(gradients.weights, Flip::none, head.keys, block.keys_seen());
     const Matrix<double> mean_keys(block.probabilities().rows, depth);
-    multiply(block.probabilities(), head.keys.values, Flip::none, mean_keys);
+    multiply(gradients.shares, head.keys.values, Flip::none, mean_keys);
     sums.finish(into, attention.scale().value, [&](std::int64_t row, std::int64_t column, double sum) {
       return block.total_error() * sum + gradients.per_probability[row] * mean_keys[row][column];
     });
@@ -182,21 +179,6 @@ Screen screen_of_value_gradient(const Attention& attention, const Tensor& grad) 
     return true;
   };
   return screen_by_keys(attention, attention.value, 1, 3.5, add);
-}
-
-}  // namespace
-
-void add_attention_screens(Problem& problem, const Attention& attention) {
-  const Tensor grad = problem.upstream();
-  const auto add = [&](std::string_view output, Screen (*make)(const Attention&, const Tensor&)) {
-    std::ranges::find(problem.outputs, output, &Output::name)->slicing.screen = [=] {
-      return can_screen(attention) ? make(attention, grad) : Screen();
-    };
-  };
-  add("output", screen_of_output);
-  add("grad_query", screen_of_query_gradient);
-  add("grad_key", screen_of_key_gradient);
-  add("grad_value", screen_of_value_gradient);
 }
 
 }  // namespace opdiff

@@ -3,7 +3,7 @@
 
 #include "ops/cpu/vector/exponentials.hpp"
 #include "ops/cpu/vector_code.hpp"
-#include "ops/kernels/layers/attention_scores.hpp"
+#include "ops/kernels/attention/attention_scores.hpp"
 
 namespace opdiff::kernels {
 
@@ -16,8 +16,9 @@ inline constexpr auto kVectorStridesAlongRow<ThroughSoftmax<T>> = strides_for<T>
 template <class A>
 struct OwnTerms<MaskedSoftmax<A>> {
   static bool add(const MaskedSoftmax<A>& reducer, ExponentialSum<A>& sum, const Offsets<4>& at, Index count) {
-    const Index seen = reducer.causal ? lesser(reducer.first_query + at[2] - at[3] + 1, count) : count;
-    return reducer.visible == nullptr && seen > 0 && include_line(sum, reducer.scores + at[0], seen);
+    const Index first = greater(reducer.lowest + at[2] - at[3], 0);
+    const Index end = lesser(reducer.highest + at[2] - at[3] + 1, count);
+    return reducer.visible == nullptr && first < end && include_line(sum, reducer.scores + at[0] + first, end - first);
   }
 };
 

@@ -1,4 +1,4 @@
-// The reducers that turn scores into probabilities, and back.
+// The kernels that turn scores into probabilities, and back.
 #pragma once
 
 #include "ops/kernels/softmax/exponentials.hpp"
@@ -10,16 +10,18 @@ struct MaskedSoftmax : Exponentials<A> {
   using State = ExponentialSum<A>;
   A* scores;
   const std::uint8_t* visible;  ///< May be null.
-  Index first_query;
-  bool causal;
+  Index lowest, highest;        ///< Of a key's place less the query's in the block.
+  A* lse;                       ///< May be null.
+  Index keys;
 
   OPDIFF_HD A score(const Offsets<4>& at) const {
     const auto [own, entry, query, key] = at;
-    const bool hidden = (causal && key > first_query + query) || (visible != nullptr && visible[entry] == 0);
+    const bool hidden = key - query < lowest || key - query > highest || (visible != nullptr && visible[entry] == 0);
     return hidden ? static_cast<A>(-INFINITY) : scores[own];
   }
   OPDIFF_HD void add(State& sum, const Offsets<4>& at) const { sum.include(score(at), 1); }
-  OPDIFF_HD void finish(State& sum, const Offsets<4>& /*row*/) const {
+  OPDIFF_HD void finish(State& sum, const Offsets<4>& row) const {
+    if (lse != nullptr) lse[row[0] / keys] = sum.top + std::log(sum.total);
     // A query that sees no key gets probabilities of 0.
     if (sum.top == static_cast<A>(-INFINITY)) sum.top = 0;
     sum.total = sum.denominator();
@@ -27,6 +29,28 @@ struct MaskedSoftmax : Exponentials<A> {
   OPDIFF_HD void apply(const State& sum, const Offsets<4>& at) const {
     scores[at[0]] = std::exp(score(at) - sum.top) / sum.total;
   }
+};
+
+/// `tanhs` come as the scores over the cap, and stay for the backward pass.
+template <class A>
+struct CapScores {
+  A* scores;
+  A* tanhs;
+  A cap;
+  bool adds;
+
+  OPDIFF_HD void operator()(const Offsets<1>& at) const {
+    const A share = tanhs[at[0]] = std::tanh(tanhs[at[0]]);
+    scores[at[0]] = cap * share + (adds ? scores[at[0]] : 0);
+  }
+};
+
+template <class A>
+struct ThroughCap {
+  A* gradients;
+  const A* tanhs;
+
+  OPDIFF_HD void operator()(const Offsets<1>& at) const { gradients[at[0]] *= 1 - tanhs[at[0]] * tanhs[at[0]]; }
 };
 
 /// Turns the gradients of the probabilities into those of the scores.
