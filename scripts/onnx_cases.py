@@ -20,15 +20,19 @@ import onnx
 from opdiff.capturing.onnx_conversions import convert, is_real
 from opdiff.capturing.onnx_node import Node, opset_of
 from opdiff.capturing.step import Array, NotExpressed, Step, applies_if, without_infinities
-from opdiff.loan import dtype_name
+from opdiff.loan import NARROW_FLOATS, dtype_name
 
 # The modules of onnx.backend.test.case.node for ops that are newer than Debian's vectors.
 GENERATORS = (
     "attention",
+    "cast",
+    "dequantizelinear",
+    "quantizelinear",
     "rmsnormalization",
     "rotaryembedding",
     "swiglu",
 )
+SAVED_AS: dict[str | None, str] = {**dict.fromkeys(("bf16", *NARROW_FLOATS), "float32"), "i4": "int8", "u4": "uint8"}
 
 
 def generated_vector(vector: Any) -> Node:
@@ -72,13 +76,13 @@ def read_vector(folder: Path) -> Node:
 
 def write_case(name: str, step: Step, out: Path) -> dict[str, Any]:
     def save(role: str, array: Array) -> str:
-        np.save(out / f"{name}.{role}.npy", array.astype(np.float32) if array.dtype.name == "bfloat16" else array)
+        np.save(out / f"{name}.{role}.npy", array.astype(SAVED_AS.get(dtype_name(array.dtype), array.dtype)))
         return f"{name}.{role}.npy"
 
     return {
         "name": name,
         "op": step.op,
-        "dtype": dtype_name(next(filter(is_real, step.inputs.values())).dtype),
+        "dtype": next((dtype_name(each.dtype) for each in step.inputs.values() if is_real(each)), "f32"),
         "inputs": {role: {"file": save(role, a), "dtype": dtype_name(a.dtype)} for role, a in step.inputs.items()},
         # ONNX's own attention stores each step's result. The allowance bears only on 16-bit cases.
         "allow": ["half_intermediates"] if step.op == "scaled_dot_product_attention" else [],

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..loan import dtype_name
+from . import onnx_quantization as quantization
 from . import onnx_spatial as spatial
 from .onnx_attention import attention
 from .onnx_node import Node
@@ -15,7 +16,7 @@ Conversion = Callable[[Node], Step]
 
 
 def is_real(array: Array) -> bool:
-    return "float" in array.dtype.name
+    return "float" in array.dtype.name and array.itemsize > 1
 
 
 def plain(op: str, names: str = "input") -> Conversion:
@@ -81,10 +82,6 @@ def clip(node: Node) -> Step:
     low = float(node.inputs[1].item() if 1 in node.inputs else node.attrs.get("min", -math.inf))
     high = float(node.inputs[2].item() if 2 in node.inputs else node.attrs.get("max", math.inf))
     return node.step("hardtanh", min_val=low, max_val=high)
-
-
-def cast(node: Node) -> Step:
-    return node.step("cast", dtype=dtype_name(node.outputs[0].dtype))
 
 
 def cumsum(node: Node) -> Step:
@@ -182,7 +179,9 @@ CONVERSIONS: dict[str, Conversion] = {
     **{name: plain(name.lower(), "input other") for name in ("Add", "Sub", "Mul", "Div", "MatMul")},
     "Elu": lambda n: n.step("elu", alpha=n.attrs.get("alpha", 1)),
     "Clip": clip,
-    "Cast": cast,
+    "Cast": quantization.cast,
+    "QuantizeLinear": quantization.quantize,
+    "DequantizeLinear": quantization.dequantize,
     "Pow": power,
     "Reciprocal": reciprocal,
     "Sum": total,
@@ -231,6 +230,8 @@ def convert(node: Node) -> Step:
     applies_if(node.op in CONVERSIONS, NO_SUCH_OP)
     step = CONVERSIONS[node.op](node)
     applies_if(all(dtype_name(each.dtype) for each in [*step.inputs.values(), *step.outputs.values()]), NO_SUCH_DTYPE)
+    if step.op in ("quantize", "dequantize") or (step.op == "cast" and step.inputs["input"].itemsize == 1):
+        return step
     indices = ("input",) if step.op == "embedding" else ("index", "target", "condition", "position_ids", "attn_mask")
     numbers = [array for role, array in step.inputs.items() if role not in indices]
     applies_if(all(map(is_real, numbers)) and len({a.dtype for a in numbers}) == 1, "integer or mixed arithmetic")

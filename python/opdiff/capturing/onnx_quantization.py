@@ -1,12 +1,20 @@
-"""ONNX's quantizing nodes as steps."""
+"""ONNX's casts and quantizing nodes as steps."""
 
 from typing import Any
 
 import numpy as np
 
-from ..loan import dtype_name
+from ..loan import NARROW_FLOATS, dtype_name
 from .onnx_node import Node
 from .step import NO_SUCH_DTYPE, Step, applies_if
+
+
+def cast(node: Node) -> Step:
+    dtype = dtype_name(node.outputs[0].dtype)
+    applies_if(dtype != "e8m0" or node.attrs.get("round_mode") == "nearest", "rounding up or down to e8m0")
+    applies_if(dtype not in ("i4", "u4"), "a cast to 4-bit integers, which ONNX's implementations round differently")
+    saturates = dtype in NARROW_FLOATS and node.attrs.get("saturate", 1)
+    return node.step("cast", dtype=dtype, **({"saturate": True} if saturates else {}))
 
 
 def scaled(node: Node, op: str, codes: Any, **attrs: Any) -> Step:
@@ -31,4 +39,6 @@ def quantize(node: Node) -> Step:
 
 
 def dequantize(node: Node) -> Step:
+    scale = node.inputs[1].dtype
+    applies_if(node.outputs[0].dtype == (scale if scale.itemsize > 1 else "float32"), "a scale of another dtype")
     return scaled(node, "dequantize", node.inputs[0].dtype)

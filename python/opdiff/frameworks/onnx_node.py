@@ -8,11 +8,15 @@ import numpy
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, OperatorSetIdProto, helper, numpy_helper
 
+from ..arrays import imported
 from ..call import current_call
 from ..errors import supported_if
+from ..loan import NARROW
+from ..tables import LONG_NAMES
 
 Array = NDArray[Any]
 OPSET = helper.make_opsetid("", 23)
+FP8 = ("e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz")
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,13 @@ def run_node(
 
 def node(operator: str, *inputs: Array | None, **attributes: Any) -> Array:
     return run_node(operator, *inputs, **attributes)[0]
+
+
+def numpy_dtype(name: str) -> Any:
+    supported_if(name != "bf16", "its Python interface takes no bf16")
+    if name in NARROW:
+        imported("ml_dtypes")  # NumPy then knows their names.
+    return numpy.dtype(LONG_NAMES[name])
 
 
 def integers(values: Any) -> Array:

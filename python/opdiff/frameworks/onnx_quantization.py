@@ -1,31 +1,15 @@
-"""Casts and quantizers as ONNX operators."""
+"""Quantizers as ONNX operators."""
 
 from typing import Any
 
-import ml_dtypes
 import numpy
-from onnx import helper
 
 from ..call import current_call
 from ..kernel import listed
-from ..tables import LONG_NAMES
-from .onnx_node import Array, node
+from .onnx_node import FP8, Array, node, numpy_dtype
 from .translation import Table, expressible
 
 OPS = Table()
-FP8 = ("e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz")
-
-
-def numpy_dtype(name: str) -> Any:
-    expressible(name in LONG_NAMES and name not in ("bf16", "e8m0", "e2m1"), f"{name} in its Python interface")
-    return numpy.dtype(getattr(ml_dtypes, LONG_NAMES[name], LONG_NAMES[name]))
-
-
-@OPS.op
-def cast(input: Array, dtype: str, saturate: bool | None = None) -> Array:
-    expressible(dtype in FP8 or not saturate, "saturation in other dtypes than FP8")
-    saturates = int(bool(saturate)) if dtype in FP8 else None
-    return node("Cast", input, to=helper.np_dtype_to_tensor_dtype(numpy_dtype(dtype)), saturate=saturates)
 
 
 def linear(operator: str, input: Array, scale: Array, zero_point: Array, block_size: Any, **attributes: Any) -> Array:

@@ -6,8 +6,7 @@ import numpy
 from onnx import helper
 
 from ..kernel import Function, listed
-from ..tables import LONG_NAMES
-from .onnx_node import Array, constant, integers, node, run_node
+from .onnx_node import FP8, Array, constant, integers, node, numpy_dtype, run_node
 from .translation import Table, expressible, narrower, one_axis, pad_widths, reduced_axes, require_counted_from_zero
 
 
@@ -69,9 +68,11 @@ def hardtanh(input: Array, min_val: float, max_val: float) -> Array:
 
 
 @OPS.op
-def cast(input: Array, dtype: str) -> Array:
-    expressible(dtype != "bf16", "bf16 in NumPy")
-    return node("Cast", input, to=helper.np_dtype_to_tensor_dtype(numpy.dtype(LONG_NAMES[dtype])))
+def cast(input: Array, dtype: str, saturate: bool | None = None) -> Array:
+    expressible(dtype in FP8 or not saturate, "saturation in other dtypes than FP8")
+    expressible(dtype not in ("i4", "u4") or input.dtype.kind in "iub", "truncation to 4 bits, where it rounds")
+    to = helper.np_dtype_to_tensor_dtype(numpy_dtype(dtype))
+    return node("Cast", input, to=to, saturate=int(bool(saturate)) if dtype in FP8 else None)
 
 
 @OPS.op

@@ -1,7 +1,10 @@
 """ONNX Runtime's CPU provider as a backend. It has no backward pass, and copies an input that is not contiguous."""
 
+import ctypes
 import functools
 import os
+import re
+from typing import Any
 
 import onnx
 import onnxruntime
@@ -11,15 +14,21 @@ from ..call import current_call
 from ..errors import Unsupported, supported_if
 from ..graphs.onnx_form import graph_kernels
 from ..kernel import Backend, Kernel
-from . import onnx_attention, onnx_layers, onnx_tensors, onnx_windows
-from .onnx_node import Array, Engine
+from . import onnx_attention, onnx_layers, onnx_quantization, onnx_tensors, onnx_windows
+from .onnx_node import FP8, Array, Engine
 from .promotion import OPERANDS, with_promotion
 from .shortcuts import ATTENTIONS
 
 # Its Python interface takes no bf16.
 DTYPES = ("f64", "f32", "f16", "i64", "i32", "bool")
+CODES = (*FP8, "i8", "u8", "i4", "u4")
 # Of its norms, only BatchNormalization has PyTorch's output dtype with parameters of another dtype than the data.
 MIXING = (*OPERANDS, "batch_norm")
+FEATURES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(MIXING, ("mixed_dtypes",)),
+    **dict.fromkeys(ATTENTIONS, onnx_attention.FEATURES),
+    **dict.fromkeys(("cast", *onnx_quantization.OPS), ("saturate", *CODES)),
+}
 # Several nodes in a row, each with an f16 result.
 SHORTCUTS = {
     "rotary_embedding": ("half_intermediates",),
@@ -45,10 +54,31 @@ def session_of(model: onnx.ModelProto, optimizes: bool) -> onnxruntime.Inference
     return session
 
 
+def value_of(array: Array) -> Any:
+    tensor = onnx.numpy_helper.from_array(array)
+    value = onnxruntime.OrtValue.ortvalue_from_shape_and_type(array.shape, tensor.data_type)
+    ctypes.memmove(value.data_ptr() if array.size else 0, tensor.raw_data, len(tensor.raw_data))
+    return value
+
+
+def array_of(value: Any) -> Array:
+    size = value.tensor_size_in_bytes()
+    data = ctypes.string_at(value.data_ptr(), size) if size else b""
+    return onnx.numpy_helper.to_array(onnx.helper.make_tensor("", value.element_type(), value.shape(), data, raw=True))
+
+
+def run_session(session: onnxruntime.InferenceSession, feed: dict[str, Array]) -> list[Array]:
+    """Its Python interface takes and gives FP8 and 4-bit tensors only as bytes."""
+    if not any(re.search("float8|int4", each.type) for each in (*session.get_inputs(), *session.get_outputs())):
+        return list(session.run(None, feed))
+    values = session.run_with_ort_values(None, {name: value_of(each) for name, each in feed.items()})
+    return [array_of(each) for each in values]
+
+
 def run_model(model: onnx.ModelProto, feed: dict[str, Array], optimizes: bool) -> list[Array]:
     operators = " or ".join(sorted({each.op_type for each in model.graph.node}))
     try:
-        return list(session_of(model, optimizes).run(None, feed))
+        return run_session(session_of(model, optimizes), feed)
     except errors.NotImplemented as error:
         raise Unsupported(f"ONNX Runtime has no {operators} for this dtype or these arguments") from error
     except errors.RuntimeException as error:
@@ -58,14 +88,16 @@ def run_model(model: onnx.ModelProto, feed: dict[str, Array], optimizes: bool) -
 
 def load(option: str, strict: bool) -> Backend:
     Engine.current = Engine(functools.partial(run_model, optimizes=option != "unoptimized"))
-    ops = with_promotion(onnx_tensors.OPS | onnx_windows.OPS | onnx_layers.OPS | onnx_attention.OPS)
+    ops = with_promotion(
+        onnx_tensors.OPS | onnx_windows.OPS | onnx_layers.OPS | onnx_attention.OPS | onnx_quantization.OPS
+    )
     kernels = [
         Kernel(
             op,
             function,
-            dtypes=DTYPES,
+            dtypes=(*DTYPES, *CODES) if op == "cast" else DTYPES,
             declares=SHORTCUTS.get(op, ()),
-            features=("mixed_dtypes",) if op in MIXING else onnx_attention.FEATURES if op in ATTENTIONS else (),
+            features=FEATURES.get(op, ()),
         )
         for op, function in ops.items()
     ]
