@@ -51,7 +51,8 @@ def generated_vectors() -> dict[str, Callable[[], Node]]:
     """Importing a generator runs it. The package's own way to collect them imports all, which takes far longer."""
     package = importlib.import_module("onnx.backend.test.case.node")
     for name in GENERATORS:
-        importlib.import_module(f"{package.__name__}.{name}")
+        with np.errstate(all="ignore"):
+            importlib.import_module(f"{package.__name__}.{name}")
     return {each.name: functools.partial(generated_vector, each) for each in package._NodeTestCases}
 
 

@@ -26,5 +26,5 @@ def test_every_vector_that_applies_passes(opdiff):
 
 def test_the_generated_vectors_of_newer_ops_pass(opdiff):
     ops = passing_vectors(opdiff, "generated")
-    assert ops >= Counter(rms_norm=19, rotary_embedding=8, swiglu=3)
+    assert ops >= Counter(rms_norm=19, rotary_embedding=8, swiglu=3, cast=44, quantize=8, dequantize=10)
     assert ops["scaled_dot_product_attention"] >= 93

@@ -1,5 +1,7 @@
 """The quantizers' codes from both sides, and against torchao's."""
 
+import json
+
 import pytest
 
 KERNELS = """
@@ -49,6 +51,22 @@ def test_a_cast_to_i64_is_open_from_2_to_the_63(opdiff):
     }
     (output,) = opdiff.run(case, "--backend=cpu").result["outputs"]
     assert (output["checked"], output["undecidable"]) == (1, 1)
+
+
+def test_quantize_and_dequantize_agree_with_onnx_runtime(opdiff):
+    """Without saturation it has a bug that docs/findings.md lists."""
+    assert (
+        opdiff("generate", "--op=quantize", "--op=dequantize", "--cases=600", "--dtype=f32", "--out=drawn.json").status
+        == 0
+    )
+    cases = json.loads((opdiff.folder / "drawn.json").read_text())["cases"]
+    run = opdiff.run([case for case in cases if case.get("attrs", {}).get("saturate", True)], "--backend=onnxruntime")
+    assert run.status == 0, run.stdout
+    passed = [case for case in cases if run.verdicts.get(case["name"]) == "pass"]
+    codes = {(case["op"], case["inputs"]["input"].get("dtype") or case["attrs"]["dtype"]) for case in passed}
+    assert codes >= {
+        (op, dtype) for op in ("quantize", "dequantize") for dtype in ("e4m3", "e5m2", "i8", "u8", "i4", "u4")
+    }
 
 
 TORCHAO = """

@@ -1,20 +1,23 @@
-"""Shows ONNX Runtime's bugs in docs/findings.md on models of one node."""
+"""Shows ONNX Runtime's bugs in docs/findings.md on models of one or two nodes."""
 
 import math
 
 import numpy as np
 import onnxruntime
 from confirming import confirm
-from onnx import helper
+from onnx import TensorProto, helper
 
 
-def run(op, *inputs, **attrs):
+def run(op, *inputs, then=None, **attrs):
     feed = {f"x{number}": array for number, array in enumerate(inputs)}
     types = [
         helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for n, x in feed.items()
     ]
     result = helper.make_empty_tensor_value_info("y")
-    graph = helper.make_graph([helper.make_node(op, feed, ["y"], **attrs)], op, types, [result])
+    nodes = [helper.make_node(op, feed, ["y" if then is None else "codes"], **attrs)]
+    if then is not None:  # NumPy cannot be given FP8.
+        nodes.append(helper.make_node("Cast", ["codes"], ["y"], to=then))
+    graph = helper.make_graph(nodes, op, types, [result])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 23)], ir_version=11)
     return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)[0]
 
@@ -55,7 +58,22 @@ def group_norm_empty_batch():
     return run("GroupNormalization", empty, np.float32([1]), np.float32([0]), num_groups=1).shape, empty.shape
 
 
+def e4m3_overflow():
+    codes = run("Cast", np.float32([470, 480, 500]), to=TensorProto.FLOAT8E4M3FN, saturate=0, then=TensorProto.FLOAT)
+    return codes, np.nan
+
+
+def e5m2_overflow():
+    codes = run("Cast", np.float32([62000, 70000]), to=TensorProto.FLOAT8E5M2, saturate=0, then=TensorProto.FLOAT)
+    return codes, np.inf
+
+
+def fp8_minus_zero_is_true():
+    return run("Cast", np.float32([0.0, -0.0]), to=TensorProto.FLOAT8E4M3FN, then=TensorProto.BOOL), False
+
+
 if __name__ == "__main__":
     print("ONNX Runtime", onnxruntime.__version__, flush=True)
     confirm(col2im_dilated_1d, group_norm_offset, gelu_tanh_f64, sigmoid_tail, reduce_max_loses_nan)
     confirm(lrn_running_sum, max_pool_of_minus_infinity, group_norm_empty_batch)
+    confirm(e4m3_overflow, e5m2_overflow, fp8_minus_zero_is_true)

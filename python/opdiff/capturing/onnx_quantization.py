@@ -14,7 +14,7 @@ def cast(node: Node) -> Step:
     applies_if(dtype != "e8m0" or node.attrs.get("round_mode") == "nearest", "rounding up or down to e8m0")
     applies_if(dtype not in ("i4", "u4"), "a cast to 4-bit integers, which ONNX's implementations round differently")
     saturates = dtype in NARROW_FLOATS and node.attrs.get("saturate", 1)
-    return node.step("cast", dtype=dtype, **({"saturate": True} if saturates else {}))
+    return node.step("cast", "input", dtype=dtype, **({"saturate": True} if saturates else {}))
 
 
 def scaled(node: Node, op: str, codes: Any, **attrs: Any) -> Step:

@@ -31,6 +31,7 @@ FEATURES: dict[str, tuple[str, ...]] = {
 }
 # Several nodes in a row, each with an f16 result.
 SHORTCUTS = {
+    "quantize": ("half_intermediates",),  # ONNX divides in the scale's dtype.
     "rotary_embedding": ("half_intermediates",),
     **dict.fromkeys(("add", "sub", "index_add", "rsqrt", "silu", "swiglu", "var"), ("half_arithmetic",)),
     **dict.fromkeys(("linear", "spatial_transformer", *ATTENTIONS), ("half_intermediates",)),
