@@ -23,7 +23,7 @@ opdiff_add_module(blas screen/blas/blas.cpp)
 target_link_libraries(opdiff_blas PRIVATE opdiff::openblas)
 add_dependencies(opdiff_screen opdiff_blas)
 
-opdiff_add_part(inputs opdiff_definition)
+opdiff_add_part(inputs opdiff_definition nlohmann_json::nlohmann_json ${OPDIFF_MINIZIP_LIBRARY})
 opdiff_add_part(cases opdiff_inputs nlohmann_json::nlohmann_json)
 opdiff_add_part(device opdiff_definition ${CMAKE_DL_LIBS})
 

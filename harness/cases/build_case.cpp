@@ -6,7 +6,7 @@
 #include "harness/cases/read_arguments.hpp"
 #include "harness/cases/read_input.hpp"
 #include "harness/cases/user_op.hpp"
-#include "harness/inputs/npy.hpp"
+#include "harness/inputs/tensor_file.hpp"
 #include "harness/system/text.hpp"
 
 namespace opdiff {
@@ -25,6 +25,13 @@ void read_settings(const Field& root, Case& test) {
   }
   if (const auto allow = root.find("allow")) {
     for (const Field& name : allow->one_or_more()) test.allowed |= allowance_named(name.text());
+  }
+  if (const auto taken = root.find("recorded_with")) {
+    for (const Field& name : taken->one_or_more()) test.recorded_with |= allowance_named(name.text());
+  }
+  if (root.find("layer") || root.find("step")) {
+    test.layer = root.at("layer").text();
+    test.step = root.at("step").size();
   }
   if (const auto timeout = root.find("timeout_s")) {
     test.timeout = timeout->real();
@@ -117,7 +124,7 @@ void read_recorded(const Field& recorded, Case& test) {
   for (const std::string& name : recorded.keys()) {
     const Field path = recorded.at(name);
     test.recorded[name] = path_beside(test.file, path.text());
-    path.explained([&] { open_npy(test.recorded[name]); });
+    path.explained([&] { open_tensor(test.recorded[name]); });
   }
 }
 
@@ -144,8 +151,9 @@ void settle_values(Case& test) {
 std::unique_ptr<Case> build_case(const Json& json, const std::string& file, std::optional<std::uint64_t> seed) {
   Sizes sizes;
   const Field root(json, sizes);
-  root.allow_only({"name", "op", "inputs", "dtype", "attrs", "backward", "alias", "sizes", "sweep", "pairwise",
-                   "expect", "allow", "bound", "recorded", "seed", "tags", "timeout_s", "source", "note"});
+  root.allow_only({"name",      "op",       "inputs", "dtype",         "attrs", "backward", "alias", "sizes",
+                   "sweep",     "pairwise", "expect", "allow",         "bound", "recorded", "seed",  "tags",
+                   "timeout_s", "source",   "note",   "recorded_with", "layer", "step"});
   if (const auto named = root.find("sizes")) {
     Sizes values;  // Apart from `sizes`, so that one size cannot depend on another by the order of their names.
     for (const std::string& name : named->keys()) {

@@ -8,6 +8,7 @@
 #include "harness/cases/find_files.hpp"
 #include "harness/cases/sweep.hpp"
 #include "harness/cases/user_op.hpp"
+#include "harness/inputs/file_kind.hpp"
 #include "harness/system/system.hpp"
 #include "harness/system/text.hpp"
 
@@ -39,11 +40,18 @@ auto located(const std::function<std::string()>& place, Read read) {
   }
 }
 
+std::vector<WrittenCase> written_cases(const std::string& file) try {
+  return split_cases(read_case_file(file));
+} catch (const Invalid&) {
+  refuse_known_kind(file);
+  throw;
+}
+
 std::vector<std::shared_ptr<CaseOrigin>> read_origins(const Selection& selection, std::vector<std::string>& notes) {
   std::vector<std::shared_ptr<CaseOrigin>> origins;
   SweepSize total;
   for (const std::string& file : find_case_files(selection.paths, notes)) {
-    for (WrittenCase& written : located([&] { return file; }, [&] { return split_cases(read_case_file(file)); })) {
+    for (WrittenCase& written : located([&] { return file; }, [&] { return written_cases(file); })) {
       auto origin = std::make_shared<CaseOrigin>(CaseOrigin{file, std::move(written), selection.seed});
       Sweep sweep = located([&] { return origin->place(); }, [&] { return origin->parse(); });
       origin->name = sweep.name();

@@ -1,8 +1,5 @@
 #include "harness/inputs/npy.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <charconv>
 
 #include "harness/definition/problem.hpp"
@@ -42,10 +39,23 @@ Dims parse_shape(std::string_view text) {
   return shape;
 }
 
+DType dtype_of_descr(std::string_view descr) {
+  const std::string_view code = descr.substr(std::min<std::size_t>(descr.size(), 1));
+  if (code == "V2") return DType::bf16;  // ml_dtypes has no other type of two bytes.
+  require(code != "O", "it holds Python objects, and no pickle is loaded");
+  require(code != "V1" && code != "f1", "NumPy does not save which narrow dtype it has; use float32, or .safetensors");
+  const auto* found = code.size() == 2 ? std::ranges::find(kDTypes, code, &DTypeInfo::npy_code) : kDTypes.end();
+  require(found != kDTypes.end(),
+          "its dtype {} is none of float64, float32, float16, bfloat16, int64, int32, int8, uint8 and bool",
+          in_quotes(descr));
+  return found->dtype;
+}
+
 }  // namespace
 
 NpyArray::NpyArray(std::string_view bytes) {
-  require(bytes.size() >= 12 && bytes.starts_with(kMagic), "it is not a .npy file, or is truncated");
+  require(bytes.size() >= 12 && bytes.starts_with(kMagic),
+          "it is not a .npy, .npz or .safetensors file, or is truncated");
   require(bytes[6] >= 1 && bytes[6] <= 3, "it has the unknown .npy version {}", static_cast<int>(bytes[6]));
   const int length_width = bytes[6] == 1 ? 2 : 4;
   const std::size_t header_size = read_word(&bytes[8], length_width, false);
@@ -56,18 +66,19 @@ NpyArray::NpyArray(std::string_view bytes) {
 
   std::string_view descr = after_key(header, "descr");
   descr = descr.substr(0, descr.find_first_of("'\""));
-  const auto* code =
-      descr.size() == 3 ? std::ranges::find(kDTypes, descr.substr(1), &DTypeInfo::npy_code) : kDTypes.end();
-  require(
-      code != kDTypes.end(),
-      "its dtype {} is none of float64, float32, float16, int64, int32, int8, uint8 and bool (save bf16 as float32)",
-      in_quotes(descr));
-  dtype_ = code->dtype;
+  dtype_ = dtype_of_descr(descr);
   big_endian_ = descr[0] == '>';
   fortran_order_ = after_key(header, "fortran_order").starts_with("True");
   shape_ = parse_shape(after_key(header, "shape"));
-  data_ = bytes.data();
+  take_elements(bytes);
+}
 
+NpyArray::NpyArray(DType dtype, const Dims& shape, std::string_view elements) : dtype_(dtype), shape_(shape) {
+  take_elements(elements);
+}
+
+void NpyArray::take_elements(std::string_view bytes) {
+  data_ = bytes.data();
   const std::int64_t needed = checked_product(element_count(shape_), byte_width(dtype_));
   require(std::ssize(bytes) == needed, "it is {}: {} {} takes {} bytes, and it has {}",
           std::ssize(bytes) < needed ? "truncated" : "too long", name_of(dtype_), to_string(shape_), needed,
@@ -82,25 +93,6 @@ double NpyArray::value(std::int64_t position) const {
   }
   const int width = byte_width(dtype_);
   return decode(dtype_, read_word(data_ + position * width, width, big_endian_));
-}
-
-std::shared_ptr<const NpyArray> open_npy(const std::string& path) {
-  struct Opened {
-    Opened(int descriptor, std::size_t size) : mapping(descriptor, size, false), array({mapping.data(), size}) {}
-    Mapping mapping;
-    NpyArray array;
-  };
-  try {
-    const Descriptor file(checked_call(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), "it cannot be opened"));
-    struct stat status {};
-    checked_call(fstat(file.number(), &status), "fstat");
-    require(S_ISREG(status.st_mode), "it is not a regular file");
-    require(status.st_size > 0, "it is empty");
-    const auto opened = std::make_shared<Opened>(file.number(), status.st_size);
-    return {opened, &opened->array};
-  } catch (const std::runtime_error& error) {
-    throw Invalid(fmt::format("{}: {}", path, error.what()));
-  }
 }
 
 NpyWriter::NpyWriter(const std::string& path, DType dtype, const Dims& shape)

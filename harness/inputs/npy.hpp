@@ -18,6 +18,8 @@ class NpyArray {
  public:
   /// Throws Invalid, with the cause, for anything but a whole array of a supported dtype.
   explicit NpyArray(std::string_view bytes);
+  /// Elements with no header, little-endian and in row-major order.
+  NpyArray(DType dtype, const Dims& shape, std::string_view elements);
 
   DType dtype() const { return dtype_; }
   const Dims& shape() const { return shape_; }
@@ -25,15 +27,14 @@ class NpyArray {
   double value(std::int64_t position) const;
 
  private:
+  void take_elements(std::string_view bytes);
+
   DType dtype_;
   Dims shape_;
-  bool big_endian_;
-  bool fortran_order_;
-  const char* data_;
+  bool big_endian_ = false;
+  bool fortran_order_ = false;
+  const char* data_ = nullptr;
 };
-
-/// Maps the file, so that its size costs no memory. Throws Invalid, with the path and the cause.
-std::shared_ptr<const NpyArray> open_npy(const std::string& path);
 
 /// Writes a row-major array, in pieces and in any order. A dtype that NumPy lacks is stored as its npy_dtype.
 class NpyWriter {

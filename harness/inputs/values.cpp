@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/definition/screen.hpp"
+#include "harness/inputs/tensor_file.hpp"
 #include "harness/numerics/boundary.hpp"
 #include "harness/system/parallel.hpp"
 
@@ -28,7 +29,7 @@ void write_all(const Operand& operand, T* into) {
 }  // namespace
 
 std::shared_ptr<const NpyArray> attach_file(Operand& operand) {
-  auto array = open_npy(operand.file);
+  auto array = open_tensor(operand.file);
   operand.read_file = [array](std::int64_t position) { return array->value(position); };
   return array;
 }

@@ -105,7 +105,8 @@ void run_and_judge(Case& test, Backend& backend, const CheckOptions& options, Ou
   outcome.forward_seconds = reply.forward_seconds;
   outcome.backward_seconds = reply.backward_seconds;
   outcome.variants = reply.variants;
-  const Allowances allowed = (granted | (backend.spec().strict ? 0 : reply.declared)) & test.problem.allowances();
+  const Allowances declared = backend.spec().is_recorded() ? test.recorded_with : reply.declared;
+  const Allowances allowed = (granted | (backend.spec().strict ? 0 : declared)) & test.problem.allowances();
   result.allowed = allowance_names(allowed);
   take_reply(test, reply, result);
   if (!reply.readable.empty() && reply.misshapen_output.empty()) {
@@ -130,6 +131,8 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
       {test.name, test.op->name, std::string(name_of(test.problem.dtype)), "", backend.spec().name, variant}};
   Result& result = outcome.result;
   result.source = test.source;
+  result.layer = test.layer;
+  result.step = test.step;
   describe_arguments(test, result);
   for (const Output& output : test.problem.outputs)
     result.outputs.push_back({output.name, element_count(output.shape)});

@@ -2,12 +2,20 @@
 
 #include <unistd.h>
 
+#include "harness/inputs/file_kind.hpp"
 #include "harness/numerics/dims.hpp"
 #include "harness/system/system.hpp"
 #include "harness/system/text.hpp"
 #include "harness/worker/python.hpp"
 
 namespace opdiff {
+namespace {
+
+void refuse_as_backend(const std::string& path) try { refuse_known_kind(path); } catch (const Invalid& error) {
+  throw Invalid(fmt::format("--backend {}: {}", path, error.what()));
+}
+
+}  // namespace
 
 const std::vector<std::string>& default_backends() {
   static const std::vector<std::string> names{"cuda", "cudnn", "cpu", "onednn"};
@@ -25,6 +33,8 @@ BackendSpec resolve_backend(const std::string& name) {
   const std::size_t colon = access(name.c_str(), F_OK) == 0 ? std::string::npos : name.find(':', name.rfind('/') + 1);
   const std::string base = name.substr(0, colon);
   BackendSpec spec{.name = name, .option = colon == std::string::npos ? "" : name.substr(colon + 1)};
+  // A folder may well have a log or a model that is named after a backend.
+  if (base.find('.') != std::string::npos && !base.ends_with(".so") && !base.ends_with(".py")) refuse_as_backend(base);
   const bool has_folder = base.find('/') != std::string::npos;
   if (has_folder || base.ends_with(".so") || base.ends_with(".py")) {
     spec.library = has_folder ? base : "./" + base;  // Or the loader would search the system's folders.

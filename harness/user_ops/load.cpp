@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/cases/user_op.hpp"
+#include "harness/inputs/file_kind.hpp"
 #include "harness/user_ops/definition.hpp"
 #include "harness/user_ops/graph.hpp"
 
@@ -28,6 +29,7 @@ Json signature_of(const UserOp& user_op) {
 }
 
 void load_file(const std::string& path, std::optional<double> timeout, Cases cases, Json& signatures) try {
+  if (!path.ends_with(".py")) refuse_known_kind(path);
   const auto file = std::make_shared<OpsFile>(path, timeout);
   for (std::int64_t number = 0; number < std::ssize(file->ops()); ++number) {
     const auto user_op = std::make_shared<UserOp>(file, number, timeout, cases);

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <opdiff/plugin.hpp>
 
-#include "harness/inputs/npy.hpp"
+#include "harness/inputs/tensor_file.hpp"
 #include "harness/numerics/packing.hpp"
 #include "harness/worker/dlpack_types.hpp"
 
@@ -38,7 +38,7 @@ class Recorded {
   }
 
   static void copy(const plugin::Call& call, const std::string& name, const std::string& path) {
-    const auto array = open_npy(path);
+    const auto array = open_tensor(path);
     const DType due = dtype_named(call.text((std::string(kDTypePrefix) + name).c_str())).value();
     const DType dtype = array->dtype() == npy_dtype(due) ? due : array->dtype();
     const DLTensor& output = call.output(name, to_dlpack(dtype), array->shape().to_vector());

@@ -8,7 +8,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 include_directories(${root})
-link_libraries(fmt::fmt nlohmann_json::nlohmann_json)
+link_libraries(fmt::fmt nlohmann_json::nlohmann_json minizip)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_compile_options(${sanitizers} -gline-tables-only)
 add_link_options(${sanitizers})
