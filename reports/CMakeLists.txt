@@ -1,5 +1,5 @@
 # The page's sources become string constants, so that the program needs no file beside it to write a report.
-set(PAGE_SCRIPTS dom.js model.js plots.js detail.js attention.js grid.js list.js context.js speed.js main.js)
+set(PAGE_SCRIPTS dom.js model.js plots.js detail.js attention.js grid.js list.js context.js speed.js layers.js main.js)
 list(TRANSFORM PAGE_SCRIPTS PREPEND page/)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/index.html page/style.css ${PAGE_SCRIPTS})
 file(READ page/style.css PAGE_STYLE)

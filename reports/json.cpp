@@ -197,6 +197,10 @@ std::string result_json(const Result& result, bool evidence) {
   json["needs"] = result.needs;
   json["reproduce"] = result.reproduce;
   add_unless_empty(json, "source", result.source);
+  if (result.step >= 0) {
+    json["layer"] = result.layer;
+    json["step"] = result.step;
+  }
   json["seconds"] = std::round(result.seconds * 1e6) / 1e6;
   add_arguments(json, result);
   json["outputs"] = OrderedJson::array();

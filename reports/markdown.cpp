@@ -6,6 +6,7 @@
 
 #include "reports/conclusion.hpp"
 #include "reports/formats.hpp"
+#include "reports/layers.hpp"
 #include "reports/printable.hpp"
 #include "reports/wording.hpp"
 
@@ -76,6 +77,9 @@ std::vector<std::string> environment_items(const Report& report) {
 void write_markdown(const Report& report, StagedFile& file) {
   const Conclusion conclusion = conclusion_of(report);
   file.write(fmt::format("## opdiff {}\n\n{}.\n", conclusion.headline, tally_of(conclusion)));
+  for (const FirstWrong& first : first_wrong_layers(report)) {
+    file.write(fmt::format("\n{}.\n", first_wrong_line(report, first, code)));
+  }
   for (const std::string& name : conclusion.bystanders) file.write(bystander_line(code(name)) + '\n');
   if (report.comparison) {
     file.write(fmt::format("\nCompared with {}.\n", code(report.comparison->baseline)));

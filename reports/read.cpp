@@ -126,6 +126,8 @@ Result result_from(const Json& json) {
   take(json, "needs", result.needs);
   take(json, "reproduce", result.reproduce);
   take(json, "source", result.source);
+  take(json, "layer", result.layer);
+  take(json, "step", result.step);
   take(json, "seconds", result.seconds);
   take(json, "signal", result.signal);
   take(json, "log", result.log);

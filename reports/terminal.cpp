@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "reports/conclusion.hpp"
+#include "reports/layers.hpp"
 #include "reports/printable.hpp"
 #include "reports/speed.hpp"
 #include "reports/wording.hpp"
@@ -103,17 +104,38 @@ void Terminal::block(std::string_view heading, std::string_view lines) {
 void Terminal::result(const Result& result) {
   const bool finding = is_finding(result.verdict);
   if (!finding && !verbose_) return;
-  const std::string_view style = finding ? kRed : result.verdict == Verdict::pass ? kGreen : kDim;
-  std::string text =
-      fmt::format("{} {}", styled(fmt::format("{:8}", name_of(result.verdict)), style), title_of(result));
-  if (finding) {
-    for (const std::string& line : finding_lines(result)) text += fmt::format("\n{:8} {}", "", line);
-  } else if (!result.message.empty()) {
-    text += ": " + printable(result.message);
-  }
   const std::lock_guard lock(mutex_);
   findings_ += finding;
-  print(text + '\n');
+  // A model's findings wait for the summary, since they do not come in its order.
+  if (!finding || !is_from_model(result)) print(result_lines(result, finding));
+}
+
+std::string Terminal::result_lines(const Result& result, bool in_full) const {
+  const std::string_view style = is_finding(result.verdict) ? kRed : result.verdict == Verdict::pass ? kGreen : kDim;
+  std::string text =
+      fmt::format("{} {}", styled(fmt::format("{:8}", name_of(result.verdict)), style), title_of(result));
+  if (in_full) {
+    for (const std::string& line : finding_lines(result)) text += fmt::format("\n{:8} {}", "", line);
+  } else if (const std::string& why = is_finding(result.verdict) ? result.cause : result.message; !why.empty()) {
+    text += ": " + printable(why);
+  }
+  return text + '\n';
+}
+
+// One bad kernel fails in every layer, and must not push the first off the screen.
+std::string Terminal::model_lines(const Report& report) const {
+  std::string text;
+  std::vector<const Result*> others = findings_by_step(report);
+  for (const FirstWrong& first : first_wrong_layers(report)) {
+    const auto shown = [](std::string_view name) { return printable(name); };
+    text += styled(first_wrong_line(report, first, shown), kRed) + '\n' + result_lines(*first.result, true);
+    std::erase(others, first.result);
+  }
+  if (!others.empty()) text += fmt::format("{}, in the model's order:\n", text.empty() ? "Findings" : "Other findings");
+  for (std::int64_t i = 0; i < std::min(list_limit(), std::ssize(others)); ++i) {
+    text += result_lines(*others[i], verbose_);
+  }
+  return text + more_line(std::ssize(others), list_limit());
 }
 
 void Terminal::pair_done() {
@@ -131,7 +153,7 @@ void Terminal::summary(const Report& report) {
   // Where nothing ran, the reasons are all that there is to say.
   const bool ran =
       std::ranges::any_of(report.results, [](const Result& each) { return each.verdict != Verdict::skip; });
-  std::string text = speed_table(report) + skip_lines(report, limit, ran && !verbose_);
+  std::string text = model_lines(report) + speed_table(report) + skip_lines(report, limit, ran && !verbose_);
   for (const std::string& name : conclusion.bystanders) text += bystander_line(printable(name)) + '\n';
   if (report.comparison) text += comparison_lines(*report.comparison, conclusion, limit);
   text += fmt::format("{} in {:.1f} s\n", tally_of(conclusion), report.seconds);

@@ -32,6 +32,8 @@ class Terminal {
   using Clock = std::chrono::steady_clock;
 
   std::int64_t list_limit() const;
+  std::string result_lines(const Result& result, bool in_full) const;
+  std::string model_lines(const Report& report) const;
   void print(std::string_view lines);
   std::string progress() const;
   std::string styled(std::string_view text, std::string_view style) const;

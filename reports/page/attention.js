@@ -83,6 +83,7 @@ function attention() {
       "Needs attention",
       calm,
       shortfall && el("p", { class: "card" }, badge("bad", "incomplete"), ` This run is not whole: ${shortfall}.`),
+      firstWrongLayers(),
       changeCard("lost_coverage", fresh.length === 0),
       findingCards(fresh),
       changeCard("bound_grew"),

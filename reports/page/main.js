@@ -2,6 +2,7 @@
 
 const VIEWS = new Map([
   ["overview", { label: "Overview", render: () => el("div", { class: "overview" }, attention(), grid()) }],
+  ["layers", { label: "Layers", render: layersView }],
   ["results", { label: "Results", render: resultsView }],
   ["result", { render: resultView }],
   ["speed", { label: "Speed", render: speedView }],
@@ -9,6 +10,7 @@ const VIEWS = new Map([
   ["skipped", { label: "Skipped", render: skippedView }],
   ["environment", { label: "Environment", render: environmentView }],
 ]);
+if (modelResults.length === 0) VIEWS.delete("layers");
 if (!comparison) VIEWS.delete("baseline");
 if (!results.some((result) => result.timings)) VIEWS.delete("speed");
 

@@ -174,3 +174,17 @@ def test_a_finding_shows_its_inputs_and_arguments(job, visit):
     card = visit(run).locator("details[open]")
     expect(card).to_contain_text("input: f32 [1, 6, 2], strides [12, 1, 6]")
     expect(card).to_contain_text("alpha = 2.5")
+
+
+def test_a_models_layers_are_plotted_in_its_order_for_each_backend(job, visit):
+    job.write(*(job.case(size, layer=f"<b>block.{size}", step=size) for size in (4, 3, 2, 1)))
+    page = visit(job("out", "--backend", "cpu", ON_2="wrong", ON_3="abort"))
+    expect(page.locator("p.card").first).to_contain_text("<b>block.2 (exp)")
+    page.get_by_role("link", name="first wrong layer").click()
+    expect(page.locator("tbody td:first-child")).to_have_text([f"<b>block.{size}" for size in (1, 2, 3, 4)])
+    scripted, cpu = page.locator(".layer-plot").all()
+    expect(cpu.locator(".right")).to_have_count(4)
+    heights = [float(bar.get_attribute("height")) for bar in scripted.locator("rect").all()]
+    assert [height > 60 for height in heights] == [False, True, True, False]
+    scripted.locator(".wrong").first.click()
+    expect(page.locator(".heat-map")).to_be_visible()
