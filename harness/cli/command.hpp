@@ -35,6 +35,8 @@ class Flags {
   /// Above 0.
   void add(const About& about, std::optional<double>& amount);
   void add_switch(const std::string& name, const std::string& help, bool& value);
+  /// The action reads all the words itself, --help included.
+  void leave_to_action();
 
  private:
   CLI::App& app_;

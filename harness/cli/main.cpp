@@ -121,6 +121,8 @@ void Flags::add(const About& about, std::optional<std::uint64_t>& number) {
 
 void Flags::add(const About& about, std::optional<double>& amount) { add_number<double>(app_, about, amount, false); }
 
+void Flags::leave_to_action() { app_.allow_extras()->set_help_flag(); }
+
 void Flags::add_switch(const std::string& name, const std::string& help, bool& value) {
   app_.add_flag(name, value, help);
 }

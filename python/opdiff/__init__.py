@@ -1,6 +1,7 @@
 """Test a kernel that is written in Python, or called from it, against opdiff's references."""
 
 from .call import Call, current_call, output
+from .capturing.block import capture
 from .checking import CheckFailed, Report, check
 from .definition import Shaped, defines
 from .errors import Invalid, Unsupported
@@ -13,6 +14,7 @@ __all__ = [
     "Report",
     "Shaped",
     "Unsupported",
+    "capture",
     "check",
     "current_call",
     "defines",

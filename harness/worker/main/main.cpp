@@ -1,10 +1,12 @@
 // opdiff-worker RUNNER_PID LIBRARY OPTION strict|default|ops
 // opdiff-worker keeper
+// opdiff-worker capture WORD...
 #include <dlfcn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -56,18 +58,26 @@ std::string interpreter() {
   return access(OPDIFF_BUILD_PYTHON, X_OK) == 0 ? OPDIFF_BUILD_PYTHON : "python3";
 }
 
-// Returns only if it fails, with the reason.
-std::string become_python(const std::string& library, const opdiff::ServeOptions& options, bool for_ops) {
+// Calls `main` of a module of the package. Returns only if it fails, with the reason.
+std::string become_python(const std::string& module, const std::vector<std::string>& arguments) {
   if (*OPDIFF_BUILD_PYTHON == '\0') return "this opdiff was built without its Python package";
-  opdiff::stand_in_for(for_ops ? "ops_worker" : "worker",
-                       {options.library_folder, library, options.option, options.strict ? "strict" : "default"});
   // The package beside this program takes the place of the current folder, where a file could hide a module.
-  const std::string start = std::string("import sys; sys.path[0] = sys.argv[1] + '/python'; import opdiff.") +
-                            (for_ops ? "ops_worker" : "worker") + " as w; w.main()";
-  const std::string python = interpreter();
-  execlp(python.c_str(), python.c_str(), "-u", "-c", start.c_str(), options.library_folder.c_str(), library.c_str(),
-         options.option.c_str(), options.strict ? "strict" : "default", nullptr);
-  return "cannot start " + python + ": " + std::strerror(errno) + "; set OPDIFF_PYTHON to the Python to use";
+  const std::string start =
+      "import sys; sys.path[0] = sys.argv[1] + '/python'; import opdiff." + module + " as w; w.main()";
+  std::vector<std::string> words{interpreter(), "-u", "-c", start};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  execvp(pointers[0], pointers.data());
+  return "cannot start " + words[0] + ": " + std::strerror(errno) + "; set OPDIFF_PYTHON to the Python to use";
+}
+
+std::string serve_in_python(const std::string& library, const opdiff::ServeOptions& options, bool for_ops) {
+  const std::string module = for_ops ? "ops_worker" : "worker";
+  const std::vector<std::string> arguments{options.library_folder, library, options.option,
+                                           options.strict ? "strict" : "default"};
+  opdiff::stand_in_for(module, arguments);
+  return become_python(module, arguments);
 }
 
 // These last through exec.
@@ -86,6 +96,13 @@ int main(int argc, char** argv) {
     opdiff::keep_groups();
     return 0;
   }
+  const std::string folder = opdiff::installation_prefix() + "/opdiff";
+  if (!arguments.empty() && arguments[0] == "capture") {
+    std::vector<std::string> words = arguments;
+    words[0] = folder;
+    std::fprintf(stderr, "opdiff: %s\n", become_python("capturing.command", words).c_str());
+    return 2;
+  }
   prepare_process();
   // The runner may have died before the death signal was set.
   if (arguments.size() != 4 || arguments[0] != std::to_string(getppid())) {
@@ -93,12 +110,11 @@ int main(int argc, char** argv) {
     return 2;
   }
   const std::string& library = arguments[1];
-  const std::string folder = opdiff::installation_prefix() + "/opdiff";
   const opdiff::ServeOptions options{arguments[2], arguments[3] == "strict", folder,
                                      library == folder + "/cuda.so" || library == folder + "/cudnn.so",
                                      [&] { return planted_bugs_of(library); }};
   const bool for_ops = arguments[3] == "ops";
-  const std::string failure = opdiff::needs_python(library) ? become_python(library, options, for_ops) : "";
+  const std::string failure = opdiff::needs_python(library) ? serve_in_python(library, options, for_ops) : "";
   if (for_ops) {
     opdiff::serve_ops([&] { return failure.empty() ? load_ops(library) : throw std::runtime_error(failure); });
     return 0;
