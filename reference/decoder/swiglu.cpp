@@ -20,8 +20,11 @@ struct Swish {
     const Number z = elementwise::scaled(gate, alpha);
     const Number s = elementwise::sigmoid(z);
     const Number slope = s * (1 + z * (1 - s));
-    // The two orders overflow and underflow at different points. Autodiff adds two terms, which may be infinities.
-    return either(staged(unless_infinite(grad * up)) * slope, grad * slope * up);
+    // Autodiff adds two terms, and one starts from this product. Where that is not finite, it may make NaN of any
+    // result.
+    const Number unless_lost = masked(grad * up * gate * alpha);
+    // The two orders overflow and underflow at different points.
+    return either(staged(grad * up) * slope, grad * slope * up) + unless_lost;
   }
 };
 

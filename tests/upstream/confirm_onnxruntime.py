@@ -37,6 +37,16 @@ def gelu_tanh_f64():
     return run("Gelu", np.float64([1]), approximate="tanh") - right + 1e-12, 1e-12, 0.1
 
 
+def cos_f64():
+    angles = np.float64([math.pi / 2, 11])
+    return run("Cos", angles), np.cos(angles)
+
+
+def rotary_odd_head():
+    head = np.float32([1, 2, 3, 4, 5]).reshape(1, 1, 1, 5)  # An angle of 0 should leave it as it is.
+    return run("RotaryEmbedding", head, np.ones([1, 1, 2], np.float32), np.zeros([1, 1, 2], np.float32)), head
+
+
 def sigmoid_tail():
     return run("Sigmoid", np.float32([-15, -20])), 1 / (1 + np.exp([15, 20]))
 
@@ -75,5 +85,6 @@ def fp8_minus_zero_is_true():
 if __name__ == "__main__":
     print("ONNX Runtime", onnxruntime.__version__, flush=True)
     confirm(col2im_dilated_1d, group_norm_offset, gelu_tanh_f64, sigmoid_tail, reduce_max_loses_nan)
+    confirm(cos_f64, rotary_odd_head)
     confirm(lrn_running_sum, max_pool_of_minus_infinity, group_norm_empty_batch)
     confirm(e4m3_overflow, e5m2_overflow, fp8_minus_zero_is_true)

@@ -31,12 +31,13 @@ def turned(
     rotary_embedding_dim: int = 0,
 ) -> Any:
     """rotary_embedding, in the dtype that the library promotes the input and the tables to."""
+    narrower(cos_cache.shape == sin_cache.shape, "tables of two shapes")
     has_heads = input.ndim == 4
     expressible(has_heads or (input.ndim == 3 and num_heads > 0), "this rank, or these heads")
     x = input if has_heads else input.reshape(*input.shape[:2], num_heads, input.shape[2] // num_heads)
     width = rotary_embedding_dim or x.shape[-1]
     cos, sin = (table if position_ids is None else table[position_ids] for table in (cos_cache, sin_cache))
-    fits = cos.shape == sin.shape == (input.shape[0], input.shape[-2], width // 2)
+    fits = cos.shape == (input.shape[0], input.shape[-2], width // 2)
     narrower(fits and width % 2 == 0 and width <= x.shape[-1], "tables that broadcast, or any width")
     cos, sin = (table[:, None] if has_heads else table[:, :, None] for table in (cos, sin))
     a, b = (x[..., 0:width:2], x[..., 1:width:2]) if interleaved else (x[..., : width // 2], x[..., width // 2 : width])

@@ -1,9 +1,11 @@
 """A decoder's ops, as ONNX operators."""
 
 import numpy
+from onnx import helper
 
+from ..call import current_call
 from .decoder import gate_and_up, require_rows
-from .onnx_node import Array, constant, integers, node, run_node
+from .onnx_node import OPSET, Array, Engine, constant, integers, model_of, node, run_node
 from .translation import Table, expressible, narrower, require_counted_from_zero
 
 OPS = Table()
@@ -27,6 +29,20 @@ def swiglu(input: Array, other: Array | None, alpha: float) -> Array:
     gate, up = gate_and_up(input, other)
     share = node("Sigmoid", gate if alpha == 1 else node("Mul", gate, constant(alpha, gate)))
     return node("Mul", node("Mul", gate, share), up)
+
+
+@OPS.op
+def add_rms_norm(input: Array, residual: Array, weight: Array | None, eps: float) -> list[Array]:
+    """By ONNX Runtime's own operator, whose two outputs in the middle are statistics."""
+    require_rows(input, weight)
+    narrower(input.shape == residual.shape and input.dtype == residual.dtype, "addends that broadcast")
+    expressible(input.dtype != numpy.float64 and input.ndim in (2, 3), "f64, or other ranks than 2 and 3")
+    operator, domain = "SkipSimplifiedLayerNormalization", helper.make_opsetid("com.microsoft", 1)
+    current_call().algorithm(operator)
+    scale = numpy.ones(input.shape[-1], input.dtype) if weight is None else weight
+    given = {"input": input, "residual": residual, "weight": scale}
+    fused = helper.make_node(operator, given, ["output", "", "", "sum"], domain=domain.domain, epsilon=eps)
+    return Engine.current.run(*model_of([fused], given, (), ["output", "sum"], (OPSET, domain)))
 
 
 @OPS.op

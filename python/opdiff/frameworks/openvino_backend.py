@@ -26,7 +26,7 @@ SETTINGS = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"
 PLUMBING = {"Input", "Output", "Const", "Reorder", "Convert"}
 # Several nodes in a row, each with an f16 result.
 SHORTCUTS = {
-    **dict.fromkeys(("add", "sub", "index_add", "rsqrt", "silu", "var"), ("half_arithmetic",)),
+    **dict.fromkeys(("add", "sub", "index_add", "rsqrt", "silu", "swiglu", "var"), ("half_arithmetic",)),
     **dict.fromkeys(("linear", "spatial_transformer"), ("half_intermediates",)),
 }
 

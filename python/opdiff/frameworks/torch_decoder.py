@@ -19,6 +19,7 @@ def wide(x: Tensor) -> Tensor:
 @OPS.op
 def rotary_embedding(input: Tensor, position_ids: Tensor | None, **arguments: Any) -> Any:
     if position_ids is not None:  # Unlike indexing, a lookup refuses a negative position.
+        narrower(arguments["cos_cache"].shape == arguments["sin_cache"].shape, "tables of two shapes")
         for name in ("cos_cache", "sin_cache"):
             arguments[name] = functional.embedding(position_ids, arguments[name])
     return turned(torch, input, **arguments).to(input.dtype)
