@@ -23,7 +23,8 @@ std::string failure_of(const std::function<void()>& step) try {
 std::string printed_without(const std::string& library, const std::string& version, const std::string& test) {
   const fs::path folder = fs::temp_directory_path() / ("opdiff-broken-cudnn-" + std::to_string(getpid()));
   fs::create_directory(folder);
-  for (std::string name = library + ".so." + version; name != library;) {
+  const std::string longest = library + ".so." + version;
+  for (std::string name = longest; name != library;) {
     std::ofstream(folder / name).flush();
     name.erase(name.rfind('.'));
   }

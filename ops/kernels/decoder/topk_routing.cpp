@@ -53,7 +53,7 @@ struct Choose {
     Index* const chosen = indices + at[kPlaces];
     for (Index expert = 0; expert < router.experts; ++expert) {
       A key = token.score(expert) + (bias == nullptr ? 0 : static_cast<A>(bias[expert * bias_stride]));
-      if (key != key) key = -INFINITY;
+      if (std::isnan(key)) key = -INFINITY;
       if (expert >= router.k && !(best[router.k - 1] < key)) continue;
       Index place = lesser(expert, router.k - 1);
       for (; place > 0 && best[place - 1] < key; --place) {

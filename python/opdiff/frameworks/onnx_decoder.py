@@ -41,7 +41,7 @@ def add_rms_norm(input: Array, residual: Array, weight: Array | None, eps: float
     current_call().algorithm(operator)
     scale = numpy.ones(input.shape[-1], input.dtype) if weight is None else weight
     given = {"input": input, "residual": residual, "weight": scale}
-    fused = helper.make_node(operator, given, ["output", "", "", "sum"], domain=domain.domain, epsilon=eps)
+    fused = helper.make_node(operator, [*given], ["output", "", "", "sum"], domain=domain.domain, epsilon=eps)
     return Engine.current.run(*model_of([fused], given, (), ["output", "sum"], (OPSET, domain)))
 
 
