@@ -73,9 +73,9 @@ TEST_CASE("a screen gives the reference's values, and never more than its bounds
     }
     if (2 * count.known > count.all) screened.insert(op->name);
   }
-  for (const char* op :
-       {"add", "batch_norm", "col2im", "conv", "conv_transpose", "cross_entropy", "embedding", "gelu", "group_norm",
-        "im2col", "layer_norm", "linear", "local_response_norm", "matmul", "scaled_dot_product_attention", "softmax"}) {
+  for (const char* op : {"add", "batch_norm", "col2im", "conv", "conv_transpose", "cross_entropy", "embedding", "gelu",
+                         "group_norm", "im2col", "layer_norm", "linear", "local_response_norm", "matmul",
+                         "paged_attention", "scaled_dot_product_attention", "softmax", "varlen_attention"}) {
     INFO(op);
     CHECK(screened.contains(op));
   }
@@ -95,6 +95,12 @@ TEST_CASE("a screen's tiles and panels join up") {
                "attrs": {"training": true}})",
         R"({"op": "scaled_dot_product_attention", "attrs": {"is_causal": true, "enable_gqa": true},
                "inputs": {"query": [2, 4, 70, 8], "key": [2, 2, 90, 8], "value": [2, 2, 90, 5]}})",
+        R"({"op": "scaled_dot_product_attention", "attrs": {"bottom_right": true, "window_left": 9, "softcap": 2},
+               "inputs": {"query": [140, 4], "key": [150, 4], "value": [150, 3]}})",
+        R"({"op": "varlen_attention", "attrs": {"is_causal": true, "window_left": 20},
+               "inputs": {"query": [80, 4, 4], "key": [90, 2, 4], "value": [90, 2, 3],
+                          "cu_seqlens_q": {"values": [0, 3, 3, 75, 80]},
+                          "cu_seqlens_k": {"values": [0, 0, 6, 87, 90]}}})",
         R"({"op": "local_response_norm", "inputs": {"input": [2, 7, 300]}, "attrs": {"size": 4, "alpha": 1}})"}) {
     Json json = Json::parse(text);
     json["name"] = "";
