@@ -118,8 +118,8 @@ AttentionBlock::AttentionBlock(const Attention& attention, const KeysAndValues& 
               attention.softcap.value_or(1) > 0x1p-10 && attention.softcap.value_or(1) < 0x1p10;
   if (!ordinary_) return;
   multiply(queries_.values, head.keys.values, Flip::b, scores_);
-  // No score's bound is above this.
-  const double per_m = SumCoefficients::of(attention.depth(), true).per_m;
+  // No score's bound is above this. The coefficients of one term would leave out that it is a product.
+  const double per_m = SumCoefficients::of(std::max<std::int64_t>(attention.depth(), 2), true).per_m;
   const double lag = 4 * current_arithmetic.u * static_cast<double>(attention.depth());
   const double of_cache = attention.key_scale ? 2 * operand_roundoff() : 0;
   const double steps = (16 * current_arithmetic.u + 2 * format.roundoff) * (attention.softcap ? 4 : 1);

@@ -113,6 +113,15 @@ TEST_CASE("a screen's tiles and panels join up") {
   }
 }
 
+TEST_CASE("attention's screen knows that TF32 loses a large score of one feature") {
+  const Json large = Json::parse(R"({"shape": [3, 1], "fill": {"kind": "normal", "mean": 700}})");
+  Json json = Json::parse(R"({"name": "", "op": "scaled_dot_product_attention", "inputs": {"value": [3, 2]}})");
+  json["inputs"].update({{"query", large}, {"key", large}});
+  Count count;
+  check_case(json, kTf32, count);
+  CHECK((count.all == 6 && count.known == 0));
+}
+
 TEST_CASE("no screen runs under rules that it does not know") {
   const Json json = Json::parse(R"({"name": "", "op": "exp", "dtype": "f16", "inputs": {"input": [9]}})");
   const auto test = build_case(json, "");
