@@ -14,9 +14,9 @@ target_include_directories(opdiff_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(opdiff_cuda_kernels PUBLIC opdiff_arguments CUDA::cudart)
 set_target_properties(opdiff_cuda_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-opdiff_add_module(cuda backend.cpp executor.cpp ${kernel_core_sources})
+opdiff_add_module(cuda backend.cpp executor.cpp fp8_gemm.cpp ${kernel_core_sources})
 opdiff_compile_by_folder(opdiff_cuda)
-target_link_libraries(opdiff_cuda PRIVATE opdiff_cuda_kernels CUDA::cublas)
+target_link_libraries(opdiff_cuda PRIVATE opdiff_cuda_kernels CUDA::cublas CUDA::cublasLt)
 set_target_properties(opdiff_cuda opdiff_cuda_kernels PROPERTIES
   CUDA_RUNTIME_LIBRARY Shared
   CXX_VISIBILITY_PRESET hidden

@@ -1,24 +1,15 @@
-// The cuda backend: the kernels of ops/kernels, and cuBLAS.
+// The cuda backend: the kernels of ops/kernels, cuBLAS and cuBLASLt.
 #include "ops/kernels/core/backend.hpp"
 
-#include <cublas_v2.h>
-
+#include "ops/cuda/blas.hpp"
 #include "ops/cuda/device.hpp"
+#include "ops/cuda/fp8_gemm.hpp"
 
 namespace opdiff::cuda {
 namespace {
 
 using kernels::Gemm;
 using kernels::GemmMatrix;
-
-void check_blas(cublasStatus_t status, const char* step) {
-  if (status == CUBLAS_STATUS_SUCCESS) return;
-  const std::string message = std::string(step) + " failed: " + cublasGetStatusString(status);
-  // Both say that this GPU has no such product, as an old one has none in bf16.
-  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH)
-    throw plugin::Unsupported(message);
-  throw std::runtime_error(message);
-}
 
 void require_gpu() {
   int driver = 0;
@@ -44,11 +35,6 @@ std::string cublas_version() {
     version += (version.empty() ? "" : ".") + std::to_string(number);
   }
   return version;
-}
-
-cudaDataType data_type(DLDataType dtype) {
-  if (dtype.bits == 16) return dtype.code == kDLBfloat ? CUDA_R_16BF : CUDA_R_16F;
-  return dtype.bits == 64 ? CUDA_R_64F : CUDA_R_32F;
 }
 
 cublasOperation_t operation(const GemmMatrix& matrix) { return matrix.transpose == 'n' ? CUBLAS_OP_N : CUBLAS_OP_T; }
@@ -81,13 +67,14 @@ class Backend : public kernels::Backend {
     check_blas(cublasCreate(&handle), "cublasCreate");
     blas_.reset(handle);
     check_blas(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "cublasSetMathMode");
+    fp8_ = Fp8Gemm::for_gpu(10 * device.major + device.minor, session.strict != 0);
+    session.describe(&session, "cublasLt", fp8_ ? cublas_version().c_str() : "not used");
+    if (fp8_) replace({"scaled_mm", scaled_mm, nullptr});
   }
 
   void gemm(const kernels::Context& context, const Gemm& product) const override {
-    const bool tf32 = plugin::same(context.dtype(), plugin::kF32) && context.allows(OPDIFF_ALLOW_TF32);
+    const bool tf32 = plugin::same(context.Call::dtype(), plugin::kF32) && context.allows(OPDIFF_ALLOW_TF32);
     if (tf32) context.declare(OPDIFF_ALLOW_TF32);
-    // The size that NVIDIA recommends for Hopper.
-    constexpr kernels::Index kBlasWorkspace = kernels::Index{32} << 20;
     // Lending a buffer means poisoning it, which would dwarf a small product. cuBLAS has a pool of its own for those.
     const bool large = product.m * product.n * product.k * product.batch > kBlasWorkspace;
     void* workspace = large ? context.scratch("cublas", kBlasWorkspace) : nullptr;
@@ -102,6 +89,12 @@ class Backend : public kernels::Backend {
   }
 
  private:
+  static void scaled_mm(const kernels::Context& context) {
+    const kernels::ScaledProduct product(context);
+    if (static_cast<const Backend&>(context.backend()).fp8_->multiply(context, product)) return;
+    product.compute(context, {0, product.input.rows()});
+  }
+
   /// `cuda:small-tiles` runs even small cases as it would huge ones: in many tiles and launches, with 64-bit offsets.
   static kernels::Limits limits_for(std::string_view option) {
     const bool small_tiles = option == "small-tiles";
@@ -123,6 +116,7 @@ class Backend : public kernels::Backend {
   }
 
   std::unique_ptr<cublasContext, DestroyBlas> blas_;
+  std::unique_ptr<Fp8Gemm> fp8_;
 };
 
 }  // namespace

@@ -3,19 +3,21 @@
 namespace opdiff::onednn {
 namespace {
 
-Type type_of(DLDataType dtype) {
-  if (plugin::same(dtype, plugin::kF32)) return Type::f32;
-  if (plugin::same(dtype, plugin::kF16)) return Type::f16;
-  if (plugin::same(dtype, plugin::kBF16)) return Type::bf16;
-  if (plugin::same(dtype, plugin::kI32)) return Type::s32;
-  throw plugin::Unsupported("on a CPU, oneDNN has i32, f32, f16 and bf16");
-}
-
 Desc strided(const Sizes& shape, Type type, const Sizes& strides) {
   return shape.empty() ? Desc({1}, type, Format::x) : Desc(shape, type, strides);
 }
 
 }  // namespace
+
+Type type_of(DLDataType dtype) {
+  if (plugin::same(dtype, plugin::kF32)) return Type::f32;
+  if (plugin::same(dtype, plugin::kF16)) return Type::f16;
+  if (plugin::same(dtype, plugin::kBF16)) return Type::bf16;
+  if (plugin::same(dtype, plugin::kI32)) return Type::s32;
+  if (plugin::same(dtype, plugin::kI8)) return Type::s8;
+  if (plugin::same(dtype, plugin::kU8)) return Type::u8;
+  throw plugin::Unsupported("on a CPU, oneDNN has i8, u8, i32, f32, f16 and bf16");
+}
 
 Builder::Builder(Plan& plan, const Library& library)
     : plan_(plan), library_(library), type_(type_of(plan.call().dtype())) {}
@@ -80,7 +82,8 @@ void Builder::add(const std::string& result, const dnnl::primitive_desc_base& pr
   Arguments arguments;
   // Returns whether the primitive needs a copy of the tensor in another layout.
   const auto bind = [&](int role, const Tensor& tensor) {
-    const Desc wanted = primitive.query_md(dnnl::query::exec_arg_md, role);
+    const bool is_attribute = (role & DNNL_ARG_ATTR_ZERO_POINTS) != 0;
+    const Desc wanted = is_attribute ? tensor.desc : primitive.query_md(dnnl::query::exec_arg_md, role);
     // An empty tensor is in every layout, and the reorder of 2.6.3 would divide by zero before the op had run.
     const bool differs = wanted != tensor.desc && wanted.get_size() > 0;
     arguments[role] = differs ? temporary("reordered " + tensor.memory.name, wanted) : Tensor{tensor.memory, wanted};

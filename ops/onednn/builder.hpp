@@ -23,6 +23,9 @@ struct Tensor {
   Desc desc;
 };
 
+/// Throws Unsupported for a dtype that oneDNN lacks.
+Type type_of(DLDataType dtype);
+
 /// Contiguous, in the type that oneDNN computes in.
 inline Desc in_f32(const Sizes& shape) { return {shape, Type::f32, common::contiguous(shape)}; }
 
@@ -59,9 +62,9 @@ class Builder {
   /// Adds a primitive, which the report names by `result` and its implementation.
   void add(const std::string& result, const dnnl::primitive_desc_base& primitive, const Arguments& reads,
            const Arguments& writes);
+  void reorder(const Tensor& from, const Tensor& to);
 
  private:
-  void reorder(const Tensor& from, const Tensor& to);
   void execute(const std::string& purpose, const dnnl::primitive_desc_base& primitive, Arguments arguments);
 
   Plan& plan_;

@@ -1,7 +1,7 @@
 // conv and conv_transpose, which oneDNN calls deconvolution.
 #include "ops/common/convolution.hpp"
 
-#include "ops/onednn/builder.hpp"
+#include "ops/onednn/filters.hpp"
 
 namespace opdiff::onednn {
 namespace {
@@ -21,21 +21,6 @@ struct Transposed {
   using Weights = dnnl::deconvolution_backward_weights;
   static constexpr auto kAlgorithm = dnnl::algorithm::deconvolution_direct;
 };
-
-/// oneDNN's weights are [out, in, kernel...] whether transposed or not, with the groups as an axis before them.
-Operand as_filters(Operand weight, const Convolution& conv) {
-  const std::size_t out = conv.groups > 1 ? 1 : 0;
-  if (conv.groups > 1) {
-    weight.shape[0] /= conv.groups;
-    weight.strides.insert(weight.strides.begin(), weight.shape[0] * weight.strides[0]);
-    weight.shape.insert(weight.shape.begin(), conv.groups);
-  }
-  if (conv.transposed) {
-    std::swap(weight.shape[out], weight.shape[out + 1]);
-    std::swap(weight.strides[out], weight.strides[out + 1]);
-  }
-  return weight;
-}
 
 /// The arguments that the three primitives share, as oneDNN wants them.
 struct Problem {

@@ -30,6 +30,9 @@ class Library {
   const dnnl::engine& engine() const { return engine_; }
   const dnnl::stream& stream() const { return stream_; }
 
+  /// The same, for a primitive whose arguments in these roles each have one zero point, given when it runs.
+  Library with_zero_points(const std::vector<int>& roles) const;
+
   /// `arguments` are those of the operation alone: no engine, hint or attributes.
   template <class Primitive, class... Arguments>
   typename Primitive::primitive_desc forward(const Arguments&... arguments) const {
@@ -87,6 +90,8 @@ class Library {
   }
 
  private:
+  static dnnl::primitive_attr plain_attributes();
+
   template <class Describe>
   static std::invoke_result_t<Describe> implemented(Describe describe) {
     try {
@@ -100,7 +105,7 @@ class Library {
 
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream_{engine_};
-  dnnl::primitive_attr attributes_;
+  dnnl::primitive_attr attributes_ = plain_attributes();
 };
 
 using Offer = common::Offer<Library>;

@@ -7,22 +7,6 @@
 namespace opdiff {
 namespace {
 
-// The rules that both directions share. Returns the number of groups.
-std::int64_t checked_groups(const Problem& problem, const Tensor& input, const Tensor& weight) {
-  require_images(input);
-  require(weight.rank() == input.rank() && element_count(weight.shape()) > 0,
-          "\"weight\" has the shape {}, but needs {} axes, none of them empty", weight.shape(), input.rank());
-  const std::int64_t groups = problem.integer("groups");
-  require(groups > 0 && weight.size(0) % groups == 0,
-          "\"groups\" is {}, but must be positive and divide the first size of \"weight\", {}", groups, weight.size(0));
-  return groups;
-}
-
-void require_channels(const Tensor& input, std::int64_t channels, const Tensor& weight, std::int64_t groups) {
-  require(input.size(1) == channels, "\"input\" has {} channels, but a weight of {} with \"groups\" {} takes {}",
-          input.size(1), weight.shape(), groups, channels);
-}
-
 void define_bias(Problem& problem, const Tensor& bias) {
   if (!bias) return;
   const Tensor grad = problem.upstream();

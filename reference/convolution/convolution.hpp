@@ -6,6 +6,10 @@
 
 namespace opdiff {
 
+/// The rules of every convolution's shapes. Both throw Invalid, and the first returns the number of groups.
+std::int64_t checked_groups(const Problem& problem, const Tensor& input, const Tensor& weight);
+void require_channels(const Tensor& input, std::int64_t channels, const Tensor& weight, std::int64_t groups);
+
 struct Convolution {
   SlidingKernel sliding;
   std::int64_t batch;

@@ -21,7 +21,7 @@ def passing_vectors(opdiff, vectors):
 def test_every_vector_that_applies_passes(opdiff):
     ops = passing_vectors(opdiff, VECTORS)
     assert ops.total() > 250
-    assert ops >= Counter(sin=2, cos=2, neg=2)
+    assert ops >= Counter(sin=2, cos=2, neg=2, int_matmul=1, int_conv=3)
 
 
 def test_the_generated_vectors_of_newer_ops_pass(opdiff):

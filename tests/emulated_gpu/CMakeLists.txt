@@ -1,5 +1,5 @@
 # The CUDA sources, compiled as C++ against gpu.hpp. tests/cli/test_gpu.py installs the modules in place of the real ones.
-add_library(emulated_gpu SHARED blas.cpp description.cpp machine.cpp memory.cpp stream.cpp threads.cpp)
+add_library(emulated_gpu SHARED blas.cpp blas_lt.cpp description.cpp machine.cpp memory.cpp stream.cpp threads.cpp)
 target_include_directories(emulated_gpu PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/translated ${PROJECT_SOURCE_DIR})
 target_include_directories(emulated_gpu SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(emulated_gpu PUBLIC opdiff::plugin PRIVATE opdiff::openblas)

@@ -82,9 +82,15 @@ def fp8_minus_zero_is_true():
     return run("Cast", np.float32([0.0, -0.0]), to=TensorProto.FLOAT8E4M3FN, then=TensorProto.BOOL), False
 
 
+def int_matmul_empty_sum():
+    a, b = np.ones([3, 4], np.int8), np.ones([4, 5], np.int8)
+    run("MatMulInteger", a, b)  # It leaves memory that is not zero.
+    return run("MatMulInteger", a[:, :0], b[:0]), 0
+
+
 if __name__ == "__main__":
     print("ONNX Runtime", onnxruntime.__version__, flush=True)
     confirm(col2im_dilated_1d, group_norm_offset, gelu_tanh_f64, sigmoid_tail, reduce_max_loses_nan)
     confirm(cos_f64, rotary_odd_head)
-    confirm(lrn_running_sum, max_pool_of_minus_infinity, group_norm_empty_batch)
+    confirm(lrn_running_sum, max_pool_of_minus_infinity, group_norm_empty_batch, int_matmul_empty_sum)
     confirm(e4m3_overflow, e5m2_overflow, fp8_minus_zero_is_true)

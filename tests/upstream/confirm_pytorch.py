@@ -121,6 +121,11 @@ def attention_no_queries():
     return empty.dim(), one.dim()
 
 
+def int8_weights_odd_depth():
+    x, scales = torch.ones(2, 24, dtype=torch.bfloat16), torch.ones(4, dtype=torch.bfloat16)
+    return torch._weight_int8pack_mm(x, torch.ones(4, 24, dtype=torch.int8), scales).float(), 24
+
+
 # For these two, what is right is an exception, and NaN stands for it.
 def attention_more_values_than_keys():
     return functional.scaled_dot_product_attention(*(torch.ones(1, 4, n, 8) for n in (3, 5, 6))).sum(), torch.nan

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..loan import dtype_name
+from . import onnx_products as products
 from . import onnx_quantization as quantization
 from . import onnx_spatial as spatial
 from .onnx_attention import attention
@@ -213,6 +214,8 @@ CONVERSIONS: dict[str, Conversion] = {
     "GatherElements": indexed("gather", "input index"),
     "ScatterElements": indexed("scatter_add", "input index src"),
     "TopK": top_k,
+    "MatMulInteger": products.matmul_integer,
+    "ConvInteger": products.conv_integer,
     "Conv": spatial.conv,
     "ConvTranspose": spatial.conv_transpose,
     "MaxPool": spatial.max_pool,
@@ -231,6 +234,8 @@ def convert(node: Node) -> Step:
     step = CONVERSIONS[node.op](node)
     applies_if(all(dtype_name(each.dtype) for each in [*step.inputs.values(), *step.outputs.values()]), NO_SUCH_DTYPE)
     if step.op in ("quantize", "dequantize") or (step.op == "cast" and step.inputs["input"].itemsize == 1):
+        return step
+    if step.op in ("int_matmul", "int_conv"):
         return step
     indices = ("input",) if step.op == "embedding" else ("index", "target", "condition", "position_ids", "attn_mask")
     numbers = [array for role, array in step.inputs.items() if role not in indices]

@@ -12,8 +12,9 @@ from ..call import Call, current_call
 from ..errors import supported_if
 from ..kernel import Backend, Device, Function, Kernel
 from ..loan import NARROW
-from . import attention, jax_decoder, jax_layers, jax_tensors, jax_windows
+from . import attention, jax_decoder, jax_layers, jax_products, jax_tensors, jax_windows
 from .indices import INDEXING, has_bad_index
+from .products import group_sizes_of
 from .promotion import with_promotion
 from .shortcuts import CONVOLUTIONS, PRODUCTS, Ops, listed_for
 from .translation import narrower
@@ -46,6 +47,8 @@ def shortcuts(call: Call, device: Device) -> Iterator[str]:
 
 def require_indices_in_range(op: str, arguments: dict[str, Any]) -> None:
     """JAX defines a result for any index. Their values are out of reach once the function is traced."""
+    if op == "grouped_mm":
+        group_sizes_of(len(arguments["input"]), len(arguments["weight"]), arguments["group_sizes"])
     if op in INDEXING and arguments.get(INDEXING[op][0]) is not None:
         name = INDEXING[op][0]
         on_host = {name: numpy.asarray(arguments[name])}  # Or JAX would compile each comparison.
@@ -76,7 +79,7 @@ def load(option: str, strict: bool) -> Backend:
     device: Device = "cuda" if option == "gpu" else "cpu"
     if strict:
         jax.config.update("jax_default_matmul_precision", "highest")
-    ops = with_promotion(jax_tensors.OPS | jax_windows.OPS | jax_layers.OPS | jax_decoder.OPS)
+    ops = with_promotion(jax_tensors.OPS | jax_windows.OPS | jax_layers.OPS | jax_products.OPS | jax_decoder.OPS)
     kernel = functools.partial(
         Kernel, admit=require_indices_in_range, features=("mixed_dtypes", "out_dtype", *NARROW, *attention.FEATURES)
     )

@@ -14,7 +14,7 @@ from ..call import current_call
 from ..errors import Unsupported, supported_if
 from ..graphs.onnx_form import graph_kernels
 from ..kernel import Backend, Kernel
-from . import onnx_attention, onnx_layers, onnx_quantization, onnx_tensors, onnx_windows
+from . import onnx_attention, onnx_layers, onnx_products, onnx_quantization, onnx_tensors, onnx_windows
 from .onnx_node import FP8, Array, Engine
 from .promotion import OPERANDS, with_promotion
 from .shortcuts import ATTENTIONS
@@ -102,4 +102,5 @@ def load(option: str, strict: bool) -> Backend:
         )
         for op, function in ops.items()
     ]
+    kernels += [Kernel(op, each, features=("i8", "u8", "i4", "u4")) for op, each in onnx_products.OPS.items()]
     return Backend(kernels + graph_kernels(DTYPES), {"onnxruntime": onnxruntime.__version__, "onnx": onnx.__version__})

@@ -10,7 +10,7 @@ from ..call import current_call
 from ..errors import supported_if
 from ..kernel import Function, listed, per_axis
 from ..loan import dtype_name
-from . import torch_attention, torch_decoder, torch_quantization
+from . import torch_attention, torch_decoder, torch_products, torch_quantization
 
 FROM_TORCH = """add argmax cat cos cumsum div erf exp gather index_add log logsumexp maximum mul neg permute pow rsqrt
     sigmoid sin sort sqrt sub tanh topk where"""
@@ -131,6 +131,7 @@ def amax(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
 OPS: dict[str, Function] = {
     **torch_attention.OPS,
     **torch_quantization.OPS,
+    **torch_products.OPS,
     **torch_decoder.OPS,
     **{op: direct(getattr(torch, op)) for op in FROM_TORCH.split()},
     **{op: direct(getattr(functional, op)) for op in FROM_FUNCTIONAL.split()},
