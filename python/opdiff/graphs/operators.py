@@ -79,7 +79,7 @@ def gather(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
 def gemm(
     a: Tensor, b: Tensor, c: Tensor | None = None, alpha: float = 1, beta: float = 1, transA: int = 0, transB: int = 0
 ) -> Tensor:
-    a, b = a.T if transA else a, b.T if transB else b
+    a, b = a.t() if transA else a, b.t() if transB else b
     if c is not None:
         return torch.addmm(c, a, b, beta=beta, alpha=alpha)
     return torch.mm(a, b) if alpha == 1 else torch.mm(a, b) * alpha
@@ -133,7 +133,7 @@ OPERATORS: dict[str, Function] = {
     "HardSwish": lambda x: x * (x / 6 + 0.5).clamp(0, 1),
     "LeakyRelu": lambda x, alpha=0.01: functional.leaky_relu(x, alpha),
     "PRelu": lambda x, slope: torch.where(x < 0, x * slope, x),
-    "Softplus": lambda x: functional.softplus(x, threshold=40),
+    "Softplus": lambda x: torch.where(x > 10, functional.softplus(x, threshold=40), (x.clamp_max(10).exp() + 1).log()),
     "Add": lambda a, b: a + b,
     "Sub": lambda a, b: a - b,
     "Mul": lambda a, b: a * b,
