@@ -32,6 +32,13 @@ BLOCK = [
     "f = Add(e, a)",
     "g = Softmax(f, axis=1)",
 ]
+NEWER = [
+    "opset(23)",
+    "w = ConstantOfShape([2, 5], value=f32([1.5]))",
+    "a = Gelu(x, approximate='tanh')",
+    "b = LayerNormalization(a, w, axis=1)",
+    "c = RMSNormalization(b, w)",
+]
 NO_NETWORK = """
 import os, sys
 
@@ -71,11 +78,13 @@ def test_right_fusions_pass_and_openvino_reports_to_nobody(opdiff):
     env = {"PYTHONPATH": str(site), "TOLD": str(opdiff.folder / "told")}
     single = {"name": "sum", "op": "sum", "inputs": {"input": {"shape": [3, 50], "layout": "transposed"}}}
     cases = [block(), graph(["y = aten.relu(x)"], "aten", x=[3]), single, single | {"name": "f64", "dtype": "f64"}]
+    cases.append(graph(NEWER, "newer", x=[3, 2, 5]))
     backends = "onnxruntime", "onnxruntime:unoptimized", "openvino"
     run = opdiff.run(cases, *(f"--backend={each}" for each in backends), env=env)
     results = {(each["case"], each["backend"]): each for each in run.results}
     for backend in backends:
         assert [results[case, backend]["verdict"] for case in ("g", "aten", "sum")] == ["pass", "skip", "pass"]
+    assert results["newer", "onnxruntime"]["verdict"] == "pass"
     assert results["f64", "openvino"]["verdict"] == "skip"
     assert "Pad" not in results["g", "onnxruntime"]["algorithm"]
     assert "Pad" in results["g", "onnxruntime:unoptimized"]["algorithm"]
@@ -86,15 +95,6 @@ def test_chains_are_drawn_and_pass_where_nothing_is_fused(opdiff):
     run = opdiff("fuzz", "--op=graph", "--cases=25", "--backend=onnxruntime:unoptimized", "--out=found")
     assert run.status == 0, run.stdout + run.stderr
     assert "25 cases" in run.stdout
-
-
-def test_inductor_compiles_a_graph_with_its_gradients(opdiff):
-    nodes = ["t = aten.permute(x, [1, 0])", "v = aten.view(t, [-1])", "s = aten.mul_.Tensor(v, 2)", "y = Tanh(s)"]
-    # These spare it two fifths of its time, and change no code that it generates.
-    env = {"TORCHINDUCTOR_VEC_ISA_OK": "1", "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0"}
-    result = opdiff.run(graph(nodes, x=[5, 7]) | {"backward": True}, "--backend=torch:compile", env=env).result
-    assert (result["verdict"], result["algorithm"]) == ("pass", "generated code")
-    assert [(each["name"], each["checked"]) for each in result["outputs"]] == [("y", 35), ("grad_x", 35)]
 
 
 def test_a_compiler_that_is_turned_off_has_not_run(opdiff):

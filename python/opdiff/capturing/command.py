@@ -56,6 +56,8 @@ def parser() -> argparse.ArgumentParser:
         help="Replaces the model's floats.",
     )
     onnx.add_argument("--outputs", action="store_true", help="Keeps ONNX Runtime's outputs, for `recorded`.")
+    whole = "One case of all these nodes: a name with * for any text, or FIRST..LAST. May be repeated."
+    onnx.add_argument("--whole", action="append", default=[], metavar="NODES", help=whole)
     return flags
 
 
@@ -68,13 +70,20 @@ def capture_onnx(arguments: argparse.Namespace) -> str:
         require_recent(module, FOR_FRAMEWORKS)
     if arguments.dtype and arguments.outputs:
         raise Invalid("--outputs cannot go with --dtype, since the model is run in its own dtypes")
+    if arguments.whole and (arguments.dtype or arguments.outputs):
+        raise Invalid("--whole keeps the nodes as the model has them, so it cannot go with --dtype or --outputs")
     model = load_model(arguments.file)
     inputs = model_inputs(model, arguments.input, dict(arguments.size), arguments.seed or 0)
     for name, array in inputs.items():
         print(f"Input {name}: {array.dtype} {list(array.shape)}", flush=True)
     values = every_value(model, inputs)
     writer = SuiteWriter(arguments.out, arguments.shapes_only, arguments.outputs)
-    capture_nodes(model, values, writer, arguments.dtype)
+    if arguments.whole:
+        from ..graphs.stretches import capture_stretches
+
+        capture_stretches(model.proto, values, arguments.whole, writer)
+    else:
+        capture_nodes(model, values, writer, arguments.dtype)
     return writer.finish(names_end_in_op=False)
 
 
@@ -98,7 +107,7 @@ def capture_text(arguments: argparse.Namespace) -> str:
         raise Invalid(f"{path}: this is a case file already; use `opdiff run`")
     else:
         raise Invalid(f"{path}: this is not an ONNX model, a PyTorch profiler trace or a log of ONEDNN_VERBOSE=1")
-    for flag in ("input", "size", "seed", "dtype", "outputs"):
+    for flag in ("input", "size", "seed", "dtype", "outputs", "whole"):
         if getattr(arguments, flag):
             raise Invalid(f"--{flag} is for an ONNX model, and {path} has only shapes")
     writer = SuiteWriter(arguments.out, shapes_only=True)

@@ -57,4 +57,5 @@ def load(option: str, strict: bool) -> Backend:
     Engine.current = Engine(lambda model, feed: run_model(core, model, feed), compiles=True)
     ops = onnx_tensors.OPS | onnx_windows.OPS | onnx_layers.OPS
     kernels = [Kernel(op, each, dtypes=DTYPES, declares=SHORTCUTS.get(op, ())) for op, each in ops.items()]
-    return Backend(kernels + graph_kernels(DTYPES), {"openvino": openvino.__version__, "onnx": onnx.__version__})
+    kernels += graph_kernels(DTYPES, "half_arithmetic")  # It divides by a constant through its reciprocal in f16.
+    return Backend(kernels, {"openvino": openvino.__version__, "onnx": onnx.__version__})

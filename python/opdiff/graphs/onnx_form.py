@@ -54,8 +54,8 @@ def run_graph(nodes: str | None = None, **inputs: Array) -> dict[str, Array]:
     return dict(zip(graph.outputs, Engine.current.run(*onnx_model(graph, inputs, current_call().dtype)), strict=True))
 
 
-def graph_kernels(dtypes: tuple[str, ...]) -> list[Kernel]:
+def graph_kernels(dtypes: tuple[str, ...], *shortcuts: str) -> list[Kernel]:
     """None without PyTorch, which the reference needs. `fuzz` then keeps to single ops."""
     # A scale that is folded into f16 weights is rounded with them.
-    kernel = Kernel("graph", run_graph, dtypes=dtypes, declares=("half_intermediates",))
+    kernel = Kernel("graph", run_graph, dtypes=dtypes, declares=("half_intermediates", *shortcuts))
     return [kernel] if importlib.util.find_spec("torch") else []
