@@ -44,6 +44,7 @@ void define_or_reject(const Field& root, Case& test) {
   if (!expect || expect->choice({"pass", "reject"}, "expectation") == 0) return define_problem(test);
   const Operand* const mixed = input_of_another_dtype(test);
   const std::deque<Operand> given = test.problem.operands;
+  const Attrs given_attrs = test.problem.attrs;
   try {
     define_problem(test);
   } catch (const Invalid& error) {
@@ -59,6 +60,14 @@ void define_or_reject(const Field& root, Case& test) {
     }
     test.problem.outputs.clear();
     test.problem.operands = given;  // Without the op's default fills, which would change the case's hash.
+  }
+  // To such a backend, a conversion to a dtype that came later is invalid too.
+  if (!test.must_be_rejected() && test.op->takes_integers && test.problem.outputs[0].dtype > DType::boolean) {
+    test.valid_with = name_of(test.problem.outputs[0].dtype);
+    test.rejection = fmt::format("there is no dtype {}", test.valid_with);
+    test.problem.outputs.clear();
+    test.problem.operands = given;
+    test.problem.attrs = given_attrs;
   }
   if (!test.must_be_rejected() && !test.broken) expect->fail(R"(it is "reject", but the arguments are valid)");
 }

@@ -68,6 +68,13 @@ def test_a_case_that_expects_mixed_dtypes_to_be_rejected_keeps_its_meaning(opdif
     )
 
 
+def test_a_case_that_expects_a_later_dtype_to_be_rejected_keeps_its_meaning(opdiff):
+    case = {"name": "c", "op": "cast", "inputs": {"input": [3]}, "attrs": {"dtype": "int8"}, "expect": "reject"}
+    old = opdiff.run(case, "--backend", opdiff.compile(REFUSES % "", "tests/abi/1.0")).result
+    assert (old["verdict"], old["case_hash"]) == ("pass", "7a29681e0608e762")
+    assert opdiff.run(case, "--backend=cpu").result["verdict"] == "skip"
+
+
 def test_every_argument_that_an_op_has_gained_is_a_feature(opdiff):
     first = dict(line.split(": ") for line in (opdiff.root / "tests/abi/1.0/arguments.txt").read_text().splitlines())
     ops = {op["name"]: op["inputs"] + op["attrs"] for op in json.loads(opdiff("list", "ops", "--json").stdout)}
