@@ -20,9 +20,9 @@ def test_every_dtype_runs_under_both_its_names(opdiff):
     assert {result["case"]: result["dtype"] for result in run.results if result["verdict"] == "pass"} == names
 
 
-@pytest.mark.parametrize(("what", "page"), [("dtypes", "cases.md"), ("allowances", "numerics.md")])
-def test_the_manual_names_every_row(opdiff, what, page):
+@pytest.mark.parametrize(("what", "pages"), [("dtypes", "cases.md quantization.md"), ("allowances", "numerics.md")])
+def test_the_manual_names_every_row(opdiff, what, pages):
     names = [row["name"] for row in json.loads(opdiff("list", what, "--json").stdout)]
-    manual = (opdiff.root / "docs" / page).read_text()
+    manual = "".join((opdiff.root / "docs" / page).read_text() for page in pages.split())
     assert names
     assert [name for name in names if f"`{name}`" not in manual] == []
