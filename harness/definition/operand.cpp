@@ -56,12 +56,15 @@ void Operand::values_at(std::int64_t first, std::int64_t step, std::int64_t coun
     decode_all(DType::f32, floats.get() + first, count, values);
   } else if (table && step == 1) {
     std::copy_n(table->data() + first, count, values);
-  } else if (floats || table || read_file || unread || !fill || fill->kind == Fill::Kind::permutation) {
+  } else if (floats || table || read_file || !fill || fill->kind == Fill::Kind::permutation) {
     for (std::int64_t i = 0; i < count; ++i) values[i] = value_at(first + i * step);
   } else {
     fill_values({*fill, dtype, key, first, step, count}, values);
-    if (regions.empty()) return;
-    for (std::int64_t i = 0; i < count; ++i) values[i] = with_regions(*this, values[i], first + i * step);
+    if (regions.empty() && !unread) return;
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::int64_t position = first + i * step;
+      values[i] = is_unread(*this, position) ? unread->value : with_regions(*this, values[i], position);
+    }
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "harness/numerics/bulk.hpp"
+
 #include "harness/numerics/packing.hpp"
 
 namespace opdiff {
@@ -33,6 +35,26 @@ std::uint64_t stored_value(const Operand& operand, Dims index) {
   index[-1] *= 2;
   const std::uint64_t low = bits();
   return low | (++index[-1] < operand.shape[-1] ? bits() : 7) << 4;
+}
+
+// Whether it would have a plain fill but for its unread elements. A cache is large, so it is worth making by runs.
+bool is_made_by_runs(Operand operand) {
+  return std::exchange(operand.unread, nullptr) && operand.has_plain_fill() && !operand.is_broadcast() &&
+         !is_packed(operand.dtype);
+}
+
+void make_by_runs(const Operand& operand, const Fill& fill, const Job& piece) {
+  const std::int64_t line = operand.value_strides[0];
+  const int width = byte_width(operand.dtype);
+  const std::uint64_t poison = encode(operand.dtype, operand.unread->value);
+  for (std::int64_t slot = 0; slot < piece.count;) {
+    const std::int64_t position = piece.first + slot;
+    const std::int64_t end = std::min(slot + line - position % line, piece.count);
+    const std::int64_t read = operand.unread->lengths[position / line] * operand.value_strides[1] - position % line;
+    const std::int64_t count = std::clamp<std::int64_t>(read, 0, end - slot);
+    fill_bits({fill, operand.dtype, operand.key, position, 1, count}, static_cast<char*>(piece.dense) + slot * width);
+    for (slot += count; slot < end; ++slot) store_bits(piece.dense, width, slot, poison);
+  }
 }
 
 }  // namespace
@@ -103,9 +125,11 @@ void Buffer::with_values(Job::Kind kind, const Operand& operand, Findings& found
   std::vector<std::uint64_t> words(std::min(total, kPiece));
   piece.dense = words.data();
   Dims index = Dims::filled(shape_.rank(), 0);
+  const bool by_runs = is_made_by_runs(operand);
   for (; piece.first < total; piece.first += kPiece) {
     piece.count = std::min(total - piece.first, kPiece);
-    for (std::int64_t slot = 0; slot < piece.count; ++slot, advance(index, distinct)) {
+    if (by_runs && operand.fill) make_by_runs(operand, *operand.fill, piece);
+    for (std::int64_t slot = 0; !by_runs && slot < piece.count; ++slot, advance(index, distinct)) {
       store_bits(piece.dense, byte_width(dtype_), slot, stored_value(operand, index));
     }
     device_.start(piece, &found);
