@@ -40,6 +40,7 @@ std::vector<Sequence> sequences_of(const Context& context, const Sizes& query_st
     sequences.push_back(
         {i, query_starts[i], query_starts[i + 1] - query_starts[i], key_starts[i], key_starts[i + 1] - key_starts[i]});
   }
+  std::erase_if(sequences, [](const Sequence& each) { return each.queries + each.keys == 0; });
   std::ranges::sort(sequences, std::greater(), &Sequence::keys);
   return sequences;
 }

@@ -22,7 +22,8 @@ struct Sequence {
 Sizes read_indices(const Context& context, const Tensor& indices);
 /// Running sums of lengths, which must end at `total`. While planning, the lengths are even.
 Sizes read_starts(const Context& context, const Tensor& offsets, Index total);
-/// Those with the most keys come first, so that scratch memory seldom has to grow. Planning takes only one.
+/// Without the empty ones. Those with the most keys come first, so that scratch memory seldom has to grow. Planning
+/// takes only one.
 std::vector<Sequence> sequences_of(const Context& context, const Sizes& query_starts, const Sizes& key_starts);
 
 }  // namespace opdiff::kernels

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from ..errors import supported_if
 from .translation import expressible
 
 FEATURES = ("bottom_right", "window_left", "window_right", "softcap", "return_lse")
+MOST_SEQUENCES = 1024
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Options:
         return keys == 0 or highest < 0 or queries - 1 + lowest >= keys
 
 
+def require_few(sequences: int) -> None:
+    """More would take so long that it would pass for a hang."""
+    supported_if(sequences <= MOST_SEQUENCES, f"each sequence is a call of its own, and there are over {MOST_SEQUENCES}")
+
+
 def spans(offsets: Any, tokens: int) -> list[slice]:
     starts = offsets.tolist() if offsets.ndim == 1 else []
     expressible(starts and starts == sorted(starts) and (starts[0], starts[-1]) == (0, tokens), "such offsets")
@@ -58,6 +65,7 @@ def packed(query: Any, key: Any, value: Any, cu_seqlens_q: Any, cu_seqlens_k: An
     require_matching(query, key, value, 3)
     queries, keys = spans(cu_seqlens_q, len(query)), spans(cu_seqlens_k, len(key))
     expressible(len(queries) == len(keys), "other sequences for the keys than for the queries")
+    require_few(len(queries))
     return ((query[own], key[seen], value[seen]) for own, seen in zip(queries, keys, strict=True))
 
 
@@ -70,6 +78,7 @@ def paged(
     expressible(key_cache.dtype == query.dtype or key_cache.itemsize == 1, "a cache of this dtype")
     queries = [slice(i, i + 1) for i in range(len(query))] if cu_seqlens_q is None else spans(cu_seqlens_q, len(query))
     expressible(page_table.ndim == 2 and seqlens_k.shape == page_table.shape[:1] == (len(queries),), "this table")
+    require_few(len(queries))
     count, page = key_cache.shape[:2]
     for own, row, length in zip(queries, page_table.tolist(), seqlens_k.tolist(), strict=True):
         expressible(page and 0 <= length <= len(row) * page, "a length that its pages do not hold")
