@@ -30,6 +30,22 @@ def test_it_takes_the_place_of_the_built_in_op(opdiff):
     assert [op["inputs"][0]["name"] for op in ops if op["name"] == "sin"] == ["turns"]
 
 
+def test_every_name_that_is_newer_than_the_first_release_is_free(opdiff):
+    first = {line.split(":")[0] for line in (opdiff.root / "tests/abi/1.0/arguments.txt").read_text().splitlines()}
+    names = sorted({op["name"] for op in json.loads(opdiff("list", "ops", "--json").stdout)} - first | {"graph"})
+    (opdiff.folder / "all.py").write_text(
+        "import opdiff\n"
+        "pair = lambda x: {'values': 2 * x, 'indices': 3 * x}\n"
+        f"for name in {names}:\n"
+        "    opdiff.defines(name + '(Tensor x)', shapes=lambda x: {'values': x.shape, 'indices': x.shape})(pair)\n"
+        "    opdiff.implements(name)(lambda x: (x + x, 3 * x))\n"
+    )
+    cases = [{"name": name, "op": name, "inputs": {"x": [5]}} for name in names]
+    run = opdiff.run(cases, "--ops", "all.py", "--backend", "all.py")
+    assert run.verdicts == dict.fromkeys(names, "pass"), run.stdout
+    assert "add_rms_norm" in names
+
+
 def test_a_shipped_backend_skips_it(opdiff):
     result = opdiff.run(CASE, "--ops", "own.py", "--backend", "cpu").result
     assert (result["verdict"], result["message"]) == ("skip", "the backend does not offer sin")
