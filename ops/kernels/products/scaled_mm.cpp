@@ -50,6 +50,7 @@ ScaledProduct::ScaledProduct(const Context& context)
 }
 
 void ScaledProduct::compute(const Context& context, const Span& rows) const {
+  if (output.count() == 0) return;
   const Index most = greater(context.backend().limits().staging / greater(input.depth(), 1), 1);
   for (Index done = 0; done < rows.count; done += most) {
     const Span part{rows.first + done, lesser(most, rows.count - done)};
