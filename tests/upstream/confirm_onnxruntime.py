@@ -1,11 +1,11 @@
-"""Shows ONNX Runtime's bugs in docs/findings.md on models of one or two nodes."""
+"""Shows ONNX Runtime's bugs in docs/findings.md on small models."""
 
 import math
 
 import numpy as np
 import onnxruntime
 from confirming import confirm
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, parser
 
 
 def run(op, *inputs, then=None, **attrs):
@@ -88,9 +88,19 @@ def int_matmul_empty_sum():
     return run("MatMulInteger", a[:, :0], b[:0]), 0
 
 
+def layer_norm_of_any_power():
+    text = """<ir_version: 8, opset_import: ["" : 17]> norm (float[2] x) => (float[2] y)
+        <float power = {4}, float eps = {0.25}, float[2] w = {1, 1}, float[2] b = {0, 0}> {
+        m = ReduceMean<axes = [-1]>(x)  d = Sub(x, m)  p = Pow(d, power)  v = ReduceMean<axes = [-1]>(p)
+        e = Add(v, eps)  s = Sqrt(e)  n = Div(d, s)  z = Mul(n, w)  y = Add(z, b) }"""
+    session = onnxruntime.InferenceSession(parser.parse_model(text).SerializeToString())
+    return session.run(None, {"x": np.float32([-2, 2])})[0], np.float32([-2, 2]) / math.sqrt(16.25)
+
+
 if __name__ == "__main__":
     print("ONNX Runtime", onnxruntime.__version__, flush=True)
     confirm(col2im_dilated_1d, group_norm_offset, gelu_tanh_f64, sigmoid_tail, reduce_max_loses_nan)
     confirm(cos_f64, rotary_odd_head)
     confirm(lrn_running_sum, max_pool_of_minus_infinity, group_norm_empty_batch, int_matmul_empty_sum)
     confirm(e4m3_overflow, e5m2_overflow, fp8_minus_zero_is_true)
+    confirm(layer_norm_of_any_power)

@@ -41,7 +41,8 @@ class Compiled:
         try:
             result = self.compiled(**arguments)
         except (torch._dynamo.exc.Unsupported, torch._dynamo.exc.UserError) as error:
-            self.function(**arguments)  # Dynamo cannot trace a `raise`, so the function may just refuse the case.
+            if "Observed exception" in str(error):  # Dynamo has traced as far as a `raise`, and does not pass that on.
+                self.function(**arguments)
             raise Unsupported(f"Dynamo cannot compile it whole: {gist(error)}") from error
         except RuntimeError as error:
             supported_if("no compiled frames" not in str(error), "torch.compile ran it uncompiled")

@@ -102,7 +102,7 @@ def reduction(c: Chain, x: Value) -> Value:
         return c.add(operator, x, axis=c.axis(x)) if operator else c.add("CumSum", x, c.axis(x))
     rank = len(c.shape(x))
     axes = sorted({c.axis(x) % rank for _ in range(c.pick(1, 1, 2))})
-    return c.reduce(operator, x, [axis - rank * c.chance(0.3) for axis in axes], c.pick(0, 1))
+    return finished(c, c.reduce(operator, x, [axis - rank * c.chance(0.3) for axis in axes], c.pick(0, 1)))
 
 
 @link(2)
@@ -112,7 +112,7 @@ def norm(c: Chain, x: Value) -> Value:
     if c.opset >= 17 and c.chance(0.4):
         x = c.either_way("Add", x, c.input(c.shape(x))) if c.chance(0.5) else x
         parameters = [c.weight(c.shape(x)[axis:]) for _ in range(c.pick(1, 2))]
-        return c.add("LayerNormalization", x, *parameters, axis=axis, epsilon=epsilon)
+        return finished(c, c.add("LayerNormalization", x, *parameters, axis=axis, epsilon=epsilon))
     x = c.add("Sub", x, c.reduce("ReduceMean", x, [axis])) if c.chance(0.6) else x
     squares = c.add("Pow", x, c.pick(2.0, 2.0, 2.0, 4.0)) if c.chance(0.8) else c.add("Mul", x, x)
     variance = c.reduce("ReduceMean", squares, [axis if c.chance(0.85) else c.axis(x)])
@@ -128,7 +128,7 @@ def batch_norm(c: Chain, x: Value) -> Value:
 
 
 def finished(c: Chain, x: Value) -> Value:
-    """With what usually follows a product or a convolution."""
+    """With the pointwise nodes that a compiler folds into the kernel before them."""
     for _ in range(c.pick(0, 1, 1, 2)):
         x = c.pick(arithmetic, arithmetic, batch_norm, activation)(c, x)
     return x
@@ -204,12 +204,11 @@ def convolution(c: Chain, x: Value) -> Value:
 def pool(c: Chain, x: Value) -> Value:
     x, kernel, attributes = window(c, x)
     more = {"ceil_mode": 1} if c.chance(0.2) else {}
-    if c.chance(0.4):
-        return c.add("MaxPool", x, kernel_shape=kernel, **attributes, **more)
-    return c.add("AveragePool", x, kernel_shape=kernel, count_include_pad=c.pick(0, 1), **attributes, **more)
+    operator, own = c.pick(("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1}))
+    return finished(c, c.add(operator, x, kernel_shape=kernel, **attributes, **more, **own))
 
 
 @link(1)
 def resize(c: Chain, x: Value) -> Value:
     scales = Literal("f32", [1.0, 1.0, c.pick(1.0, 2.0), c.pick(2.0, 3.0)])
-    return c.add("Resize", x, None, scales, mode=c.pick("nearest", "linear"))
+    return finished(c, c.add("Resize", x, None, scales, mode=c.pick("nearest", "linear")))
