@@ -9,7 +9,7 @@ from onnx import parser
 # The converter would report its own import over the network.
 sys.modules["openvino.tools.ovc"] = sys.modules["openvino_telemetry"] = None
 
-import openvino
+import openvino  # noqa: E402
 
 
 def run(graph, *inputs):
@@ -23,6 +23,12 @@ def scale_after_reduction():
     graph = """(float[2, 2, 1] x) => (float[2, 2] y) <int64[1] axes = {2}, float[2] w = {1, 10}> {
         s = ReduceSum<keepdims = 0>(x, axes)  y = Mul(s, w) }"""
     return run(graph, np.ones([2, 2, 1], np.float32)), [[1, 10], [1, 10]]
+
+
+def prelu_after_matmul():
+    graph = """(float[1, 2, 1, 1] x) => (float[1, 2, 1, 1] y) <float[1, 1] w = {1}, float[2, 1, 1] slope = {2, 3}> {
+        p = MatMul(x, w)  y = PRelu(p, slope) }"""
+    return run(graph, -np.ones([1, 2, 1, 1], np.float32)).ravel(), [-2, -3]
 
 
 def lrn_fractional_bias():
@@ -44,4 +50,5 @@ def gather_with_a_smaller_index():
 
 if __name__ == "__main__":
     print("OpenVINO", openvino.__version__, flush=True)
-    confirm(scale_after_reduction, lrn_fractional_bias, affine_grid_f16, gather_with_a_smaller_index)
+    confirm(scale_after_reduction, prelu_after_matmul)
+    confirm(lrn_fractional_bias, affine_grid_f16, gather_with_a_smaller_index)

@@ -44,7 +44,9 @@ class Options:
 
 def require_few(sequences: int) -> None:
     """More would take so long that it would pass for a hang."""
-    supported_if(sequences <= MOST_SEQUENCES, f"each sequence is a call of its own, and there are over {MOST_SEQUENCES}")
+    supported_if(
+        sequences <= MOST_SEQUENCES, f"each sequence is a call of its own, and there are over {MOST_SEQUENCES}"
+    )
 
 
 def spans(offsets: Any, tokens: int) -> list[slice]:

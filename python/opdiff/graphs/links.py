@@ -102,7 +102,10 @@ def reduction(c: Chain, x: Value) -> Value:
         return c.add(operator, x, axis=c.axis(x)) if operator else c.add("CumSum", x, c.axis(x))
     rank = len(c.shape(x))
     axes = sorted({c.axis(x) % rank for _ in range(c.pick(1, 1, 2))})
-    return finished(c, c.reduce(operator, x, [axis - rank * c.chance(0.3) for axis in axes], c.pick(0, 1)))
+    x = c.reduce(operator, x, [axis - rank * c.chance(0.3) for axis in axes], c.pick(0, 1))
+    if c.chance(0.25):  # Compilers merge these two, or move one past the other.
+        x = transpose(c, x) if c.chance(0.5) else c.reduce(operator, x, [c.axis(x)], c.pick(0, 1))
+    return finished(c, x)
 
 
 @link(2)
@@ -115,7 +118,7 @@ def norm(c: Chain, x: Value) -> Value:
         return finished(c, c.add("LayerNormalization", x, *parameters, axis=axis, epsilon=epsilon))
     x = c.add("Sub", x, c.reduce("ReduceMean", x, [axis])) if c.chance(0.6) else x
     squares = c.add("Pow", x, c.pick(2.0, 2.0, 2.0, 4.0)) if c.chance(0.8) else c.add("Mul", x, x)
-    variance = c.reduce("ReduceMean", squares, [axis if c.chance(0.85) else c.axis(x)])
+    variance = c.reduce("ReduceMean", squares, [axis if c.chance(0.85) else c.axis(x)], c.pick(1, 1, 1, 0))
     x = c.add("Div", x, c.add("Sqrt", c.add("Add", variance, epsilon)))
     x = c.either_way("Mul", x, c.beside(x))
     return c.either_way("Add", x, c.beside(x)) if c.chance(0.6) else x
