@@ -126,11 +126,15 @@ void Buffer::with_values(Job::Kind kind, const Operand& operand, Findings& found
   piece.dense = words.data();
   Dims index = Dims::filled(shape_.rank(), 0);
   const bool by_runs = is_made_by_runs(operand);
+  const bool in_order = distinct == shape_ && !is_packed(operand.dtype) && dtype_ == operand.dtype;
+  const int width = byte_width(dtype_);
   for (; piece.first < total; piece.first += kPiece) {
     piece.count = std::min(total - piece.first, kPiece);
     if (by_runs && operand.fill) make_by_runs(operand, *operand.fill, piece);
-    for (std::int64_t slot = 0; !by_runs && slot < piece.count; ++slot, advance(index, distinct)) {
-      store_bits(piece.dense, byte_width(dtype_), slot, stored_value(operand, index));
+    for (std::int64_t slot = 0; !by_runs && slot < piece.count; ++slot) {
+      store_bits(piece.dense, width, slot,
+                 in_order ? encode(dtype_, operand.value_at(piece.first + slot)) : stored_value(operand, index));
+      if (!in_order) advance(index, distinct);
     }
     device_.start(piece, &found);
   }

@@ -11,8 +11,15 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 
 std::uint64_t read_word(const char* bytes, int width, bool big_endian) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, bytes, width);
+  // Each width has a copy of its own, which is then one load and no call.
+  const auto load = [bytes](auto part) -> std::uint64_t {
+    std::memcpy(&part, bytes, sizeof part);
+    return part;
+  };
+  const std::uint64_t word = width == 4   ? load(std::uint32_t{})
+                             : width == 2 ? load(std::uint16_t{})
+                             : width == 8 ? load(std::uint64_t{})
+                                          : load(std::uint8_t{});
   return big_endian ? __builtin_bswap64(word) >> (64 - 8 * width) : word;
 }
 
@@ -42,8 +49,9 @@ Dims parse_shape(std::string_view text) {
 DType dtype_of_descr(std::string_view descr) {
   const std::string_view code = descr.substr(std::min<std::size_t>(descr.size(), 1));
   if (code == "V2") return DType::bf16;  // ml_dtypes has no other type of two bytes.
+  if (code == "f1") return DType::e5m2;  // Its other types of one byte are all V1.
   require(code != "O", "it holds Python objects, and no pickle is loaded");
-  require(code != "V1" && code != "f1", "NumPy does not save which narrow dtype it has; use float32, or .safetensors");
+  require(code != "V1", "NumPy does not save which narrow dtype it has; use float32, or .safetensors");
   const auto* found = code.size() == 2 ? std::ranges::find(kDTypes, code, &DTypeInfo::npy_code) : kDTypes.end();
   require(found != kDTypes.end(),
           "its dtype {} is none of float64, float32, float16, bfloat16, int64, int32, int8, uint8 and bool",

@@ -74,7 +74,7 @@ Outcome settle(Outcome first, Case& test, Backend& backend, const CheckOptions& 
 
 }  // namespace
 
-std::vector<Outcome> check(Case& test, Backend& backend, const CheckOptions& options) {
+std::vector<Outcome> check(Case& test, Backend& backend, const CheckOptions& options, std::string hash) {
   std::vector<Outcome> outcomes;
   Outcome plain = attempt_with_room(test, backend, "", options);
   std::vector<std::string> variants = plain.variants;
@@ -87,7 +87,7 @@ std::vector<Outcome> check(Case& test, Backend& backend, const CheckOptions& opt
   for (const std::string& variant : variants) {
     outcomes.push_back(settle(attempt_with_room(test, backend, variant, options), test, backend, options));
   }
-  const std::string hash = test.hash();
+  if (hash.empty()) hash = test.hash();
   for (Outcome& outcome : outcomes) outcome.result.case_hash = hash;
   return outcomes;
 }

@@ -6,6 +6,7 @@
 namespace opdiff {
 
 /// One outcome for each variant, and never none. `Result::reproduce` is the caller's to fill in.
-std::vector<Outcome> check(Case& test, Backend& backend, const CheckOptions& options);
+/// `hash` is the case's, if that is known: to work it out, all of its files are read.
+std::vector<Outcome> check(Case& test, Backend& backend, const CheckOptions& options, std::string hash = "");
 
 }  // namespace opdiff

@@ -153,9 +153,9 @@ void Scheduler::retire(const Backends& backends) {
 std::vector<Result> Scheduler::results_of(std::size_t index, Case& test, Backend& backend, Inquiry& inquiry) {
   CheckOptions options = options_.check;
   if (flaky_.contains({suite_[index].hash, backend.spec().name})) options.confirmations = kConfirmationsOfAFlake;
-  std::vector<Outcome> outcomes = check(test, backend, options);
+  std::vector<Outcome> outcomes = check(test, backend, options, suite_[index].hash);
   if (std::ranges::any_of(outcomes, [&](const Outcome& outcome) { return inquiry.acquits(outcome); })) {
-    outcomes = check(test, backend, options);
+    outcomes = check(test, backend, options, suite_[index].hash);
   }
   std::vector<Result> results;
   for (Outcome& outcome : outcomes) {

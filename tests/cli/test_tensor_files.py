@@ -52,6 +52,21 @@ def test_the_same_values_give_the_same_case_in_any_file(opdiff):
     assert len({case["case_hash"] for case in json.loads(opdiff("list", "cases", path, "--json").stdout)}) == 1
 
 
+def test_fp8_is_read_where_the_file_says_which_it_is(opdiff):
+    values = np.array([-1.5, 0, 96], np.float32)
+    np.save(opdiff.folder / "y.npy", values)
+    np.save(opdiff.folder / "e5m2.npy", values.astype(ml_dtypes.float8_e5m2))
+    np.save(opdiff.folder / "e4m3.npy", values.astype(ml_dtypes.float8_e4m3fn))
+    safetensors.numpy.save_file({"x": values.astype(ml_dtypes.float8_e4m3fn)}, opdiff.folder / "x.safetensors")
+
+    def cast(file):
+        case = relu(file, "y.npy") | {"op": "cast", "attrs": {"dtype": "f32"}}
+        return opdiff.run(case, "--backend", "recorded")
+
+    assert cast("e5m2.npy").status == cast("x.safetensors").status == 0
+    assert "which narrow dtype" in cast("e4m3.npy").stderr
+
+
 @pytest.fixture
 def files(opdiff):
     class Trap:
