@@ -140,7 +140,9 @@ Sketch with_given_values(Sketch sketch) {
 
 // A fill gives a new shape new values. Where one value is the trigger, cutting the tensor down to it does better.
 void crop_values(Gate& gate) {
-  if (gate.verdict() != Verdict::drift || gate.best().volume() > kMostGivenValues) return;
+  const auto is_listed = [](const SketchInput& input) { return input.values || !is_float(input.dtype); };
+  const bool gains_values = !std::ranges::all_of(gate.best().inputs, is_listed);
+  if (gate.verdict() != Verdict::drift || (gains_values && gate.best().volume() > kMostGivenValues)) return;
   for (const Slot& slot : slots_of(gate.best())) {
     for (bool cropped = slot.is_size(); cropped && value_of(gate.best(), slot) > 1;) {
       const Sketch given = with_given_values(gate.best());

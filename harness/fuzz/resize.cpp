@@ -65,9 +65,12 @@ std::vector<Slots> possible_ties(const Sketch& sketch, const Slot& slot, bool wi
   return ties;
 }
 
-std::optional<Sketch> with_tie(const Sketch& sketch, const Slots& tie, std::int64_t value) {
+std::optional<Sketch> with_tie(const Sketch& sketch, const Slots& tie, std::int64_t value, std::int64_t first) {
   Sketch tied = sketch;
-  for (const Slot& slot : tie) set_value(tied, slot, value);
+  for (const Slot& slot : tie) {
+    if (slot.is_size()) tied.inputs[slot.input].resize(slot.index, value, first);
+    set_value(tied, slot, value);
+  }
   if (refusal_with_any_indices(tied)) return std::nullopt;
   if (tie.size() < 2) return tied;
   for (const Slot& slot : tie) {  // Some were equal only by chance.
@@ -123,7 +126,7 @@ std::optional<Sketch> resized(const Sketch& sketch, const Slot& slot, std::int64
   if (slot.is_size()) changed.inputs[slot.input].resize(slot.index, value, first);
   set_value(changed, slot, value);
   for (const Slots& tie : possible_ties(sketch, slot, slot.is_size() || value > 0)) {
-    if (auto valid = with_tie(changed, tie, value)) return valid;
+    if (auto valid = with_tie(changed, tie, value, first)) return valid;
   }
   const std::int64_t from = value_of(sketch, slot);
   const bool scales = from > 0 && value > 0;
