@@ -1,4 +1,4 @@
-"""A kernel with a bug that only a real model's outliers show. docs/models.md traces it to its layer."""
+"""A kernel with a bug that shows only on large values. docs/models.md traces it to its layer."""
 
 from typing import Any
 

@@ -200,6 +200,24 @@ def test_what_has_no_case_is_counted_and_named(package, opdiff, cases, capsys):
     assert_all_pass(opdiff, "cpu")
 
 
+def test_numbers_and_other_dtypes_beside_bf16(package, opdiff):
+    torch.manual_seed(2)
+    x = torch.rand(40, 50).bfloat16() + 0.5
+    with package.capture("suite", outputs=True) as coverage:
+        _ = x + 0.3, 0.7 - x, x * 0.3, x / 0.3, x**0.3, 0.3**x, x * x.float(), x * torch.tensor(0.3), x.sum() * 0.3
+        x.clone().add_(x.float())
+        x.float().copy_(x)
+    assert [call for call, _ in coverage.missed] == ["add", "copy"]
+    assert_all_pass(opdiff, "recorded", "cpu")
+
+
+def test_calls_under_vmap_are_those_of_the_whole_batch(package, opdiff, cases):
+    with package.capture("suite", outputs=True):
+        torch.vmap(functional.linear, (0, None))(torch.randn(3, 4), torch.randn(5, 4))
+    assert cases()["top/matmul"]["inputs"]["input"]["shape"][0] == 3
+    assert_all_pass(opdiff, "recorded")
+
+
 def test_only_shapes_are_kept_and_repeats_merged(package, opdiff, cases):
     with package.capture("suite", shapes_only=True):
         Model()(TOKENS).sum().backward()
@@ -251,3 +269,30 @@ def test_a_capture_replaces_an_earlier_one_only_if_it_succeeds(package, opdiff, 
     with pytest.raises(package.Invalid, match="would be lost"), package.capture("."):
         torch.ones(3).exp()
     assert json.loads(mine.read_text())["cases"] == []
+
+
+SATURATING = """
+import numpy as np, opdiff
+
+@opdiff.implements("mul")
+def mul(input, other):
+    return np.minimum(input * other, 1000)
+"""
+
+
+def test_an_outlier_is_traced_to_its_layer_and_shrunk_to_itself(package, opdiff):
+    class Gate(nn.Module):
+        def __init__(self, outlier):
+            super().__init__()
+            self.gain = nn.Parameter(torch.ones(900).index_fill(0, torch.tensor(777), outlier))
+
+        def forward(self, x):
+            return x * self.gain
+
+    with torch.no_grad(), package.capture("suite"):
+        nn.Sequential(Gate(50), Gate(40), Gate(0))(torch.ones(2, 900))
+    (opdiff.folder / "kernel.py").write_text(SATURATING)
+    assert opdiff("run", "suite", "--backend", "kernel.py").stdout.startswith("First wrong layer on kernel.py: 1 (mul)")
+    assert opdiff("shrink", "suite", "--backend", "kernel.py", "--out", "small.json").status == 0
+    (small,) = json.loads((opdiff.folder / "small.json").read_text())["cases"]
+    assert [np.ravel(each["values"]).tolist() for each in small["inputs"].values()] == [[50], [40]]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -75,7 +76,7 @@ class SuiteWriter:
     def __init__(self, folder: Path, shapes_only: bool = False, outputs: bool = False) -> None:
         if shapes_only and outputs:
             raise Invalid("outputs cannot be judged without the inputs' values, so ask for them or for shapes only")
-        in_the_way = [each for each in ("cases.json", FOLDER) if (folder / each).exists()]
+        in_the_way = [each.name for each in folder.glob("*") if each.name == FOLDER or CASE_FILE.fullmatch(each.name)]
         if in_the_way and not (folder / ACCOUNT).exists():
             raise Invalid(f"{folder / in_the_way[0]} is not from a capture, and would be lost; choose another folder")
         folder.mkdir(parents=True, exist_ok=True)
@@ -110,6 +111,9 @@ class SuiteWriter:
 
     def abandon(self) -> None:
         self.store.discard_added()
+        if not (self.folder / ACCOUNT).read_bytes() and not any((self.folder / FOLDER).glob("*")):
+            (self.folder / ACCOUNT).unlink()
+            shutil.rmtree(self.folder / FOLDER, ignore_errors=True)
 
     def finish(self, layer_name: Callable[[Any], str] = str, names_end_in_op: bool = True) -> str:
         """Writes the suite, and returns an account of it. Raises Invalid if it would have no case."""

@@ -22,7 +22,10 @@ def tensors_in(value: Any) -> list[Tensor]:
 
 
 def does_arithmetic(name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
-    if name in NO_ARITHMETIC or not any(map(is_real, tensors_in([args, kwargs]))):
+    tensors = tensors_in([args, kwargs])
+    if name == "copy":
+        return all(map(is_real, tensors)) and len({each.dtype for each in tensors}) > 1
+    if name in NO_ARITHMETIC or not (name == "_int_mm" or any(is_real(each) or each.is_quantized for each in tensors)):
         return False
     if name == "_to_copy":
         dtype = kwargs.get("dtype", args[1] if len(args) > 1 else None)

@@ -4,17 +4,19 @@ Every kernel passes through the dispatcher, so the count of calls is made there.
 functions that opdiff has as one op, so those are taken whole where Python calls them.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C._functorch import is_functorch_wrapped_tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .step import NO_SUCH_OP, NotExpressed, applies_if
-from .torch_calls import CONVERSIONS
+from .torch_calls import CONVERSIONS, is_real
 from .torch_gradients import backward_pass
 from .torch_inputs import tensors_in
 from .torch_kinds import plain_name
@@ -32,6 +34,15 @@ COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 def is_plain(tensor: Tensor) -> bool:
     """A subclass with a dispatcher of its own, such as a quantized weight, runs other ops than those it is given."""
     return not torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
+
+
+def keeps_its_dtype(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+    """Whether the tensor that it writes to, if it is given one, has the dtype that a new result would have."""
+    if not op._schema.is_mutable or not is_real(written := kwargs.get("out", args[0])):
+        return True
+    reals = [each for each in tensors_in(args) if is_real(each)]
+    dtypes = [each.dtype for each in reals if each.dim()] or [each.dtype for each in reals]
+    return not dtypes or bool(functools.reduce(torch.promote_types, dtypes) == written.dtype)
 
 
 def is_only_composed(op: Any) -> bool:
@@ -64,7 +75,7 @@ class Functions(TorchFunctionMode):
         tensors = tensors_in([args, kwargs])
         # Autocast has yet to change the inputs' dtypes.
         is_cast = any(not each.is_meta and torch.is_autocast_enabled(each.device.type) for each in tensors)
-        if is_cast or not all(map(is_plain, tensors)):
+        if is_cast or not all(map(is_plain, tensors)) or any(map(is_functorch_wrapped_tensor, tensors)):
             return function(*args, **kwargs)
         try:
             step, inputs = self.recorder.prepare(WHOLE[function], args, kwargs)
@@ -94,6 +105,7 @@ class Kernels(TorchDispatchMode):
         given = {each.name for each in op._schema.arguments if each.is_out}
         try:
             applies_if(name in CONVERSIONS, NO_SUCH_OP)
+            applies_if(keeps_its_dtype(op, args, named), "a result that is written to a tensor of another dtype")
             step, inputs = recorder.prepare(name, args, {key: named[key] for key in named if key not in given})
         except NotExpressed as why:
             if is_only_composed(op):

@@ -47,5 +47,6 @@ class Modules:
             prefix = "" if not roots else f"{title}_{roots[title] + 1}." if roots[title] else f"{title}."
             roots[title] += 1
             for name, module in root.named_modules():
-                names.setdefault(id(module), prefix + name if name else prefix[:-1] or title)
+                own = name.replace("_orig_mod.", "")  # `torch.compile` wraps a module.
+                names.setdefault(id(module), prefix + own if own else prefix[:-1] or title)
         return lambda running: next((names[id(each)] for each in reversed(running) if id(each) in names), OUTSIDE)
