@@ -13,9 +13,11 @@ namespace {
 using Key = std::tuple<std::string, std::string, std::string>;
 using Pair = std::pair<std::string, std::string>;
 
-/// A baseline has been through JSON, so the names on both sides are compared as JSON keeps them.
+/// A baseline has been through JSON, so the names on both sides are compared as JSON keeps them. The variant
+/// "default" is what a backend ran before it offered any.
 Key key_of(const std::string& identity, const Result& result) {
-  return {valid_utf8(identity), valid_utf8(result.backend), valid_utf8(result.variant)};
+  return {valid_utf8(identity), valid_utf8(result.backend),
+          result.variant == "default" ? "" : valid_utf8(result.variant)};
 }
 
 Pair pair_of(const Result& result) { return {valid_utf8(result.case_name), valid_utf8(result.backend)}; }

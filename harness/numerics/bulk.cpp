@@ -57,12 +57,37 @@ OPDIFF_VECTORIZED void round_to_float(int count, double* values) {
 }
 
 // Adding a number whose ulp is the format's spacing does the rounding.
-OPDIFF_VECTORIZED void round_to_half(FloatFormat format, int count, double* values) {
+OPDIFF_VECTORIZED void round_to_format(FloatFormat format, int count, double* values) {
   for (int i = 0; i < count; ++i) {
     const double size = std::min(std::abs(values[i]), 2 * format.largest);
     const double shifter = binade_of(std::max(size, format.smallest)) * (format.roundoff * 0x1p53);
     const double rounded = (size + shifter) - shifter;
     values[i] = std::copysign(rounded > format.largest ? HUGE_VAL : rounded, values[i]);
+  }
+}
+
+OPDIFF_VECTORIZED void round_to_narrow(DType dtype, int count, double* values) {
+  const FloatFormat format = format_of(dtype);
+  for (int i = 0; i < count; ++i) values[i] = std::min(std::max(values[i], -format.largest), format.largest);
+  round_to_format(format, count, values);
+  const double zero = detail::has_one_zero(dtype) ? 0.0 : -0.0;  // Adding the first drops a zero's sign.
+  for (int i = 0; i < count; ++i) values[i] += zero;
+}
+
+// Scaled so that the least normal values meet, a narrow float's bits are the top of an f32's.
+OPDIFF_VECTORIZED void pack_narrow(DType dtype, const double* values, int count, std::uint8_t* bytes) {
+  const FloatFormat format = format_of(dtype);
+  const double scale = 0x1p-126 / format.smallest;
+  const int dropped = 24 + detail::exponent_of(format.roundoff);
+  const int sign = bit_width(dtype) - 1;
+  const auto code = [&](int i) {
+    const auto bits = same_bits<std::uint32_t>(static_cast<float>(values[i] * scale));
+    return bits >> 31 << sign | (bits & 0x7FFFFFFFU) >> dropped;
+  };
+  if (is_packed(dtype)) {
+    for (int i = 0; i < count; i += 2) bytes[i / 2] = code(i) | code(i + 1) << 4;
+  } else {
+    for (int i = 0; i < count; ++i) bytes[i] = code(i);
   }
 }
 
@@ -107,8 +132,11 @@ bool suits_vectors(const FillRange& range) {
   constexpr std::int64_t kShortest = 4;
   const Fill& fill = range.fill;
   const bool continuous = fill.kind == Fill::Kind::normal || fill.kind == Fill::Kind::uniform;
-  return range.count >= kShortest && continuous && has_vector_form(range.dtype) &&
-         std::isfinite(fill.first + fill.second);
+  if (range.count < kShortest || !continuous) return false;
+  if (has_vector_form(range.dtype)) return std::isfinite(fill.first + fill.second);
+  // A draw that overflows a double would not saturate.
+  return is_narrow_float(range.dtype) && range.dtype != DType::e8m0 &&
+         std::abs(fill.first) + std::abs(fill.second) < 1e300;
 }
 
 double value_at(const FillRange& range, std::int64_t i) {
@@ -125,7 +153,8 @@ int fill_chunk(const FillRange& range, std::int64_t start, double* values) {
     spread_evenly(range.fill, count, values);
   }
   if (range.dtype == DType::f32) round_to_float(count, values);
-  if (is_half(range.dtype)) round_to_half(format_of(range.dtype), count, values);
+  if (is_half(range.dtype)) round_to_format(format_of(range.dtype), count, values);
+  if (is_narrow_float(range.dtype)) round_to_narrow(range.dtype, count, values);
   return count;
 }
 
@@ -141,14 +170,20 @@ void fill_values(const FillRange& range, double* values) {
 
 void fill_bits(const FillRange& range, void* elements) {
   const int width = byte_width(range.dtype);
-  if (!suits_vectors(range)) {
+  if (!suits_vectors(range) || (is_packed(range.dtype) && range.step != 1)) {
     for (std::int64_t i = 0; i < range.count; ++i)
       store_bits(elements, width, i, stored_fill(range.fill, range.dtype, range.key, range.first + i * range.step));
     return;
   }
   alignas(64) double values[kChunk];
-  for (std::int64_t start = 0; start < range.count; start += kChunk) {
-    pack(range.dtype, values, fill_chunk(range, start, values), static_cast<char*>(elements) + start * width);
+  const int together = is_packed(range.dtype) ? 2 : 1;
+  const FillRange singles{range.fill, range.dtype,           range.key, range.first * together,
+                          range.step, range.count * together};
+  for (std::int64_t start = 0; start < singles.count; start += kChunk) {
+    const int count = fill_chunk(singles, start, values);
+    std::uint8_t* const into = static_cast<std::uint8_t*>(elements) + start / together * width;
+    is_narrow_float(range.dtype) ? pack_narrow(range.dtype, values, count, into)
+                                 : pack(range.dtype, values, count, into);
   }
 }
 

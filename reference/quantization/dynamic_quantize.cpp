@@ -55,7 +55,8 @@ struct Quantizer {
       return Num::exact(std::isfinite(chosen) ? chosen : 1);
     }
     const Num ideal = ideal_scale(amax);
-    if (scale_dtype == DType::f32 || !ideal.is_finite()) return ideal;
+    if (scale_dtype == DType::f32) return ideal;
+    if (!ideal.is_finite()) return Num::undecidable();
     // An f64 may reach a narrow float by way of f32.
     const double reach = ideal.bound == 0 ? 0 : ideal.bound + ulp(DType::f32, ideal.value) / 2;
     const double low = coded(ideal.value - reach);
