@@ -79,7 +79,7 @@ def test_a_renamed_case_is_known_by_its_hash(job):
 def test_the_variant_default_takes_over_a_known_failure(job):
     job("old", ON_2="wrong")
     run = job("new", "--baseline", "old", ON_2="wrong", VARIANTS="default")
-    assert (run.changes, run.status) == ({"n2": "still_failing"}, 0)
+    assert (run.changes, run.status) == ({"n2/default": "still_failing"}, 0)
 
 
 def test_a_vanished_variant_is_a_note_while_another_runs(job):
