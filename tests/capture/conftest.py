@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import sys
 
 import pytest
 
@@ -11,10 +10,7 @@ import pytest
 def package(opdiff, monkeypatch):
     monkeypatch.syspath_prepend(opdiff.build / "lib/opdiff/python")
     monkeypatch.chdir(opdiff.folder)
-    yield importlib.import_module("opdiff")
-    # Another test may import it from elsewhere.
-    for name in [name for name in sys.modules if name.partition(".")[0] == "opdiff"]:
-        del sys.modules[name]
+    return importlib.import_module("opdiff")
 
 
 @pytest.fixture

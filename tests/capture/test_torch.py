@@ -39,6 +39,11 @@ class Model(nn.Module):
 TOKENS = torch.arange(10).view(2, 5) * 3
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
 def assert_all_pass(opdiff, *backends):
     run = opdiff.run("suite", *(word for backend in backends for word in ("--backend", backend)))
     assert {result["verdict"] for result in run.results} == {"pass"}, run.stdout + run.stderr
