@@ -44,6 +44,8 @@ class Compiled:
             if "Observed exception" in str(error):  # Dynamo has traced as far as a `raise`, and does not pass that on.
                 self.function(**arguments)
             raise Unsupported(f"Dynamo cannot compile it whole: {gist(error)}") from error
+        except torch._dynamo.exc.BackendCompilerFailed as error:  # Its own first line is the same for every failure.
+            raise error.inner_exception from None
         except RuntimeError as error:
             supported_if("no compiled frames" not in str(error), "torch.compile ran it uncompiled")
             raise
