@@ -36,7 +36,11 @@ struct Quantizer {
       const double unit = binade_of(codes.largest());
       return max(Num::within(amax.value / unit, amax.bound / unit), min_scale);
     }
-    const Num scale = staged(amax / codes.largest());
+    Num scale = staged(amax / codes.largest());
+    // A number times its rounded reciprocal is never above 1, so a power of two is not rounded up to the next.
+    const bool is_power = amax.value == binade_of(scale.value) * codes.largest();
+    if (rounds_up && is_power && !current_arithmetic.allows(kFastMath | kHalfIntermediates))
+      scale = Num::exact(binade_of(scale.value));
     return max(tensor_scale ? scale / whole_scale(1, tensor_scale) : scale, min_scale);
   }
 

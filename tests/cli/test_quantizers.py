@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 KERNELS = """
@@ -67,6 +68,18 @@ def test_quantize_and_dequantize_agree_with_onnx_runtime(opdiff):
     assert codes >= {
         (op, dtype) for op in ("quantize", "dequantize") for dtype in ("e4m3", "e5m2", "i8", "u8", "i4", "u4")
     }
+
+
+def test_a_scale_that_is_a_power_of_two_is_not_rounded_up(opdiff):
+    cases = []
+    for name, scale, code in (("right", 0.25, 448), ("twice", 0.5, 224)):
+        np.save(opdiff.folder / f"{name}.scale.npy", np.float32([scale]))
+        np.save(opdiff.folder / f"{name}.output.npy", np.float32([code]))
+        attrs = {"dtype": "e4m3", "scale_dtype": "e8m0", "scale_rounding": "ceil"}
+        recorded = {output: f"{name}.{output}.npy" for output in ("output", "scale")}
+        case = {"name": name, "op": "dynamic_quantize", "inputs": {"input": {"values": [112]}}}
+        cases.append(case | {"attrs": attrs, "recorded": recorded})
+    assert opdiff.run(cases, "--backend=recorded").verdicts == {"right": "pass", "twice": "drift"}
 
 
 TORCHAO = """

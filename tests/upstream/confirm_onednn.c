@@ -212,6 +212,21 @@ static void conv_reads_past_its_input(void) {
   printf("the weight's gradient has the bits %#x, for %#x\n", number, kOneInBf16);
 }
 
+static void integer_sum_past_f32(void) {
+  enum { kDepth = 1297 };
+  dnnl_memory_desc_t a = tensor(DIMS(2, kDepth), dnnl_ab), b = tensor(DIMS(kDepth, 8), dnnl_ab);
+  dnnl_memory_desc_t c = tensor(DIMS(2, 8), dnnl_ab);
+  a.data_type = b.data_type = dnnl_s8;
+  c.data_type = dnnl_s32;
+  dnnl_matmul_desc_t matmul;
+  CHECK(dnnl_matmul_desc_init(&matmul, &a, &b, NULL, &c));
+  for (int i = 0; i < 2; ++i) memset(data[i], 127, sizeof data[i]);
+  run(plan(&matmul, NULL, NULL), (int[]){DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, 0});
+  int32_t sum;
+  memcpy(&sum, data[2], sizeof sum);
+  printf("%d for %d\n", sum, 127 * 127 * kDepth);
+}
+
 static void confirm(const char* name, void (*show)(void)) {
   printf("%s: ", name);
   fflush(stdout);
@@ -241,5 +256,6 @@ int main(void) {
   CONFIRM(lrn_channels_last_gradient);
   CONFIRM(max_pool_window_of_256);
   CONFIRM(conv_reads_past_its_input);
+  CONFIRM(integer_sum_past_f32);
   return 0;
 }
