@@ -100,6 +100,8 @@ Json json_of(const Sketch& sketch, const std::string& name, bool with_upstreams)
 }
 
 void follow_output(const Operand& upstream, SketchInput& sketched) {
+  // A graph that is cut may get another first output, even one of bool.
+  if (is_float(sketched.dtype) != is_float(upstream.dtype)) sketched = {sketched.name};
   if (sketched.rank() != upstream.shape.rank()) {
     sketched.values.reset();
     sketched.stored.reset();

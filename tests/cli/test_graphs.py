@@ -24,7 +24,9 @@ def fused(nodes, **inputs):
 """
 BLOCK = [
     "constant(w)",
-    "a = Conv(x, w, pads=[1, 1, 1, 1])",
+    "m = Greater(x, 0.0)",
+    "z = Where(m, x, 0.5)",
+    "a = Conv(z, w, pads=[1, 1, 1, 1])",
     "b = Relu(a)",
     "c = Mul(b, 0.5)",
     "d = Pad(c, [0, 0, 1, 1, 0, 0, 1, 1])  # block/pad",
@@ -61,10 +63,12 @@ def block():
 
 def test_a_wrong_fusion_is_caught_and_cut_to_its_nodes(opdiff):
     (opdiff.folder / "fuser.py").write_text(WRONG_FUSION)
-    run = opdiff("shrink", opdiff.write([block()]), "--backend=fuser.py", "--out=small.json")
+    case = block() | {"backward": True}
+    case["inputs"]["grad_output"] = {"fill": "uniform"}  # It cannot stay once a cut makes m the first output.
+    run = opdiff("shrink", opdiff.write([case]), "--backend=fuser.py", "--out=small.json")
     assert run.status == 0, run.stdout + run.stderr
     (small,) = json.loads((opdiff.folder / "small.json").read_text())["cases"]
-    assert small["attrs"]["nodes"] == ["opset(21)", *BLOCK[4:6], "return e"]
+    assert small["attrs"]["nodes"] == ["opset(21)", *BLOCK[6:8], "return e"]
     assert small["inputs"] == {"c": [1, 1, 1, 1]}
     assert "drift on fuser.py" in run.stdout
     assert "its 2 nodes together" in run.stdout

@@ -22,7 +22,14 @@ def pad_reads_past_its_input():
     return torch.compile(lambda x: functional.pad(x, (3, 0)))(x), right
 
 
+def affine_grid_one_pixel_wide():
+    def grid(theta):
+        return functional.affine_grid(theta, [1, 1, 2, 1], align_corners=False)
+
+    return [each(torch.ones(1, 2, 3, requires_grad=True)).detach() for each in (torch.compile(grid), grid)]
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     print("PyTorch", torch.__version__, flush=True)
-    confirm(pad_reads_past_its_input)
+    confirm(pad_reads_past_its_input, affine_grid_one_pixel_wide)

@@ -97,10 +97,17 @@ def layer_norm_of_any_power():
     return session.run(None, {"x": np.float32([-2, 2])})[0], np.float32([-2, 2]) / math.sqrt(16.25)
 
 
+def transposed_matrix_times_vector():
+    text = """<ir_version: 8, opset_import: ["" : 14]> product (float16[1, 1, 1] x) => (float16[1, 1] y)
+        <float16[1] w = {0}> { t = Transpose<perm = [1, 0, 2]>(x)  y = MatMul(t, w) }"""
+    session = onnxruntime.InferenceSession(parser.parse_model(text).SerializeToString())
+    return session.run(None, {"x": np.ones([1, 1, 1], np.float16)})[0], 0
+
+
 if __name__ == "__main__":
     print("ONNX Runtime", onnxruntime.__version__, flush=True)
     confirm(col2im_dilated_1d, group_norm_offset, gelu_tanh_f64, sigmoid_tail, reduce_max_loses_nan)
     confirm(cos_f64, rotary_odd_head)
     confirm(lrn_running_sum, max_pool_of_minus_infinity, group_norm_empty_batch, int_matmul_empty_sum)
     confirm(e4m3_overflow, e5m2_overflow, fp8_minus_zero_is_true)
-    confirm(layer_norm_of_any_power)
+    confirm(layer_norm_of_any_power, transposed_matrix_times_vector)

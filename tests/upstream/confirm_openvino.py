@@ -31,6 +31,13 @@ def prelu_after_matmul():
     return run(graph, -np.ones([1, 2, 1, 1], np.float32)).ravel(), [-2, -3]
 
 
+def rms_norm_without_keepdims():
+    graph = """(float[2, 2] x) => (float[2, 2] y) <int64[1] axes = {-1}, float eps = {0.25}> {
+        s = Mul(x, x)  m = ReduceMean<keepdims = 0>(s, axes)  e = Add(m, eps)  r = Sqrt(e)  y = Div(x, r) }"""
+    x = np.float32([[1, 1], [3, 3]])
+    return run(graph, x), x / np.sqrt((x * x).mean(-1) + 0.25)
+
+
 def lrn_fractional_bias():
     graph = """(float[1, 1, 1, 1] x) => (float[1, 1, 1, 1] y) {
         y = LRN<size = 1, alpha = 1.0, beta = 1.0, bias = 1.5>(x) }"""
@@ -50,5 +57,5 @@ def gather_with_a_smaller_index():
 
 if __name__ == "__main__":
     print("OpenVINO", openvino.__version__, flush=True)
-    confirm(scale_after_reduction, prelu_after_matmul)
+    confirm(scale_after_reduction, prelu_after_matmul, rms_norm_without_keepdims)
     confirm(lrn_fractional_bias, affine_grid_f16, gather_with_a_smaller_index)

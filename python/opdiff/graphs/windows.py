@@ -92,6 +92,9 @@ def pooling(x: Tensor, ceil_mode: int, window: dict[str, Any]) -> Sliding:
     require(w.suits_a_pool() or not ceil_mode, "a pool with ceil_mode and uneven or wide padding")
     each = zip(x.shape[2:], w.before, w.after, w.kernel, w.dilations, strict=True)
     require(all(n + a + b > (k - 1) * d for n, a, b, k, d in each), "a window that is larger than the image")
+    for n, a, b, k, d, s in zip(x.shape[2:], w.before, w.after, w.kernel, w.dilations, w.strides, strict=True):
+        last_start = -(-(n + a + b - (k - 1) * d - 1) // s) * s
+        require(not ceil_mode or last_start < n + a, "a window that starts past the image, on which opsets differ")
     return w
 
 
