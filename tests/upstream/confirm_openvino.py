@@ -38,6 +38,12 @@ def rms_norm_without_keepdims():
     return run(graph, x), x / np.sqrt((x * x).mean(-1) + 0.25)
 
 
+def attention_then_where():
+    graph = """(float[4, 1] q, float[1, 1] k, float[1, 1] v, bool m) => (float[4, 1] y) <float zero = {0}> {
+        s = MatMul(q, k)  p = Softmax(s)  a = MatMul(p, v)  n = Not(m)  w = Where(n, a, zero)  y = Add(w, a) }"""
+    return run(graph, *(np.ones([rows, 1], np.float32) for rows in (4, 1, 1)), np.array(False)), 2
+
+
 def lrn_fractional_bias():
     graph = """(float[1, 1, 1, 1] x) => (float[1, 1, 1, 1] y) {
         y = LRN<size = 1, alpha = 1.0, beta = 1.0, bias = 1.5>(x) }"""
@@ -57,5 +63,5 @@ def gather_with_a_smaller_index():
 
 if __name__ == "__main__":
     print("OpenVINO", openvino.__version__, flush=True)
-    confirm(scale_after_reduction, prelu_after_matmul, rms_norm_without_keepdims)
+    confirm(scale_after_reduction, prelu_after_matmul, rms_norm_without_keepdims, attention_then_where)
     confirm(lrn_fractional_bias, affine_grid_f16, gather_with_a_smaller_index)
