@@ -91,8 +91,7 @@ void structured_values(Sketch& sketch, Draw& draw) {
   const auto test = case_of(sketch);
   const Operand& operand = *test->problem.find_operand(input.name);
   if (!operand.fill) return;  // The op has given it values, which no region changes.
-  if (operand.fill->kind == Fill::Kind::integers && operand.dtype != DType::boolean &&
-      draw.chance(0.3)) {
+  if (operand.fill->kind == Fill::Kind::integers && operand.dtype != DType::boolean && draw.chance(0.3)) {
     input.fill = Fill{Fill::Kind::permutation, operand.fill->first, operand.fill->second};
   } else {
     input.regions.push_back(random_region(operand, false, draw));

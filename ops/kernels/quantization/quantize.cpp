@@ -33,7 +33,7 @@ struct FindScale {
 
   OPDIFF_HD Real start(const Offsets<2>& /*row*/) const { return 0; }
   OPDIFF_HD void add(Real& amax, const Offsets<2>& at) const { merge(amax, std::fabs(input.load<Real>(at[0]))); }
-  OPDIFF_HD void merge(Real& amax, const Real& other) const { amax = other > amax || other != other ? other : amax; }
+  OPDIFF_HD void merge(Real& amax, const Real& other) const { amax = other > amax || std::isnan(other) ? other : amax; }
   OPDIFF_HD void finish(Real& amax, const Offsets<2>& at) const {
     Real ideal = amax / divisor / (tensor_scale ? tensor_scale.elements.at<float>(0) : 1);
     if (ideal < least) ideal = least;
@@ -42,8 +42,8 @@ struct FindScale {
     if (to.dtype.code == OPDIFF_DL_E8M0) {
       constexpr std::uint64_t kFraction = (std::uint64_t{1} << 52) - 1;
       const auto bits = with_bits_of<std::uint64_t>(static_cast<double>(ideal));
-      ideal =
-          static_cast<Real>(with_bits_of<double>((rounds_up && ideal == ideal ? bits + kFraction : bits) & ~kFraction));
+      ideal = static_cast<Real>(
+          with_bits_of<double>((rounds_up && !std::isnan(ideal) ? bits + kFraction : bits) & ~kFraction));
     }
     to.store_code(scale.first + at[1], static_cast<float>(ideal), true);
   }
