@@ -27,6 +27,16 @@ def dense_strides(shape: Sequence[int], dtype: str = "") -> list[int]:
     return [math.prod(sizes[axis + 1 :]) for axis in range(len(shape))]
 
 
+def overlaps(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    span = 1
+    for stride, size in sorted(zip(strides, shape, strict=True)):
+        if size > 1 and stride != 0:
+            if stride < span:
+                return True
+            span += (size - 1) * stride
+    return False
+
+
 @dataclass(frozen=True, eq=False)
 class Loan:
     """Every array over this memory holds a reference to this object, which is how one that was kept shows."""

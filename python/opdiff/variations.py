@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .example import Example
-from .loan import NARROW_FLOATS, dense_strides, dtype_name
+from .loan import NARROW_FLOATS, dense_strides, dtype_name, overlaps
 
 Json = dict[str, Any]
 HALVES = ("f16", "bf16")
@@ -34,15 +34,6 @@ class Variation:
     layout: str = ""
     fill: str = ""
     in_f32: bool = False
-
-
-def overlaps(tensor: Tensor) -> bool:
-    reach = 0
-    for stride, size in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
-        if stride and size > 1 and stride <= reach:
-            return True
-        reach += stride * max(size - 1, 0)
-    return False
 
 
 def strides_like(tensor: Tensor, shape: list[int]) -> list[int]:
@@ -153,7 +144,7 @@ class Cases:
             return given | {"offset": 1} if variation.layout == "misaligned" else given
         if shape != list(tensor.shape):
             return given | {"strides": strides_like(tensor, shape)}
-        strides = dense_strides(shape) if overlaps(tensor) else list(tensor.stride())
+        strides = dense_strides(shape) if overlaps(tensor.shape, tensor.stride()) else list(tensor.stride())
         return given | {"strides": strides, "offset": int(tensor.storage_offset()) % (256 // tensor.itemsize)}
 
     def case_of(self, variation: Variation) -> Json:

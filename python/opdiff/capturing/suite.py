@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Invalid
-from ..loan import dense_strides, dtype_name
+from ..loan import dense_strides, dtype_name, overlaps
 from .coverage import Coverage, counted
 from .step import NO_SUCH_DTYPE, Array, NotExpressed, applies_if, without_infinities
 from .store import FOLDER, Store
@@ -35,16 +35,6 @@ class Entry:
     case: Json | None = None
     reason: str = ""
     recorded: dict[str, str] = field(default_factory=dict)
-
-
-def overlaps(shape: Sequence[int], strides: Sequence[int]) -> bool:
-    span = 1
-    for stride, size in sorted(zip(strides, shape, strict=True)):
-        if size > 1 and stride != 0:
-            if stride < span:
-                return True
-            span += (size - 1) * stride
-    return False
 
 
 def layout(dtype: Any, shape: Sequence[int], strides: Sequence[int] = (), offset: int = 0) -> Json:
