@@ -2,14 +2,13 @@
 // files that were loaded. Whatever follows the last `null` was cut off by the end of the process, and is dropped.
 #include "reports/journal.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <stdexcept>
 #include <utility>
 
@@ -24,13 +23,26 @@ constexpr std::string_view kEndOfPair = "null";
 /// A write survives the process at once. This is how much a machine that loses power may have to run again.
 constexpr std::chrono::seconds kSyncEvery(5);
 
-bool read_whole_line(std::istream& file, std::string& line) { return std::getline(file, line) && !file.eof(); }
+bool read_whole_line(std::FILE* file, std::string& line) {
+  line.clear();
+  for (int next = 0; (next = getc_unlocked(file)) != EOF; line += static_cast<char>(next)) {
+    if (next == '\n') return true;
+  }
+  return false;
+}
 
 std::string header_of(std::string_view identity) { return fmt::format(R"({{"journal":1,"run":"{}"}})", identity); }
 
 bool has_a_name(std::FILE* file) {
   struct stat status {};
   return fstat(fileno(file), &status) == 0 && status.st_nlink > 0;
+}
+
+/// This kind of lock ends with its process. One from `flock` would live on in a worker that was being started when the
+/// run was killed. Some cluster file systems have no locks, which is no reason to refuse a run.
+bool take_lock(std::FILE* file) {
+  const struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  return fcntl(fileno(file), F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
 }  // namespace
@@ -40,11 +52,10 @@ Journal::Journal(const std::string& folder) : path_(fmt::format("{}/{}", folder,
   std::filesystem::create_directories(folder, error);
   if (error) throw std::system_error(error, "cannot make the report folder " + folder);
   is_placeholder_ = !std::filesystem::exists(path_);
-  file_.reset(std::fopen(path_.c_str(), "ae"));
+  file_.reset(std::fopen(path_.c_str(), "a+e"));
   check_write(file_ != nullptr, path_);
-  // Some cluster file systems have no locks, which is no reason to refuse a run. A file without a name is that of a
-  // run which ended just now.
-  if ((flock(fileno(file_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || !has_a_name(file_.get())) {
+  // A file without a name is that of a run which ended just now.
+  if (!take_lock(file_.get()) || !has_a_name(file_.get())) {
     throw std::runtime_error("another run is writing to the report folder " + folder);
   }
 }
@@ -57,7 +68,9 @@ std::string Journal::start(std::string_view identity) {
   std::string kept;
   if (std::filesystem::file_size(path_) > header_of(identity).size() + 1) {
     kept = path_ + ".old";
-    std::filesystem::copy_file(path_, kept, std::filesystem::copy_options::overwrite_existing);
+    StagedFile copy(kept, StagedFile::IfTaken::overwrite);
+    for (std::string line; read_whole_line(file_.get(), line);) copy.write(line + '\n');
+    copy.commit();
   }
   cut_to(0, identity);
   return kept;
@@ -69,8 +82,7 @@ Journal::Progress Journal::resume(std::string_view identity,
   std::vector<Result> pending;
   LoadedFiles pending_files;
   std::int64_t whole = 0;
-  std::ifstream file(path_);
-  check_write(file.is_open(), path_);
+  std::FILE* file = file_.get();
   std::string header;
   read_whole_line(file, header);
   for (std::string line; read_whole_line(file, line);) {
@@ -78,7 +90,7 @@ Journal::Progress Journal::resume(std::string_view identity,
       if (line == kEndOfPair && !pending.empty()) {
         progress.pairs.push_back(std::exchange(pending, {}));
         for (auto& [path, loaded] : std::exchange(pending_files, {})) progress.loaded[path] = std::move(loaded);
-        whole = file.tellg();
+        whole = std::ftell(file);
       } else if (line.starts_with('[')) {
         pending_files = parse_loaded(line);
       } else {
@@ -114,7 +126,8 @@ void Journal::remove() { check_write(std::remove(path_.c_str()) == 0, path_); }
 
 void Journal::cut_to(std::int64_t size, std::string_view identity) {
   is_placeholder_ = false;
-  check_write(ftruncate(fileno(file_.get()), size) == 0, path_);
+  check_write(!std::ferror(file_.get()) && ftruncate(fileno(file_.get()), size) == 0, path_);
+  std::fseek(file_.get(), 0, SEEK_END);  // A stream needs this between reading and writing.
   if (size == 0) write(header_of(identity) + '\n');
 }
 

@@ -86,6 +86,14 @@ def test_two_runs_cannot_share_a_folder(job):
     assert run.status == 2 and "another run" in run.stderr
 
 
+@pytest.mark.parametrize("options", [[], ["--resume"]])
+def test_a_run_that_has_read_an_old_journal_still_holds_the_folder(job, options):
+    job.kill("out", finished=1, ON_2="hang")
+    job.start("out", *options, finished=2, ON_3="hang")
+    run = job("out")
+    assert run.status == 2 and "another run" in run.stderr
+
+
 def test_resume_needs_a_report_folder(opdiff):
     run = opdiff("run", "--resume")
     assert run.status == 2 and "--report" in run.stderr
