@@ -77,11 +77,10 @@ void check_dtype(const Operand& operand, const InputSpec& spec, DType of_case) {
 }
 
 Attr read_lines(const Field& field) {
-  Attr attr("");
-  attr.is_list = true;
-  for (const Field& line : field.one_or_more()) attr.text += line.text() + "\n";
-  if (!attr.text.empty()) attr.text.pop_back();
-  return attr;
+  std::string lines;
+  for (const Field& line : field.one_or_more()) lines += line.text() + "\n";
+  if (!lines.empty()) lines.pop_back();
+  return Attr::of_lines(std::move(lines));
 }
 
 }  // namespace

@@ -30,6 +30,13 @@ struct Attr {
   Attr(const Dims& values) : is_list(true), integers(values.to_vector()) {}
   Attr(std::vector<std::int64_t> values) : is_list(true), integers(std::move(values)) {}
   Attr(std::vector<double> values) : kind(Kind::real), is_list(true), reals(std::move(values)) {}
+
+  /// A list of texts, from one that has a line for each.
+  static Attr of_lines(std::string lines) {
+    Attr attr(std::move(lines));
+    attr.is_list = true;
+    return attr;
+  }
 };
 
 using Attrs = std::map<std::string, Attr, std::less<>>;

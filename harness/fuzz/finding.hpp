@@ -11,8 +11,7 @@ BackendSpec searchable_backend(const RunOptions& options);
 /// Says why, if it cannot run here.
 bool can_run(Backend& backend);
 
-/// Such a result says nothing of the backend.
-inline bool is_reference_at_fault(const Result& result) { return result.cause == "a broken reference"; }
+inline bool is_reference_at_fault(const Result& result) { return result.cause == kBrokenReference; }
 
 void hand_over(const Shrunk& shrunk, const std::string& name, const std::string& path, const RunOptions& options);
 

@@ -164,7 +164,7 @@ Outcome attempt(Case& test, Backend& backend, const std::string& variant, const 
   } catch (const std::exception& error) {
     result.verdict = Verdict::error;
     result.message = std::string("the reference failed, not the backend: ") + error.what();
-    result.cause = "a broken reference";
+    result.cause = kBrokenReference;
     if (const auto* broken = dynamic_cast<const BrokenReference*>(&error)) result.log = broken->log;
     backend.discard_worker();
   }

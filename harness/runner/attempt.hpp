@@ -7,6 +7,9 @@
 
 namespace opdiff {
 
+/// The cause of a result that says nothing of the backend.
+inline constexpr std::string_view kBrokenReference = "a broken reference";
+
 struct CheckOptions {
   Allowances allowed = 0;
   bool full = false;

@@ -1,7 +1,7 @@
 #include "harness/runner/plan.hpp"
 
-#include <charconv>
 #include <queue>
+#include <utility>
 
 #include "harness/runner/shell.hpp"
 #include "harness/system/text.hpp"
@@ -20,20 +20,15 @@ std::string digest(const std::multiset<std::string>& facts) {
   return fmt::format("{:016x}", state);
 }
 
-bool read_whole_number(std::string_view text, int& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
 }  // namespace
 
 Shard read_shard(const std::string& text) {
-  Shard shard;
   const std::size_t slash = text.find('/');
-  require(slash != std::string::npos && read_whole_number(text.substr(0, slash), shard.index) &&
-              read_whole_number(text.substr(slash + 1), shard.count) && shard.index >= 1 && shard.index <= shard.count,
+  const std::int64_t index = integer_in(text.substr(0, slash)).value_or(0);
+  const std::int64_t count = slash == std::string::npos ? 0 : integer_in(text.substr(slash + 1)).value_or(0);
+  require(index >= 1 && index <= count && std::in_range<int>(count),
           "--shard: expected I/N, with I from 1 to N, but found {}", in_quotes(text));
-  return shard;
+  return {.index = static_cast<int>(index), .count = static_cast<int>(count)};
 }
 
 Suite cases_of_shard(Suite suite, Shard shard, std::set<std::string>& others) {

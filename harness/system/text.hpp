@@ -1,7 +1,8 @@
-// Wording that messages share.
+// Words that messages share, and numbers in words.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,9 @@
 namespace opdiff {
 
 std::string lower_case(std::string_view text);
+
+/// Nothing unless the whole word is one.
+std::optional<std::int64_t> integer_in(std::string_view word);
 
 /// In double quotes, cut short if it is long.
 std::string in_quotes(std::string_view text);

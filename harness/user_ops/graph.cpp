@@ -44,16 +44,10 @@ GraphWorker& graph_worker() {
   return worker;
 }
 
-Attr lines_attr(std::string text) {
-  Attr attr(std::move(text));
-  attr.is_list = true;
-  return attr;
-}
-
 void draw_chain(Draw& draw) try {
   const OpAnswer chain = graph_worker().ask({.step = "draw", .attrs = {{"seed", draw.between(0, 1LL << 52)}}});
   require(chain.failure.empty(), "{}", chain.failure);
-  draw.attr(kGraphNodes, lines_attr(chain.note));
+  draw.attr(kGraphNodes, Attr::of_lines(chain.note));
   for (const Array& input : chain.arrays) {
     draw.input(input.name, input.shape, Fill::uniform(input.values.at(0), input.values.at(1)));
   }
@@ -102,7 +96,7 @@ std::optional<EditedGraph> edited_graph(const Case& test, const GraphEdit& edit)
   }
   OpAnswer answer = graph_worker().ask(question);
   if (!answer.failure.empty()) return std::nullopt;
-  return EditedGraph{lines_attr(std::move(answer.note)), std::move(answer.arrays)};
+  return EditedGraph{Attr::of_lines(std::move(answer.note)), std::move(answer.arrays)};
 }
 
 }  // namespace opdiff

@@ -1,5 +1,6 @@
 #include "harness/user_ops/measured_reference.hpp"
 
+#include "harness/system/text.hpp"
 #include "harness/user_ops/ranking.hpp"
 
 namespace opdiff {

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "harness/system/text.hpp"
+
 namespace opdiff {
 namespace {
 

@@ -162,12 +162,6 @@ void require_known_limits(const Schema& schema) {
 
 }  // namespace
 
-std::optional<std::int64_t> integer_in(const std::string& word) {
-  std::int64_t number = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-  return error == std::errc() && end == word.data() + word.size() ? std::optional(number) : std::nullopt;
-}
-
 Schema parse_schema(const std::string& schema) try {
   const std::size_t last_arrow = schema.rfind("->");
   // One that is followed by a quote is inside a default.

@@ -32,7 +32,4 @@ Schema parse_schema(const std::string& schema);
 /// The inputs' names, and then the attrs'.
 std::vector<std::string> parameter_names(const Op& op);
 
-/// Nothing unless the whole word is one.
-std::optional<std::int64_t> integer_in(const std::string& word);
-
 }  // namespace opdiff

@@ -198,14 +198,19 @@ bool HostCall::may_change(const Operand& input) const {
 }
 
 void HostCall::restore_inputs(int repeat) {
-  const auto stirred = std::ranges::find_if(
-      request_.operands, [](const Operand& operand) { return is_float(operand.dtype) && operand.read_file; });
+  const auto first_from_a_file = [&](bool (*is_of_kind)(DType)) {
+    return std::ranges::find_if(request_.operands,
+                                [&](const Operand& operand) { return is_of_kind(operand.dtype) && operand.read_file; });
+  };
+  auto stirred = first_from_a_file(is_float);
+  if (stirred == request_.operands.end()) stirred = first_from_a_file(is_narrow_float);
   for (const Operand& operand : request_.operands) {
     const bool is_stirred = stirred != request_.operands.end() && &operand == &*stirred;
     if (!is_stirred && !may_change(operand)) continue;
     Operand values = operand;
-    if (is_stirred && repeat > 0) {  // A scale keeps signs, zeros and symmetries.
-      const double scale = 1 - (1 + repeat % 127) / 256.0;
+    if (is_stirred && repeat > 0) {
+      // A scale keeps signs, zeros and symmetries. Each is far from the last, or FP8 would round the change away.
+      const double scale = 1 - (1 + repeat % 127 * 64 % 127) / 256.0;
       values.read_file = [&operand, scale](std::int64_t position) { return operand.read_file(position) * scale; };
     }
     loans_.find(Loan::Role::input, operand.name)->buffer.write_values(values);

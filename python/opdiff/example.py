@@ -2,7 +2,6 @@
 
 import inspect
 import pickle
-import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from torch.utils._pytree import tree_map_only
 from .carriers import CARRIERS, have_equal_values, narrowed, widened
 from .kernel import Function
 from .loan import dtype_name
-from .naming import nested, numbered
+from .naming import input_name, nested, numbered
 from .recording.tape import is_code
 from .shipping import Packer
 from .side import Forms, Input, Packed, Side
@@ -107,8 +106,7 @@ class Example:
         (self.device,) = devices
 
     def add(self, name: str, tensor: Tensor) -> None:
-        name = re.sub(r"\W", "_", name, flags=re.ASCII)
-        name = f"in_{name}" if name.startswith(("grad_", "output")) else name
+        name = input_name(name)
         while name in self.inputs:
             name += "_"
         if is_long(tensor):

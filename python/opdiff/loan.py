@@ -9,6 +9,7 @@ from .tables import LONG_NAMES, TYPE_CODES
 
 DTYPE_OF_CODE = {code: name for name, code in TYPE_CODES.items()}
 UINT8, UINT16 = (1, 8), (1, 16)
+FLOATS = ("f64", "f32", "f16", "bf16")  # Those that a case can have as its own dtype, the widest first.
 NARROW_FLOATS = tuple(name for name, long in LONG_NAMES.items() if long.startswith(("float8", "float4")))
 NARROW = tuple(name for name, (_, bits) in TYPE_CODES.items() if bits <= 8 and name != "bool")
 PACKED = tuple(name for name, (_, bits) in TYPE_CODES.items() if bits == 4)

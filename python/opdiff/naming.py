@@ -1,5 +1,6 @@
 """The names of what a PyTorch function takes and returns."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -8,6 +9,17 @@ IN_ORDER = {
     "add_rms_norm": ("output", "sum"),
     **dict.fromkeys(("scaled_dot_product_attention", "varlen_attention", "paged_attention"), ("output", "lse")),
 }
+
+
+def as_word(name: str) -> str:
+    """With only the characters that a schema takes."""
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
+
+
+def input_name(name: str) -> str:
+    """A word that cannot be taken for a result's name or a gradient's."""
+    word = as_word(name)
+    return f"in_{word}" if word.startswith(("grad_", "output")) else word
 
 
 def result_names(op: str, count: int) -> tuple[str, ...]:

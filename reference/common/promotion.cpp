@@ -16,6 +16,12 @@ DType promoted(const std::vector<Tensor>& operands) {
   return result.value();
 }
 
+void require_parameter_dtype(const Problem& problem, std::string_view name, DType dtype) {
+  require(dtype == problem.dtype || (dtype == DType::f32 && is_half(problem.dtype)),
+          "\"{}\" has the dtype {}, but must have the input's, {}, or f32 for a 16-bit input", name, name_of(dtype),
+          name_of(problem.dtype));
+}
+
 Num as_operand(const Num& x, DType result) {
   if (!x.is_finite()) return x;
   const double by_single = round_to(result, round_to(DType::f32, x.value));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/definition/op.hpp"
+#include "reference/common/promotion.hpp"
 
 namespace opdiff::decoder {
 
@@ -10,9 +11,7 @@ inline void require_parameter(const Problem& problem, const Tensor& parameter, c
   if (!parameter) return;
   require(parameter.shape() == shape, "\"{}\" has the shape {}, but needs {}", parameter.name(), parameter.shape(),
           shape);
-  require(parameter.dtype() == problem.dtype || (parameter.dtype() == DType::f32 && is_half(problem.dtype)),
-          "\"{}\" has the dtype {}, but must have the input's, {}, or f32 for a 16-bit input", parameter.name(),
-          name_of(parameter.dtype()), name_of(problem.dtype));
+  require_parameter_dtype(problem, parameter.name(), parameter.dtype());
 }
 
 /// Now and then f32, and otherwise the case's.

@@ -1,5 +1,6 @@
 #include "reference/norms/normalization.hpp"
 
+#include "reference/common/promotion.hpp"
 #include "reference/norms/normalization_screen.hpp"
 
 namespace opdiff {
@@ -25,9 +26,7 @@ NumberAt<Index> normalized(const Normalization& norm, const Index& at, const Sta
 DType dtype_of_parameters(const Problem& problem) {
   if (problem.operands.size() == 1) return problem.dtype;
   const Operand& first = problem.operands[1];  // They follow the input.
-  require(first.dtype == problem.dtype || (first.dtype == DType::f32 && is_half(problem.dtype)),
-          "\"{}\" has the dtype {}, but must have the input's, {}, or f32 for a 16-bit input", first.name,
-          name_of(first.dtype), name_of(problem.dtype));
+  require_parameter_dtype(problem, first.name, first.dtype);
   for (const Operand& other : problem.operands) {
     require(other.name == "input" || other.dtype == first.dtype,
             "\"{}\" is {} and \"{}\" is {}, but the parameters must have one dtype", first.name, name_of(first.dtype),

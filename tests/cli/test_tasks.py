@@ -106,6 +106,17 @@ def run(table, gain, indices, scale):
     rows = table[indices].float() * (gain.float() * scale)
     return rows.bfloat16(), rows.exp().sum(-1).%s()
 """
+REMEMBERS = """
+import time
+
+last = []
+
+def run(x):
+    if last != x.float().tolist():
+        time.sleep(0.02)
+        last[:] = x.float().tolist()
+    return x.float()
+"""
 
 
 @pytest.fixture
@@ -169,6 +180,16 @@ def test_a_solution_cannot_idle_when_it_is_timed(opdiff, run):
     assert (result["verdict"], result.get("timings")) == ("flaky", None)
     (timing,) = run("bench", *kernelbench(opdiff, "self.remembered(x, scale)"), *timed).result["timings"]
     assert timing["median_s"] >= 0.02  # Its own sleep, so it worked in the timed repeats.
+
+
+def test_a_solution_whose_inputs_are_all_fp8_cannot_idle(opdiff, run):
+    tensor = {"shape": [64], "dtype": "float8_e4m3fn"}
+    definition = {"name": "widen", "axes": {}, "inputs": {"x": tensor}, "outputs": {"y": tensor | {"dtype": "float32"}}}
+    (opdiff.folder / "d.json").write_text(json.dumps(definition | {"reference": "def run(x): return x.float()"}))
+    (opdiff.folder / "w.jsonl").write_text(json.dumps({"workload": {"axes": {}, "inputs": {"x": {"type": "random"}}}}))
+    (opdiff.folder / "solution.py").write_text(REMEMBERS)
+    done = run("bench", "d.json", "w.jsonl", "--backend", "solution.py", "--filter", "*again", "--seconds", 0.01)
+    assert done.result["timings"][0]["median_s"] >= 0.02  # Its own sleep.
 
 
 def test_workloads_are_cases(opdiff, run):

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import Invalid, Unsupported
-from ..loan import dtype_name
+from ..loan import FLOATS, dtype_name
 from ..versions import FOR_FRAMEWORKS, require_recent
-from .suite import FLOATS, SuiteWriter
+from .suite import SuiteWriter
 
 BAD_INPUT = 2
 IN_PYTHON = "load the model in Python, and run it inside `with opdiff.capture(DIR):`"

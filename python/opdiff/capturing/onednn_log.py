@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Invalid
+from ..loan import FLOATS
 from .step import NO_SUCH_DTYPE, NO_SUCH_OP, NotExpressed, Step, applies_if
-from .suite import FLOATS, Json, SuiteWriter, layout
+from .suite import Json, SuiteWriter, layout
 
 EXECUTED = re.compile(r"(?:onednn|dnnl)_verbose,(?:v\d+,)?(?:[\d.e+]+,)?(primitive,|graph,)?exec(?::external)?,(.*)")
 MEMORY = re.compile(r"(\w+?)[_:](f64|f32|f16|bf16|undef|[su]\d+|f\d_\w+):\w*:\w*:(\w*)(?::([\dx]+))?")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import Invalid
-from ..loan import dense_strides, dtype_name, overlaps
+from ..loan import FLOATS, dense_strides, dtype_name, overlaps
 from .coverage import Coverage, counted
 from .step import NO_SUCH_DTYPE, Array, NotExpressed, applies_if, without_infinities
 from .store import FOLDER, Store
@@ -21,7 +21,6 @@ Json = dict[str, Any]
 ACCOUNT = "capture.txt"
 CASE_FILE = re.compile(r"cases(_\d{3})?\.json")
 CASES_IN_A_FILE = 25_000  # Far within the limit on a file's size.
-FLOATS = ("f64", "f32", "f16", "bf16")
 
 
 @dataclass

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..capturing.suite import FLOATS, Json, SuiteWriter
+from ..capturing.suite import Json, SuiteWriter
+from ..loan import FLOATS
 from .text import Graph
 
 

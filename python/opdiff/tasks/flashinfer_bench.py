@@ -1,7 +1,6 @@
 """A FlashInfer-Bench definition, whose workloads are its cases. Its solution has `run`."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -13,12 +12,11 @@ from torch import Tensor
 from ..arrays import imported
 from ..errors import Invalid
 from ..kernel import Function, listed
-from ..loan import dtype_name
+from ..loan import FLOATS, NARROW_FLOATS, dtype_name
+from ..naming import input_name
 from ..side import Forms, Input, Side
 from ..variations import Json, save_values
 from .kernelbench import member
-
-FLOATS = ("bf16", "f16", "f32", "f64")
 
 
 def parsed(text: str, place: str) -> Any:
@@ -32,12 +30,6 @@ def entry(mapping: Any, key: str, place: str) -> Any:
     if not isinstance(mapping, Mapping) or key not in mapping:
         raise Invalid(f'{place} has no "{key}"')
     return mapping[key]
-
-
-def word(name: str) -> str:
-    """As a schema takes it."""
-    name = re.sub(r"\W", "_", name, flags=re.ASCII)
-    return f"in_{name}" if name.startswith(("grad_", "output")) else name
 
 
 def carrier(dtype: torch.dtype) -> torch.dtype:
@@ -66,7 +58,7 @@ class Definition:
         self.name, self.axes, self.inputs, self.outputs, self.source = (
             entry(self.json, key, str(path)) for key in ("name", "axes", "inputs", "outputs", "reference")
         )
-        self.op = "task_" + word(self.name)
+        self.op = "task_" + input_name(self.name)
 
     def dtype_of(self, name: str, spec: Json) -> torch.dtype:
         given = entry(spec, "dtype", f"{self.path}: {name}")
@@ -79,7 +71,7 @@ class Definition:
         def declared(name: str, spec: Json) -> str:
             dtype = self.dtype_of(name, spec)
             kinds = ("float", "bool", "int") if spec.get("shape") is None else ("Tensor", "Mask", "Index")
-            return f"{kinds[0 if dtype.is_floating_point else 1 if dtype == torch.bool else 2]} {word(name)}"
+            return f"{kinds[0 if dtype.is_floating_point else 1 if dtype == torch.bool else 2]} {input_name(name)}"
 
         return f"{self.op}({', '.join(declared(*each) for each in self.inputs.items())})"
 
@@ -97,8 +89,8 @@ class Definition:
         tensors = {
             name: self.dtype_of(name, spec) for name, spec in self.inputs.items() if spec.get("shape") is not None
         }
-        carried = {word(name): dtype for name, dtype in tensors.items() if dtype_name(dtype) is None}
-        return Side(call, ([Input(word(name)) for name in self.inputs], {}), [], Forms(outputs, carried), overwrites)
+        carried = {input_name(name): dtype for name, dtype in tensors.items() if dtype_name(dtype) is None}
+        return Side(call, ([Input(input_name(name)) for name in self.inputs], {}), [], Forms(outputs, carried), overwrites)
 
     def reference(self) -> Side:
         module = ModuleType("reference")
@@ -138,7 +130,11 @@ class Definition:
 
     def draw_one(self, case: Json, seed: int) -> None:
         """Gives a case a float input from a file, which is the kind that `bench` changes between repeats."""
-        floats = {name: each for name, each in case["inputs"].items() if each["dtype"] in FLOATS}
+        wide, narrow = (
+            {name: each for name, each in case["inputs"].items() if each["dtype"] in dtypes}
+            for dtypes in (FLOATS, NARROW_FLOATS)
+        )
+        floats = wide or narrow
         if floats and not any("file" in each for each in floats.values()):
             name, given = next(iter(floats.items()))
             given["file"] = f"{case['name']}.{name}.npy"
@@ -154,13 +150,13 @@ class Definition:
             source, where = entry(entry(workload, "inputs", place), name, f"{place} in its inputs,"), f"{place} {name}"
             entry(source, "type", where)
             if spec.get("shape") is None:
-                known[name] = case["attrs"][word(name)] = entry(source, "value", where)
+                known[name] = case["attrs"][input_name(name)] = entry(source, "value", where)
                 continue
             shape = [
                 axis if isinstance(axis, int) else entry(sizes, axis, f"{place} in its axes,") for axis in spec["shape"]
             ]
-            case["inputs"][word(name)], values = self.input_of(
-                name, shape, source, path, where, f"{label}.{word(name)}.npy"
+            case["inputs"][input_name(name)], values = self.input_of(
+                name, shape, source, path, where, f"{label}.{input_name(name)}.npy"
             )
             known |= {} if values is None else {name: values}
         for constraint in self.json.get("constraints") or ():
@@ -172,7 +168,7 @@ class Definition:
                 raise Invalid(f"{place} breaks the constraint {constraint}")
         self.draw_one(case, seed)
         floats = [each["dtype"] for each in case["inputs"].values()]
-        return case | {"dtype": next((each for each in FLOATS if each in floats), "f32")}
+        return case | {"dtype": next((each for each in reversed(FLOATS) if each in floats), "f32")}
 
     def write_cases(self) -> list[Json]:
         self.schema()

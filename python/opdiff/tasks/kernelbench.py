@@ -1,7 +1,6 @@
 """A KernelBench problem: `Model`, `get_inputs` and `get_init_inputs`. Its solution has `ModelNew`."""
 
 import pickle
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +12,7 @@ from torch import Tensor
 from ..errors import Invalid
 from ..example import Example
 from ..kernel import Function
+from ..naming import as_word
 from ..side import Side
 from ..variations import Cases, Json, Variation, save_values
 from ..worker import import_file
@@ -39,7 +39,7 @@ def shortened(x: Tensor, size: int, to: int) -> Tensor:
 class Problem:
     def __init__(self, path: Path, folder: Path) -> None:
         self.module, self.folder = import_file(str(path)), folder
-        self.op = "task_" + re.sub(r"\W", "_", path.stem, flags=re.ASCII)
+        self.op = "task_" + as_word(path.stem)
         self.notes = folder / "arguments.pickle"
 
     def model(self, kind: Any) -> Any:
