@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(opdiff VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Settings.cmake)
+include(cmake/Units.cmake)
 include(cmake/Dependencies.cmake)
 
 add_library(opdiff_plugin INTERFACE)

@@ -29,6 +29,7 @@ if(OPDIFF_HAVE_CUDA)
   endif()
   include(${CMAKE_CURRENT_LIST_DIR}/Architectures.cmake)
   enable_language(CUDA)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:${OPDIFF_CODE_FROM_PTX}>)
   # CMake knows nvcc's flag for C++20 only from 3.25.2 on.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

@@ -22,19 +22,8 @@ if(OPDIFF_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
 endif()
 
-# Compiles a target's sources as one unit for each folder. Most of a small file's time goes on the standard library's
-# and JSON's headers and templates, which are then read and instantiated once. So names in anonymous namespaces must
-# differ within a folder. A source with compile options of its own, or with SKIP_UNITY_BUILD_INCLUSION, stays apart.
-function(opdiff_compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    get_filename_component(path ${source} ABSOLUTE)
-    cmake_path(GET path PARENT_PATH folder)
-    cmake_path(GET folder FILENAME name)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
-  endforeach()
-endfunction()
+# By default GCC stops to collect its garbage from 128 MiB on, which takes a tenth of its time on units as large as ours.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1000000>)
 
 # The build tree is laid out as an installation is, so the program finds its parts in one way.
 set(OPDIFF_PRIVATE_DIR lib/opdiff)

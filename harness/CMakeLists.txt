@@ -3,7 +3,7 @@ function(opdiff_add_part name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(opdiff_${name} STATIC ${sources})
   target_link_libraries(opdiff_${name} PUBLIC ${ARGN})
-  opdiff_compile_by_folder(opdiff_${name})
+  opdiff_compile_together(opdiff_${name})
 endfunction()
 
 opdiff_add_part(system fmt::fmt Threads::Threads)
@@ -48,7 +48,7 @@ set_target_properties(opdiff-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(opdiff_program ${commands})
-opdiff_compile_by_folder(opdiff_program)
+opdiff_compile_together(opdiff_program)
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It alone needs CLI11.
 target_link_libraries(opdiff_program PRIVATE opdiff_bench opdiff_fuzz opdiff_selftest opdiff_user_ops opdiff_reference CLI11::CLI11)
 set_target_properties(opdiff_program PROPERTIES OUTPUT_NAME opdiff RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

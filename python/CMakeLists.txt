@@ -26,6 +26,7 @@ Python_add_library(opdiff_python MODULE native/call.cpp native/capsule.cpp nativ
   native/ops.cpp)
 target_compile_definitions(opdiff_python PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
 target_link_libraries(opdiff_python PRIVATE opdiff_worker)
+opdiff_compile_together(opdiff_python)
 set_target_properties(opdiff_python PROPERTIES
   OUTPUT_NAME _harness
   SUFFIX .abi3.so

@@ -2,5 +2,5 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(opdiff_reference OBJECT ${sources})
 target_link_libraries(opdiff_reference PUBLIC opdiff_screen)
-opdiff_compile_by_folder(opdiff_reference)
+opdiff_compile_together(opdiff_reference)
 set_source_files_properties(attention/attention_block.cpp PROPERTIES COMPILE_OPTIONS "${OPDIFF_VECTOR_OPTIONS}")

@@ -11,11 +11,11 @@ set(CMAKE_CUDA_FLAGS_RELEASE "-DNDEBUG -Xcompiler=-Og")
 # Out of the compilation database, where clang-tidy could not read nvcc's commands. It checks these files as ops/cpu's.
 add_library(opdiff_cuda_kernels OBJECT ${units})
 target_include_directories(opdiff_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(opdiff_cuda_kernels PUBLIC opdiff_arguments CUDA::cudart)
+target_link_libraries(opdiff_cuda_kernels PUBLIC opdiff_kernel_core CUDA::cudart)
 set_target_properties(opdiff_cuda_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-opdiff_add_module(cuda backend.cpp executor.cpp fp8_gemm.cpp ${kernel_core_sources})
-opdiff_compile_by_folder(opdiff_cuda)
+opdiff_add_module(cuda backend.cpp executor.cpp fp8_gemm.cpp)
+opdiff_compile_together(opdiff_cuda)
 target_link_libraries(opdiff_cuda PRIVATE opdiff_cuda_kernels CUDA::cublas CUDA::cublasLt)
 set_target_properties(opdiff_cuda opdiff_cuda_kernels PROPERTIES
   CUDA_RUNTIME_LIBRARY Shared

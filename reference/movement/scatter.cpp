@@ -6,7 +6,7 @@ namespace opdiff {
 namespace {
 
 // A line keeps a Sum for each element that it hits.
-constexpr std::int64_t kMostSums = 1 << 17;
+constexpr std::int64_t kMostScatteredSums = 1 << 17;
 
 // Puts the elements of one line from `first` up to, but without, `end`.
 void put_range(const Scatter& scatter, const Dims& at, std::int64_t first, std::int64_t end, Slice& slice) {
@@ -33,7 +33,7 @@ void put_range(const Scatter& scatter, const Dims& at, std::int64_t first, std::
 Slicing scattered(const Scatter& scatter) {
   const std::int64_t length = length_along(scatter.shape, scatter.dim);
   const auto terms = static_cast<double>(scatter.terms);
-  if (length <= kLargestSlice && std::min(length, scatter.terms) <= kMostSums) {
+  if (length <= kLargestSlice && std::min(length, scatter.terms) <= kMostScatteredSums) {
     return by_line(scatter.shape, scatter.dim, 4 * terms + length,
                    [=](const Dims& start, Slice& slice) { put_range(scatter, start, 0, length, slice); });
   }

@@ -36,9 +36,9 @@ Num routed(std::span<const Claim> claims, std::optional<double> chosen) {
 }
 
 // Groups of elements that ties connect, each named by one member.
-class Groups {
+class TiedGroups {
  public:
-  explicit Groups(std::int64_t size) : parents_(size) { std::iota(parents_.begin(), parents_.end(), 0); }
+  explicit TiedGroups(std::int64_t size) : parents_(size) { std::iota(parents_.begin(), parents_.end(), 0); }
 
   std::int64_t of(std::int64_t member) {
     while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
@@ -94,7 +94,7 @@ struct Router {
   }
 
   // By position.
-  std::vector<Claim> claims_in_plane(const Dims& start, Groups& groups) const {
+  std::vector<Claim> claims_in_plane(const Dims& start, TiedGroups& groups) const {
     std::vector<Claim> claims;
     for (const Dims& out : Indices(pooling.output_shape().from(2))) {
       for_each_claim(concat(start[0], start[1], out), [&](const Claim& claim) {
@@ -109,7 +109,7 @@ struct Router {
   void put_plane(const Dims& start, Slice& slice) const {
     const Dims pixels = input.shape().from(2);
     const auto index_of = [&](std::int64_t position) { return concat(start[0], start[1], unravel(position, pixels)); };
-    Groups groups(element_count(pixels));
+    TiedGroups groups(element_count(pixels));
     const std::vector<Claim> claims = claims_in_plane(start, groups);
     std::vector<Num> numbers(element_count(pixels));
     std::map<std::int64_t, Balance> balances;

@@ -6,7 +6,7 @@ namespace {
 // Locating a point takes about as long as this many terms.
 constexpr double kPointCost = 200;
 // A running sum is several times the size of an element, so a slice of them stays well below kLargestSlice.
-constexpr std::int64_t kMostSums = kLargestSlice / 4;
+constexpr std::int64_t kMostSampledSums = kLargestSlice / 4;
 
 // A point's place on each spatial axis, and the box of pixels around it.
 struct Footprint {
@@ -117,7 +117,7 @@ Slicing Sampler::input_gradient(const Tensor& grad) const {
   // Any point may add to any pixel, so a slice is as much of a plane as fits.
   std::vector<int> spanned;
   Dims part = Dims::filled(points.rank(), 1);
-  for (int axis = input.rank() - 1; axis >= 2 && input.size(axis) <= kMostSums / element_count(part); --axis) {
+  for (int axis = input.rank() - 1; axis >= 2 && input.size(axis) <= kMostSampledSums / element_count(part); --axis) {
     part[axis - 2] = input.size(axis);
     spanned.insert(spanned.begin(), axis);
   }

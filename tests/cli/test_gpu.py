@@ -13,7 +13,7 @@ def relu(rows=6, name="relu"):
 
 @pytest.fixture
 def real(opdiff):
-    plugin = opdiff.build / "tests/plugins/unruly_gpu.so"
+    plugin = opdiff.build / "lib/opdiff/gpu-check/unruly_gpu.so"
     (backend,) = json.loads(opdiff("list", "backends", "--json", "--backend", f"{plugin}:").stdout)
     if not backend["available"]:
         pytest.skip(backend["reason"])
