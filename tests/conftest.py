@@ -1,5 +1,6 @@
 """The `opdiff` fixture, which drives the built program in a test's own folder."""
 
+import importlib
 import json
 import os
 import shutil
@@ -12,6 +13,15 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("OPDIFF_PROGRAM", ROOT / "build" / "opdiff"))
+
+
+def start_up_variables(environment):
+    """Those that Python or a library may read as it starts, which a forked worker would be too late for."""
+    prefixes = ("PYTHON", "OPDIFF_PYTHON", "VIRTUAL_ENV", "LD_", "OMP_", "CUDA_", "TORCH", "ATEN_", "TRITON_")
+    return {name: value for name, value in environment.items() if name.startswith(prefixes)}
+
+
+FIRST_VARIABLES = start_up_variables(os.environ)
 
 
 @dataclass
@@ -42,13 +52,16 @@ class Opdiff:
 
     def __init__(self, folder):
         self.folder = folder
+        self.warm_parent = {}
 
     def __call__(self, *arguments, env=None):
         """Runs any command."""
+        env = {**os.environ, **(env or {})}
+        is_as_parents = start_up_variables(env) == FIRST_VARIABLES
         done = subprocess.run(
             [self.program, *map(str, arguments)],
             cwd=self.folder,
-            env={**os.environ, **(env or {})},
+            env=env | self.warm_parent if is_as_parents else env,
             capture_output=True,
             text=True,
             errors="replace",
@@ -101,3 +114,20 @@ class Opdiff:
 @pytest.fixture
 def opdiff(tmp_path):
     return Opdiff(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def warm_parent():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(Opdiff.build / "lib/opdiff/python")
+        module = importlib.import_module("opdiff.warm")
+    return {module.VARIABLE: module.Parent((dict(os.environ), ["ml_dtypes", "torch._dynamo"])).address}
+
+
+@pytest.fixture
+def warm(opdiff, warm_parent):
+    """Python workers are forked from a process that has imported the libraries, which saves up to 4 s for each.
+
+    The tests of how a worker starts do without it, and so does a command that sets one of `start_up_variables`.
+    """
+    opdiff.warm_parent = warm_parent

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 KERNELS = "tests/support/attention_kernels.py"
 
 

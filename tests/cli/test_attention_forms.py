@@ -6,6 +6,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 DECODE = {
     "name": "decode",
     "op": "paged_attention",

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 RELU = {"name": "relu", "op": "relu", "inputs": {"input": [16, 32]}}
 MATMUL = {"name": "matmul", "op": "matmul", "inputs": {"input": [96, 200], "other": [200, 128]}, "backward": ["other"]}
 

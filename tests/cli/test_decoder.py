@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 KERNELS = """
 import os
 import numpy as np, opdiff

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 PRODUCT = {"name": "product", "op": "matmul", "dtype": "bf16", "inputs": {"input": [96, 512], "other": [512, 100]}}
 
 

@@ -7,6 +7,8 @@ from collections import Counter
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 
 def findings(run, known=()):
     """`known` names the ops for which docs/findings.md lists a finding that random cases can meet."""

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 
 def fuzz(opdiff, backend, op, cases, *arguments, out="found"):
     run = opdiff("fuzz", "--backend", backend, "--op", op, "--cases", cases, "--seed", 1, "--out", out, *arguments)

@@ -13,6 +13,8 @@ import onnx.reference
 import pytest
 import torch
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 # Other tests import the package from there too, and a process has only one.
 PROGRAM = Path(os.environ.get("OPDIFF_PROGRAM", Path(__file__).parents[2] / "build/opdiff")).resolve()
 sys.path.append(str(PROGRAM.parents[1] / "lib/opdiff/python"))
@@ -133,8 +135,8 @@ def test_a_module_is_compiled_whole_with_its_gradients(opdiff):
     (case,) = json.loads((opdiff.folder / "suite/cases.json").read_text())["cases"]
     graph = parse("\n".join(case["attrs"]["nodes"]))
     assert [(node.operator.split(".")[1], node.origin) for node in graph.nodes][-2:] == [("zero_", ""), ("tanh", "act")]
-    # Inductor would otherwise first probe the processor and precompile its headers, which takes longer than the case.
-    env = {"TORCHINDUCTOR_VEC_ISA_OK": "1", "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0"}
+    # Inductor would otherwise probe the processor and compile its vector headers, which takes far longer than the case.
+    env = {"TORCHINDUCTOR_VEC_ISA_OK": "0", "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0"}
     result = opdiff.run("suite", "--backend=torch:compile", env=env).result
     assert (result["layer"], result["verdict"], result["algorithm"]) == ("1", "pass", "generated code")
     checked = {each["name"]: each["checked"] for each in result["outputs"]}

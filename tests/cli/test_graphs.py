@@ -4,6 +4,10 @@ import json
 
 import numpy as np
 
+import pytest
+
+pytestmark = pytest.mark.usefixtures("warm")
+
 # It folds a Pad into the pool after it, and forgets that the zeros then no longer count.
 WRONG_FUSION = """
 import dataclasses, opdiff

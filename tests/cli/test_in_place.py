@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 KERNELS = """
 import os, numpy as np, opdiff
 

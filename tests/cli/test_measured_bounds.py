@@ -1,5 +1,9 @@
 """The bound of a reference in plain NumPy: right kernels pass, and faulty ones do not."""
 
+import pytest
+
+pytestmark = pytest.mark.usefixtures("warm")
+
 DTYPES = ["f64", "f32", "f16", "bf16"]
 NORMAL, POSITIVE = {"kind": "normal"}, {"kind": "uniform", "low": 0, "high": 1}
 SHIFTED, CONSTANT = {"kind": "normal", "mean": 1000}, {"kind": "constant", "value": 0.1}

@@ -6,6 +6,8 @@ import json
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 FLOATS = ("f64", "f32", "f16", "bf16")
 # Each kernel is right, but for the value that ROUNDS names, which goes through bf16.
 KERNELS = """

@@ -4,6 +4,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 FILLS = {
     "normal": "normal",
     "positive": "uniform",

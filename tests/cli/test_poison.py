@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 POISONS = [-1515870785, 1515870784]  # An i32 output's, in a case's first run and in its second.
 CAST = """
 import os, numpy as np, opdiff

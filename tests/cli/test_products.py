@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 SCALES = ("input_scale", "weight_scale")
 OPS = ("scaled_mm", "scaled_grouped_mm", "weight_only_linear", "grouped_mm", "int_matmul", "int_conv")
 TENSOR_CORES = Path(__file__).parents[1] / "support/tensor_cores.py"

@@ -8,6 +8,8 @@ import textwrap
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 RELU = {"name": "relu", "op": "relu", "inputs": {"input": [3, 5]}}
 
 

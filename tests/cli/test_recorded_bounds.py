@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 import torch
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 ROOT = Path(__file__).parents[2]
 PROGRAM = Path(os.environ.get("OPDIFF_PROGRAM", ROOT / "build/opdiff")).resolve()
 sys.path += [str(PROGRAM.parents[1] / "lib/opdiff/python"), str(ROOT / "benchmarks")]

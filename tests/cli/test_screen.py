@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 SCREENED_OPS = """add batch_norm col2im conv conv_transpose cross_entropy div elu embedding gelu group_norm im2col
     layer_norm linear local_response_norm log_softmax matmul rms_norm sigmoid softmax sqrt"""
 

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 MATMUL = {"name": "m", "op": "matmul", "dtype": "f64", "inputs": {"input": [3, 21, 75], "other": [75, 9]}, "seed": 7}
 LRN = {"name": "l", "op": "local_response_norm", "inputs": {"input": [3, 7, 5, 6]}, "attrs": {"size": 4, "alpha": 1}}
 DECONV = {

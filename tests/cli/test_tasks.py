@@ -120,13 +120,10 @@ def run(x):
 
 
 @pytest.fixture
-def run(opdiff, monkeypatch):
-    """Runs a command with its report parsed. Workers come from a warm parent, only to save the tests' time."""
-    monkeypatch.syspath_prepend(opdiff.build / "lib/opdiff/python")
-    from opdiff.warm import Parent
-
+def run(opdiff, warm_parent):
+    """Runs a command with its report parsed."""
     (opdiff.folder / "tmp").mkdir()
-    env = {**Parent.variables(), "OPDIFF_PYTHON": sys.executable, "TMPDIR": str(opdiff.folder / "tmp")}
+    env = {**warm_parent, "OPDIFF_PYTHON": sys.executable, "TMPDIR": str(opdiff.folder / "tmp")}
 
     def command(*arguments):
         done = opdiff(*arguments, "--report", "report", env=env)

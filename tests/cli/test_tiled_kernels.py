@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 # Each with one of the cases that show it.
 SLIPS = {
     "finite-infinity": "attention-flash-low-scores[dtype=bf16,mask=causal]",

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 ROTARY = """
 import os, opdiff
 

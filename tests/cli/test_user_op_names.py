@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 # Its inputs and its meaning are not those of the built-in op.
 OWN = """
 import numpy as np, opdiff

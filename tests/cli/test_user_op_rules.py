@@ -2,6 +2,10 @@
 
 import json
 
+import pytest
+
+pytestmark = pytest.mark.usefixtures("warm")
+
 TOP = """
 import numpy as np, opdiff
 
@@ -116,12 +120,7 @@ def test_shrink_takes_a_users_op(opdiff):
     assert sorted(small["inputs"].values()) == [[], [41]]
 
 
-def test_a_pytorch_definition_is_generated_checked_and_timed(opdiff, monkeypatch):
-    monkeypatch.syspath_prepend(opdiff.build / "lib/opdiff/python")
-    from opdiff.warm import Parent
-
-    for name, value in Parent.variables().items():  # Only to save the time of three imports.
-        monkeypatch.setenv(name, value)
+def test_a_pytorch_definition_is_generated_checked_and_timed(opdiff):
     given = flags(opdiff, IN_TORCH)
     assert opdiff("generate", "--ops", "op.py", "--cases", 8, "--out", "drawn.json").status == 0
     cases = json.loads((opdiff.folder / "drawn.json").read_text())["cases"]

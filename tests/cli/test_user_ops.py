@@ -7,6 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 MISBEHAVES = """
 import os, signal, sys, time
 import opdiff
