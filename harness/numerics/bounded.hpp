@@ -93,7 +93,14 @@ Num staged(const Num& x);
 enum class Truth { no, yes, open };
 
 /// Of one end of a bound, such as `x.lower()`.
-inline std::int64_t floor_of(long double x) { return static_cast<std::int64_t>(std::floor(x)); }
+inline std::int64_t floor_of(long double x) {
+  // On x86, to round a long double takes a change of the rounding mode, which is many times slower than this.
+  if (std::abs(x) < 0x1p52) {
+    const auto whole = static_cast<std::int64_t>(static_cast<double>(x));
+    return x < whole ? whole - 1 : whole;
+  }
+  return static_cast<std::int64_t>(std::floor(x));
+}
 
 /// As in IEEE arithmetic, nothing is less than NaN, and NaN is less than nothing.
 Truth less(const Num& a, const Num& b);

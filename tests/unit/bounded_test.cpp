@@ -102,3 +102,12 @@ TEST_CASE("an f64 reference is more precise than a double") {
   const ArithmeticScope scope(Arithmetic::of(DType::f64));
   CHECK(((Num(1) + Num(0x1p-60)) - Num(1)).value == 0x1p-60);
 }
+
+TEST_CASE("the floor of a bound's end sees what a double would round away") {
+  for (const long double whole : {0.0L, 1.0L, -1.0L, 7.0L, -4096.0L, 0x1p52L - 1, 0x1p52L, -0x1p53L, 0x1p60L + 1}) {
+    for (const long double x :
+         {whole, std::nextafter(whole, -HUGE_VALL), std::nextafter(whole, HUGE_VALL), whole + 0.5L}) {
+      CHECK(floor_of(x) == static_cast<std::int64_t>(std::floor(x)));
+    }
+  }
+}
