@@ -49,7 +49,8 @@ set_target_properties(opdiff-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(opdiff_program ${commands})
 opdiff_compile_together(opdiff_program)
-set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # It alone needs CLI11.
+# It alone needs CLI11, which is slow to optimize. Options of its own also keep it out of the others' unit.
+set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -Og)
 target_link_libraries(opdiff_program PRIVATE opdiff_bench opdiff_fuzz opdiff_selftest opdiff_user_ops opdiff_reference CLI11::CLI11)
 set_target_properties(opdiff_program PROPERTIES OUTPUT_NAME opdiff RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(opdiff_program opdiff-worker)

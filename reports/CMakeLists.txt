@@ -17,3 +17,4 @@ add_library(opdiff_reports STATIC ${sources})
 target_include_directories(opdiff_reports PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(opdiff_reports PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
 opdiff_compile_together(opdiff_reports)
+target_compile_options(opdiff_reports PRIVATE $<$<CONFIG:Release>:-O1>) # JSON's templates are slow to optimize.

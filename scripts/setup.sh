@@ -7,6 +7,7 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 venv=${XDG_CACHE_HOME:-$HOME/.cache}/opdiff/venv
+unset PYTHONDONTWRITEBYTECODE # Many containers set it. Every process would compile $venv's modules again.
 
 say() { echo "opdiff: $*" >&2; }
 
@@ -61,7 +62,9 @@ install_packages() {
 # install_python LIST: installs what is missing from requirements/pip-LIST.txt into $venv.
 install_python() {
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  local install=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "scripts/requirements/pip-$1.txt")
+  # The tests import few of the packages' modules, and Python compiles those when they do.
+  local install=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile
+    -r "scripts/requirements/pip-$1.txt")
   if ! "${install[@]}" --no-index 2>/dev/null; then
     say "installing Python packages into $venv"
     "${install[@]}"

@@ -15,7 +15,8 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TIDY = ["clang-tidy", "-p", str(ROOT / "build"), "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+IGNORING_GCC_OPTIONS = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Qunused-arguments"]
+TIDY = ["clang-tidy", "-p", str(ROOT / "build"), "--quiet", *IGNORING_GCC_OPTIONS]
 
 
 @dataclass

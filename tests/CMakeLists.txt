@@ -3,8 +3,8 @@ find_package(Catch2 REQUIRED)
 add_library(opdiff_catch INTERFACE)
 target_include_directories(opdiff_catch INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(opdiff_catch INTERFACE OPDIFF_CATCH_VERSION=${Catch2_VERSION_MAJOR})
-# Tests spend their time in the libraries, and Catch2 is slow to optimize.
-target_compile_options(opdiff_catch INTERFACE -O0)
+# Catch2 is slow to optimize. With no optimizing at all, the libraries would call the tests' slow copies of inline code.
+target_compile_options(opdiff_catch INTERFACE -Og)
 if(TARGET Catch2::Catch2WithMain)
   target_link_libraries(opdiff_catch INTERFACE Catch2::Catch2WithMain)
 else() # Catch2 2 may be installed as its header alone.

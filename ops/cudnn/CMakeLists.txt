@@ -25,4 +25,4 @@ target_link_libraries(opdiff_cudnn_objects PUBLIC opdiff_common ${CUDNN_LIBRARY}
 opdiff_add_module(cudnn)
 target_link_libraries(opdiff_cudnn PRIVATE opdiff_cudnn_objects)
 opdiff_compile_together(opdiff_cudnn_objects)
-target_compile_options(opdiff_cudnn_objects PRIVATE $<$<CONFIG:Release>:-O1>) # It only plans; the library computes.
+target_compile_options(opdiff_cudnn_objects PRIVATE $<$<CONFIG:Release>:-Og>) # It only plans; the library computes.

@@ -13,4 +13,4 @@ opdiff_add_module(onednn ${sources})
 target_include_directories(opdiff_onednn SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
 target_link_libraries(opdiff_onednn PRIVATE opdiff_common ${ONEDNN_LIBRARY} OpenMP::OpenMP_CXX)
 opdiff_compile_together(opdiff_onednn)
-target_compile_options(opdiff_onednn PRIVATE $<$<CONFIG:Release>:-O1>) # It only plans; the library computes.
+target_compile_options(opdiff_onednn PRIVATE $<$<CONFIG:Release>:-Og>) # It only plans; the library computes.

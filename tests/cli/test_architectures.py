@@ -35,8 +35,8 @@ def ptx_architectures(library):
 @pytest.mark.parametrize(
     ("toolkit", "asked", "backends", "device"),
     [
-        (CUDA_13, "", "75-virtual;90", "75-virtual;90"),
-        (CUDA_12, "", "60-virtual;90", "50-virtual;60-virtual;90"),
+        (CUDA_13, "", "75-virtual", "75-virtual"),
+        (CUDA_12, "", "60-virtual", "50-virtual;60-virtual"),
         (CUDA_13, "86;90a-real", "86;90a-real", "75-virtual;86;90a-real"),
         (CUDA_13, "61;86", "75-virtual;86", "75-virtual;86"),
         (CUDA_12, "52", "60-virtual", "50-virtual;60-virtual"),
@@ -52,13 +52,15 @@ def test_the_architectures_follow_the_toolkit(opdiff, monkeypatch, toolkit, aske
     script = opdiff.folder / "script.cmake"
     script.write_text(
         f'cmake_minimum_required(VERSION 3.22)\ninclude("{opdiff.root}/cmake/Architectures.cmake")\n'
-        'message(STATUS "${CMAKE_CUDA_ARCHITECTURES} ${OPDIFF_DEVICE_ARCHITECTURES}")\n'
+        'message(STATUS "${CMAKE_CUDA_ARCHITECTURES} ${OPDIFF_DEVICE_ARCHITECTURES} ${OPDIFF_CODE_FROM_PTX}")\n'
     )
     monkeypatch.setenv("CUDAARCHS", "" if by_flag else asked)
     flags = [f"-DCMAKE_CUDA_ARCHITECTURES={asked}"] if by_flag and asked else []
     command = ["cmake", f"-DCMAKE_CUDA_COMPILER={nvcc}", *flags, "-P", script]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert done.stdout.split()[-2:] == [backends, device]
+    only_ptx = re.fullmatch(r"(\d+)-virtual", backends)
+    machine_code = [f"--generate-code=arch=compute_{only_ptx[1]},code=sm_90"] if only_ptx else []
+    assert done.stdout.split()[1:] == [backends, device, *machine_code]
     assert ("Warning" in done.stderr) == (asked not in ("", backends))
 
 
@@ -72,6 +74,27 @@ def device_module(opdiff):
 
 def test_the_device_module_has_ptx_for_the_oldest_gpu(device_module):
     assert oldest_architecture() in ptx_architectures(device_module)
+
+
+ROUNDING = """
+#include "ops/kernels/core/pack.hpp"
+using namespace opdiff::kernels;
+template <class T> __device__ void round_three(const float* x, T* y) {
+  store_pack<2>(y, Pack<T, 2>::of([&](int i) { return x[i]; }));
+  y[2] = T(x[2]);
+}
+__global__ void both(const float* x, Half* f16, BFloat16* bf16) { round_three(x, f16), round_three(x, bf16); }
+"""
+
+
+@pytest.mark.usefixtures("device_module")
+def test_a_build_for_a_later_gpu_rounds_with_its_instructions(opdiff):
+    """The default build is for the oldest GPU, and so never compiles these."""
+    (opdiff.folder / "round.cu").write_text(ROUNDING)
+    options = ["-std=c++20", "--expt-relaxed-constexpr", "-arch=sm_90", f"-I{opdiff.root}", f"-I{opdiff.root}/include"]
+    subprocess.run(["nvcc", *options, "--cubin", "--keep", "round.cu"], cwd=opdiff.folder, check=True)
+    rounded = set(re.findall(r"cvt\.rn\.(\w+)\.f32", (opdiff.folder / "round.ptx").read_text()))
+    assert rounded == {"f16", "bf16", "f16x2", "bf16x2"}
 
 
 @pytest.mark.usefixtures("device_module")

@@ -7,11 +7,11 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(opdiff_cudnn_tests ${sources})
-target_link_libraries(opdiff_cudnn_tests PRIVATE opdiff_catch opdiff_cudnn_objects opdiff_cases opdiff_reference)
-set_source_files_properties(shipped.cpp PROPERTIES COMPILE_DEFINITIONS OPDIFF_CASES="${PROJECT_SOURCE_DIR}/cases")
+target_link_libraries(opdiff_cudnn_tests PRIVATE opdiff_catch opdiff_cudnn_objects opdiff_cases opdiff_reference
+  ${CMAKE_DL_LIBS})
+target_compile_definitions(opdiff_cudnn_tests PRIVATE
+  OPDIFF_CASES="${PROJECT_SOURCE_DIR}/cases" OPDIFF_DRIVER="${CUDA_cuda_driver_LIBRARY}")
+opdiff_compile_together(opdiff_cudnn_tests)
 add_test(NAME cudnn COMMAND opdiff_cudnn_tests)
 # A process of its own, since it loads a driver's library, after which cuDNN offers other engines for every op.
-set_source_files_properties(compiled_test.cpp PROPERTIES COMPILE_DEFINITIONS OPDIFF_DRIVER="${CUDA_cuda_driver_LIBRARY}")
-target_link_libraries(opdiff_cudnn_tests PRIVATE ${CMAKE_DL_LIBS})
 add_test(NAME cudnn_compiled COMMAND opdiff_cudnn_tests [compiled])
-opdiff_compile_together(opdiff_cudnn_tests)

@@ -1,5 +1,7 @@
 #include "tests/cudnn/query.hpp"
 
+#include <dlfcn.h>
+
 #include <cstring>
 #include <deque>
 
@@ -72,6 +74,9 @@ Library described_gpu(int capability, bool every_engine) {
 }
 
 Answer query(const Case& asked) {
+  // With no GPU, cuDNN would load and unload this for each plan, which takes far longer than the planning.
+  [[maybe_unused]] static const void* const kCompiler =
+      dlopen(("libnvrtc.so." + std::to_string(CUDART_VERSION / 1000)).c_str(), RTLD_NOW);
   // What the backend is lent. Nothing runs, so nothing touches it.
   alignas(256) static char memory[1];
   static const DLTensor output{.data = memory};

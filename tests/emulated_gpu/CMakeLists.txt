@@ -19,7 +19,7 @@ function(add_emulated name)
   target_link_libraries(emulated_${name} PRIVATE emulated_gpu)
   target_link_options(emulated_${name} PRIVATE LINKER:--no-undefined)
   target_compile_options(emulated_${name} PRIVATE -Og -fno-strict-aliasing -ffp-contract=off -Wno-unknown-pragmas
-    -fsanitize=alignment -fsanitize-undefined-trap-on-error "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/device_code.hpp")
+    "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/device_code.hpp")
   set_target_properties(emulated_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
@@ -36,3 +36,7 @@ target_link_libraries(emulated_cuda PRIVATE opdiff_kernel_core)
 opdiff_compile_together(emulated_cuda)
 add_emulated(cuda_device ${CMAKE_CURRENT_BINARY_DIR}/translated/cuda_device.cpp)
 add_emulated(unruly_gpu ${CMAKE_CURRENT_BINARY_DIR}/translated/unruly_gpu.cpp)
+# This checks every access. The kernels would take a third longer to compile, so device_code.hpp checks their packs.
+foreach(target emulated_cuda_device emulated_unruly_gpu)
+  target_compile_options(${target} PRIVATE -fsanitize=alignment -fsanitize-undefined-trap-on-error)
+endforeach()

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <tuple>
 #include <utility>
 
@@ -53,6 +54,8 @@ inline float flushed(float value) {
 #define __shfl_up_sync(mask, value, lanes) emulated::shuffle(value, emulated::own_lane() - (lanes))
 #define __shfl_xor_sync(mask, value, bits) emulated::shuffle(value, emulated::own_lane() ^ (bits))
 #define __ffs __builtin_ffs
+#define OPDIFF_CHECK_ALIGNED(address, bytes) \
+  (reinterpret_cast<std::uintptr_t>(address) % (bytes) == 0 ? void() : __builtin_trap())
 #undef __shared__
 #define __shared__ static
 #undef __launch_bounds__

@@ -1,7 +1,7 @@
 // How a driver starts parallel work.
 //
-// To add an op, add one .cpp file to its family's folder in ops/kernels. Both backends compile each folder as one unit,
-// as C++ and as CUDA, so give the file a namespace of its own. No list names it.
+// To add an op, add one .cpp file to its family's folder in ops/kernels. Both backends compile a few folders as one
+// unit, as C++ and as CUDA, so give the file a namespace of its own. No list names it.
 //  1. Write its kernel bodies as structs of pointers and numbers with an `OPDIFF_HD ... operator() const`. (nvcc allows
 //     no device lambda inside `visit_float`.) Load a T into an Acc<T>, compute, and round once with `T(result)`.
 //  2. Write `forward(const Context&)` and `backward(const Context&)`: `require` what must hold, ask for outputs and

@@ -3,6 +3,11 @@
 
 #include "ops/kernels/core/dtype.hpp"
 
+// A GPU faults on a misaligned pack by itself. Its emulation defines this to do the same.
+#ifndef OPDIFF_CHECK_ALIGNED
+#define OPDIFF_CHECK_ALIGNED(address, bytes)
+#endif
+
 namespace opdiff::kernels {
 
 inline constexpr int kPackBytes = 16;
@@ -82,6 +87,7 @@ OPDIFF_HD Pack<T, Width> load_pack(const T* first) {
   if constexpr (Width == 1) {
     return {{*first}};
   } else {
+    OPDIFF_CHECK_ALIGNED(first, sizeof(T) * Width);
     return *reinterpret_cast<const Pack<T, Width>*>(first);
   }
 }
@@ -91,6 +97,7 @@ OPDIFF_HD void store_pack(T* first, const Pack<T, Width>& pack) {
   if constexpr (Width == 1) {
     *first = pack.elements[0];
   } else {
+    OPDIFF_CHECK_ALIGNED(first, sizeof(T) * Width);
     *reinterpret_cast<Pack<T, Width>*>(first) = pack;
   }
 }
