@@ -56,7 +56,7 @@ class Journal {
 
   std::string path_;
   std::unique_ptr<std::FILE, Close> file_;  // Opened only once, since to close a second descriptor would end the lock.
-  bool is_placeholder_ = false;  // This process made the file, and has begun no run in it.
+  bool is_placeholder_ = false;             // This process made the file, and has begun no run in it.
   std::mutex mutex_;
   Clock::time_point synced_ = Clock::now();
 };

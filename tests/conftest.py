@@ -21,9 +21,6 @@ def start_up_variables(environment):
     return {name: value for name, value in environment.items() if name.startswith(prefixes)}
 
 
-FIRST_VARIABLES = start_up_variables(os.environ)
-
-
 @dataclass
 class Run:
     status: int
@@ -53,15 +50,16 @@ class Opdiff:
     def __init__(self, folder):
         self.folder = folder
         self.warm_parent = {}
+        self.first_variables = start_up_variables(os.environ)
 
     def __call__(self, *arguments, env=None):
         """Runs any command."""
         env = {**os.environ, **(env or {})}
-        is_as_parents = start_up_variables(env) == FIRST_VARIABLES
+        can_fork = start_up_variables(env) == self.first_variables
         done = subprocess.run(
             [self.program, *map(str, arguments)],
             cwd=self.folder,
-            env=env | self.warm_parent if is_as_parents else env,
+            env=env | self.warm_parent if can_fork else env,
             capture_output=True,
             text=True,
             errors="replace",

@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-
 import pytest
 
 pytestmark = pytest.mark.usefixtures("warm")

@@ -90,7 +90,9 @@ class Definition:
             name: self.dtype_of(name, spec) for name, spec in self.inputs.items() if spec.get("shape") is not None
         }
         carried = {input_name(name): dtype for name, dtype in tensors.items() if dtype_name(dtype) is None}
-        return Side(call, ([Input(input_name(name)) for name in self.inputs], {}), [], Forms(outputs, carried), overwrites)
+        return Side(
+            call, ([Input(input_name(name)) for name in self.inputs], {}), [], Forms(outputs, carried), overwrites
+        )
 
     def reference(self) -> Side:
         module = ModuleType("reference")
