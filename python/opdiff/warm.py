@@ -7,7 +7,6 @@ harness/worker/stand_in.hpp. The warm parent runs none of the user's code, and s
 import atexit
 import contextlib
 import fcntl
-import gc
 import importlib
 import os
 import resource
@@ -20,6 +19,8 @@ import sys
 import threading
 from dataclasses import dataclass
 from typing import Any, ClassVar
+
+from .collector import kept_for_good
 
 VARIABLE = "OPDIFF_WARM_PARENT"
 DESCRIPTORS = range(5)  # The standard three, and those of harness/worker/link.hpp.
@@ -165,16 +166,16 @@ def serve() -> None:
     # No library may open a file under a number that a worker's descriptors will take.
     listener = socket.socket(fileno=int(sys.argv[2]))
     held = [os.open(os.devnull, os.O_RDONLY) for _ in DESCRIPTORS]
-    for module in ("torch", "opdiff.worker", "opdiff.ops_worker", "opdiff.side", "opdiff.recording.answers"):
-        importlib.import_module(module)
-    # Autograd and PyTorch's formulas import this when they are first called.
-    for module in ("torch.fx.experimental.symbolic_shapes", *sys.argv[3:]):
-        importlib.import_module(module)
+    with kept_for_good():
+        for module in ("torch", "opdiff.worker", "opdiff.ops_worker", "opdiff.side", "opdiff.recording.answers"):
+            importlib.import_module(module)
+        # Autograd and PyTorch's formulas import this when they are first called.
+        for module in ("torch.fx.experimental.symbolic_shapes", *sys.argv[3:]):
+            importlib.import_module(module)
+        importlib.import_module("opdiff.program").built_in_signatures()
     for each in held:
         if each not in DESCRIPTORS:
             os.close(each)
-    importlib.import_module("opdiff.program").built_in_signatures()
-    gc.freeze()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     request = fork_workers(listener)
     become_worker(request)

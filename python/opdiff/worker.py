@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from . import frameworks, loaded
+from .collector import kept_for_good
 from .definition import defined
 from .errors import Invalid, Unsupported
 from .host import Host
@@ -69,7 +70,8 @@ def load_file(file: str, option: str) -> Backend:
 def load_framework(name: str, option: str, strict: bool) -> Backend:
     loaded.watch()
     try:
-        return frameworks.load(name, option, strict)
+        with kept_for_good():
+            return frameworks.load(name, option, strict)
     finally:  # Also where it failed to load, as its age is then the likely cause.
         for module in frameworks.modules_of(name):
             require_recent(module, FOR_FRAMEWORKS)
