@@ -131,6 +131,21 @@ def test_onnx_runtime_rounds_its_activations_only_if_allowed(opdiff):
     assert all(result["outputs"][0]["bound_used"] > 0.05 for result in run.results if result["allowed"])
 
 
+def test_onnx_runtime_is_spared_only_the_saturation_that_it_documents(opdiff):
+    forms = {"int_matmul": ([33, 64], "other", [64, 40]), "int_conv": ([1, 64, 33], "weight", [40, 64, 1])}
+    cases = [
+        {"name": f"{op}-{x}-{w}", "op": op}
+        | {"inputs": {"input": {"shape": left, "dtype": x}, second: {"shape": right, "dtype": w}}}
+        for (op, (left, second, right)), x, w in itertools.product(forms.items(), ("i8", "u8"), ("i8", "u8"))
+    ]
+    run = opdiff.run(cases, "--backend=onnxruntime")
+    flags = Path("/proc/cpuinfo").read_text()
+    saturating = (
+        {"int_matmul-u8-i8": "skip", "int_conv-i8-u8": "drift"} if "avx2" in flags and "vnni" not in flags else {}
+    )
+    assert run.verdicts == {case["name"]: "pass" for case in cases} | saturating
+
+
 def kernels_that_passed(opdiff, backend, *arguments):
     run = opdiff.run(opdiff.root / "cases/smoke/products.json", "--backend", backend, *arguments)
     assert run.status == 0, run.stdout

@@ -88,6 +88,11 @@ def int_matmul_empty_sum():
     return run("MatMulInteger", a[:, :0], b[:0]), 0
 
 
+def int_conv_saturates():
+    """It needs an x86 CPU without VNNI."""
+    return run("ConvInteger", np.full([1, 2, 1], 127, np.int8), np.full([1, 2, 1], 255, np.uint8)), 2 * 127 * 255
+
+
 def layer_norm_of_any_power():
     text = """<ir_version: 8, opset_import: ["" : 17]> norm (float[2] x) => (float[2] y)
         <float power = {4}, float eps = {0.25}, float[2] w = {1, 1}, float[2] b = {0, 0}> {
@@ -109,5 +114,5 @@ if __name__ == "__main__":
     confirm(col2im_dilated_1d, group_norm_offset, gelu_tanh_f64, sigmoid_tail, reduce_max_loses_nan)
     confirm(cos_f64, rotary_odd_head)
     confirm(lrn_running_sum, max_pool_of_minus_infinity, group_norm_empty_batch, int_matmul_empty_sum)
-    confirm(e4m3_overflow, e5m2_overflow, fp8_minus_zero_is_true)
+    confirm(int_conv_saturates, e4m3_overflow, e5m2_overflow, fp8_minus_zero_is_true)
     confirm(layer_norm_of_any_power, transposed_matrix_times_vector)

@@ -38,18 +38,14 @@ def pairs_saturate() -> bool:
     return "sse2" in flags and "vnni" not in flags
 
 
-def require_exact_sums(weight: Array) -> None:
-    saturates = weight.dtype == numpy.int8 and pairs_saturate()
-    supported_if(not saturates, "ONNX Runtime documents that products of i8 weights saturate on a CPU without VNNI")
-
-
 @OPS.op
 def int_matmul(input: Array, other: Array, input_zero_point: Array | None, other_zero_point: Array | None) -> Array:
     narrower(min(input.ndim, other.ndim) >= 2, "vectors")
     require_zero_point(input, input_zero_point, input.shape[-2])
     require_zero_point(other, other_zero_point, other.shape[-1])
     supported_if(input_zero_point is None or input_zero_point.ndim == 0, "ONNX Runtime has no zero points by row")
-    require_exact_sums(other)
+    saturates = input.dtype == numpy.uint8 and other.dtype == numpy.int8 and pairs_saturate()
+    supported_if(not saturates, "ONNX Runtime documents that u8 times i8 weights saturates on a CPU without VNNI")
     if other_zero_point is not None and other_zero_point.ndim and other.ndim > 2:
         other_zero_point = numpy.broadcast_to(other_zero_point, (*other.shape[:-2], 1, other.shape[-1]))
     return layer("MatMulInteger", input, other, input_zero_point, other_zero_point)
@@ -68,7 +64,6 @@ def int_conv(
     require_zero_point(input, input_zero_point, None)
     require_zero_point(weight, weight_zero_point, len(weight))
     supported_if(weight_zero_point is None or weight_zero_point.ndim == 0, "ONNX Runtime has no zero points by filter")
-    require_exact_sums(weight)
     window = Window.of(spatial_axes(input), weight.shape[2:], **arguments)
     factors = input, weight, input_zero_point, weight_zero_point
     return layer("ConvInteger", *factors, group=groups, **sliding(window))
