@@ -46,6 +46,7 @@ class Opdiff:
     root = ROOT
     program = PROGRAM
     build = PROGRAM.resolve().parents[1]
+    package_path = build / "lib/opdiff/python"
 
     def __init__(self, folder):
         self.folder = folder
@@ -117,7 +118,7 @@ def opdiff(tmp_path):
 @pytest.fixture(scope="session")
 def warm_parent():
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(Opdiff.build / "lib/opdiff/python")
+        patch.syspath_prepend(Opdiff.package_path)
         module = importlib.import_module("opdiff.warm")
     return {module.VARIABLE: module.Parent((dict(os.environ), ["ml_dtypes", "torch._dynamo"])).address}
 

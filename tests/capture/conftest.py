@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture
 def package(opdiff, monkeypatch):
-    monkeypatch.syspath_prepend(opdiff.build / "lib/opdiff/python")
+    monkeypatch.syspath_prepend(opdiff.package_path)
     monkeypatch.chdir(opdiff.folder)
     return importlib.import_module("opdiff")
 

@@ -25,7 +25,7 @@ class Rehearsal:
         (self.folder / "lib/opdiff/gpu-check").mkdir(parents=True, exist_ok=True)
         for part in ("scripts", "benchmarks"):
             shutil.copytree(ROOT / part, self.folder / part)
-        (self.folder / "lib/opdiff/python").symlink_to(opdiff.build / "lib/opdiff/python")
+        (self.folder / "lib/opdiff/python").symlink_to(opdiff.package_path)
         shutil.copytree(ROOT / "examples", self.folder / "share/opdiff/examples")
         for suite in ("smoke", "regressions", "odd", "models"):
             self.suite(f"{suite}/cases.json", relu(name=suite))

@@ -13,6 +13,8 @@ SCALES = ("input_scale", "weight_scale")
 OPS = ("scaled_mm", "scaled_grouped_mm", "weight_only_linear", "grouped_mm", "int_matmul", "int_conv")
 TENSOR_CORES = Path(__file__).parents[1] / "support/tensor_cores.py"
 ROUNDED_ACTIVATIONS = TENSOR_CORES.with_name("rounded_activations.py")
+CPU = Path("/proc/cpuinfo").read_text()
+HAS_VNNI = "vnni" in CPU
 
 
 def fp8_case(name, depth, **codes):
@@ -139,10 +141,7 @@ def test_onnx_runtime_is_spared_only_the_saturation_that_it_documents(opdiff):
         for (op, (left, second, right)), x, w in itertools.product(forms.items(), ("i8", "u8"), ("i8", "u8"))
     ]
     run = opdiff.run(cases, "--backend=onnxruntime")
-    flags = Path("/proc/cpuinfo").read_text()
-    saturating = (
-        {"int_matmul-u8-i8": "skip", "int_conv-i8-u8": "drift"} if "avx2" in flags and "vnni" not in flags else {}
-    )
+    saturating = {"int_matmul-u8-i8": "skip", "int_conv-i8-u8": "drift"} if "avx2" in CPU and not HAS_VNNI else {}
     assert run.verdicts == {case["name"]: "pass" for case in cases} | saturating
 
 
@@ -160,7 +159,7 @@ def test_pytorchs_own_kernels_pass(opdiff):
 
 
 def test_onednn_is_exact_where_the_cpu_lets_it_be(opdiff):
-    if "vnni" not in Path("/proc/cpuinfo").read_text():
+    if not HAS_VNNI:
         pytest.skip("oneDNN's int8 products need VNNI to be exact")
     assert {result["op"] for result in kernels_that_passed(opdiff, "onednn")} == {"int_matmul", "int_conv"}
 

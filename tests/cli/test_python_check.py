@@ -11,7 +11,7 @@ import pytest
 
 @pytest.fixture
 def python(opdiff):
-    package = opdiff.build / "lib/opdiff/python"
+    package = opdiff.package_path
 
     def run(*arguments):
         env = {**os.environ, "PYTHONPATH": str(package), "TMPDIR": str(opdiff.folder)}

@@ -39,7 +39,7 @@ def test_the_triton_example_compiles_for_sm_90(opdiff):
             triton_matmul.matmul(torch.empty(m, k, dtype=dtype), torch.empty(k, n, dtype=dtype))
         print([(".target sm_90" in each.asm["ptx"], each.asm["cubin"][:4]) for each in compiled])
     """
-    paths = [opdiff.root / "examples", opdiff.build / "lib/opdiff/python", *sys.path]
+    paths = [opdiff.root / "examples", opdiff.package_path, *sys.path]
     variables = {"PYTHONPATH": os.pathsep.join(map(str, paths)), "TRITON_CACHE_DIR": str(opdiff.folder)}
     environment = {**os.environ, **variables, "TRITON_INTERPRET": "0"}
     done = subprocess.run(

@@ -6,7 +6,7 @@ import sys
 
 
 def python(opdiff, *arguments):
-    variables = {"PYTHONPATH": str(opdiff.build / "lib/opdiff/python"), "TMPDIR": str(opdiff.folder)}
+    variables = {"PYTHONPATH": str(opdiff.package_path), "TMPDIR": str(opdiff.folder)}
     env = {**os.environ, **variables, "TRITON_INTERPRET": "1", "PYTHONDONTWRITEBYTECODE": "1"}
     return subprocess.run([sys.executable, *arguments], cwd=opdiff.folder, env=env, capture_output=True, text=True)
 
